@@ -4,6 +4,7 @@ import { Gauge } from 'prom-client';
 import type { Bounds } from '../config/schema/bounds.ts';
 import type { Caller } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
+import { type Place, Roster } from '../protocol/roster.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Exchange } from './exchange.ts';
 
@@ -13,7 +14,7 @@ const STEP_MS = 25;
 
 /** The exchanges that are open on this replica. */
 export class Traffic {
-  private readonly open = new Set<Exchange>();
+  private readonly open = new Roster<Exchange>();
   private readonly events = new EventEmitter();
 
   constructor(
@@ -44,14 +45,14 @@ export class Traffic {
   /** Follows an exchange to its end, which is where every request gets its audit record. */
   track(exchange: Exchange): void {
     const { request, response } = exchange;
-    this.open.add(exchange);
+    const place = this.open.add(exchange);
     let closed = false;
     const close = () => {
       if (closed) return;
       closed = true;
       const running = exchange.closed();
-      if (running) running.then(() => this.end(exchange));
-      else this.end(exchange);
+      if (running) running.then(() => this.end(place));
+      else this.end(place);
     };
     response.on('close', close);
     if (response.socket) return;
@@ -99,13 +100,13 @@ export class Traffic {
     for (const each of this.open) each.cancellation.cancel(new Fault('outcome_unknown', message));
   }
 
-  private end(exchange: Exchange): void {
-    this.open.delete(exchange);
-    this.telemetry.callEnded(exchange.record);
+  private end(place: Place<Exchange>): void {
+    this.open.remove(place);
+    this.telemetry.callEnded(place.member.record);
     if (this.open.size === 0) this.events.emit('quiet');
   }
 
   private where(test: (exchange: Exchange) => boolean): Exchange[] {
-    return [...this.open].filter(test);
+    return this.open.members.filter(test);
   }
 }
