@@ -1,6 +1,6 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { FastifyPluginAsync, FastifyRequest, FastifySchema } from 'fastify';
 import { type ZodType, z } from 'zod';
+import { digest, hasDigest } from '../protocol/digest.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Log } from '../telemetry/log.ts';
 
@@ -66,7 +66,6 @@ export function author({ ip, headers }: FastifyRequest): { address: string; forw
 
 /** What every route under `/api` shares: the token, JSON bodies and the form of errors. */
 export function api(token: string | undefined, routes: readonly FastifyPluginAsync[], log: Log): FastifyPluginAsync {
-  const digest = (text: string) => createHash('sha256').update(text).digest();
   return async (app) => {
     // `curl -d` labels JSON as a form, and sends no body at all for an action that needs none.
     app.removeAllContentTypeParsers();
@@ -82,7 +81,7 @@ export function api(token: string | undefined, routes: readonly FastifyPluginAsy
       reply.header('cache-control', 'no-store');
       if (token === undefined) throw new ApiError(404, 'The admin API is off. Set admin.token to turn it on.');
       const sent = /^bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
-      if (timingSafeEqual(digest(sent), digest(token))) return;
+      if (hasDigest(sent, digest(token))) return;
       reply.header('www-authenticate', 'Bearer');
       throw new ApiError(401, 'Send the admin token as "Authorization: Bearer <token>".');
     });

@@ -1,13 +1,10 @@
-import { createHash } from 'node:crypto';
 import type { Caller } from '../protocol/call.ts';
+import { digest } from '../protocol/digest.ts';
 
 export type Claims = Readonly<Record<string, unknown>>;
 
 export function callerKey(issuer: string, subject: string): string {
-  return createHash('sha256')
-    .update(JSON.stringify([issuer, subject]))
-    .digest()
-    .toString('base64url', 0, 16);
+  return digest(JSON.stringify([issuer, subject]), 16);
 }
 
 /** Entra leaves out a long list of groups, and says so in one of two ways. */

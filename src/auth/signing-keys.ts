@@ -1,6 +1,7 @@
-import { createECDH, createHash } from 'node:crypto';
+import { createECDH } from 'node:crypto';
 import type { JWK, JWTPayload } from 'jose';
 import { SignJWT } from 'jose/jwt/sign';
+import { digest } from '../protocol/digest.ts';
 import type { Keys } from '../state/keys.ts';
 
 const ALGORITHM = 'ES256';
@@ -28,6 +29,6 @@ function keyPairOf(scalar: Buffer): JWK {
   // SEC 1 §2.3.3: one byte of format, then both coordinates.
   const point = curve.getPublicKey();
   const [x, y] = [point.toString('base64url', 1, 33), point.toString('base64url', 33)];
-  const kid = createHash('sha256').update(point).digest().toString('base64url', 0, 12);
+  const kid = digest(point, 12);
   return { kty: 'EC', crv: 'P-256', x, y, d: scalar.toString('base64url'), kid, alg: ALGORITHM, use: 'sig' };
 }

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { type Call, type Caller, capabilitiesOf } from '../protocol/call.ts';
 import { Cancellation } from '../protocol/cancellation.ts';
+import { digest } from '../protocol/digest.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { CACHEABLE_METHODS, META } from '../protocol/vocabulary.ts';
@@ -151,8 +151,4 @@ function mayBeTheLeaders(error: unknown): boolean {
     error instanceof Fault &&
     (error.kind === 'unavailable' || (error.kind === 'server_busy' && !error.details.response))
   );
-}
-
-function digest(text: string): string {
-  return createHash('sha256').update(text).digest('base64url');
 }

@@ -1,4 +1,5 @@
-import { createCipheriv, createDecipheriv, createHash, createHmac, hkdfSync, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
+import { digest } from '../protocol/digest.ts';
 
 // A seal is: format (1 byte), salt (16), AES-256-GCM of the expiry (6) and the value, tag (16).
 const FORMAT = 1;
@@ -66,9 +67,7 @@ export class Keys {
    * still found after a rotation. It therefore hides only text that cannot be guessed.
    */
   digest(purpose: string, text: string): string {
-    return createHash('sha256')
-      .update(JSON.stringify([purpose, text]))
-      .digest('base64url');
+    return digest(JSON.stringify([purpose, text]));
   }
 
   private encrypt(purpose: string, binding: string, plain: Buffer, salt: Buffer): Buffer {

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import type { ServerEntry } from '../config/schema/servers.ts';
 import type { Call } from '../protocol/call.ts';
 import { Cancellation } from '../protocol/cancellation.ts';
+import { digest } from '../protocol/digest.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { Tally } from '../protocol/tally.ts';
@@ -14,10 +14,7 @@ const FAILURES_TO_OPEN = 5;
 
 /** Names a server with its entry, and changes when the entry does. */
 export function fingerprint(name: string, entry: ServerEntry): string {
-  return createHash('sha256')
-    .update(JSON.stringify([name, entry]))
-    .digest('base64url')
-    .slice(0, 16);
+  return digest(JSON.stringify([name, entry]), 12);
 }
 
 /** One registered server, with what holds whatever its transport: a breaker, a cap on calls in flight, deadlines. */

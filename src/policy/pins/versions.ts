@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digest } from '../../protocol/digest.ts';
 import type { Item } from '../../protocol/item.ts';
 import { Json } from '../../protocol/json.ts';
 import { canonical } from '../canonical.ts';
@@ -29,7 +29,7 @@ const LONGEST_VALUE = 2000;
 
 export function versionOf({ kind, name, definition: json }: Item): Version {
   const definition = canonical(json);
-  const fingerprint = createHash('sha256').update(`${kind} ${definition}`).digest('base64url');
+  const fingerprint = digest(`${kind} ${definition}`);
   return { kind, name, fingerprint, definition };
 }
 

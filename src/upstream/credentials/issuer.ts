@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import type { CredentialsEntry, IdentityEntry } from '../../config/schema/credentials.ts';
 import { boundedFetch, type Fetch } from '../../net/bounded-fetch.ts';
 import { discoverIssuer, type IssuerMetadata } from '../../net/discovery.ts';
 import { NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
+import { digest } from '../../protocol/digest.ts';
 import { timedOut } from '../faults.ts';
 import type { Upstream, UpstreamContext } from '../upstream.ts';
 import { type Challenge, challengeOf } from './challenge.ts';
@@ -35,7 +35,7 @@ export class Issuer {
     const { entry, outbound } = context;
     this.urls = entry.url ?? [];
     const bound = JSON.stringify([this.urls.toSorted(), auth.clientId]);
-    this.binding = createHash('sha256').update(bound).digest().toString('base64url', 0, 16);
+    this.binding = digest(bound, 16);
     const configured = [...this.urls, auth.issuer, 'tokenUrl' in auth && auth.tokenUrl].flatMap((url) => url || []);
     const elsewhere = auth.allowPrivate ? outbound.fetch : outbound.guarded(configured);
     this.fetch = (url, init) => (entry.tls && this.isServer(url) ? this.fetchFromServer : elsewhere)(url, init);

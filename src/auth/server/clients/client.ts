@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { AuthConfig } from '../../../config/schema/auth.ts';
 
 /** The hosts on which any port may be used (RFC 8252 §7.3). */
@@ -14,15 +13,12 @@ export interface Client {
   readonly redirectUris: readonly string[];
   /** Whether it may come without credentials. It may have keys as well. */
   readonly public: boolean;
+  /** The `digest` of its secret. */
   readonly secretHash?: string | undefined;
   readonly jwks?: { keys: Record<string, unknown>[] } | undefined;
   readonly jwksUri?: string | undefined;
   readonly machine?: boolean;
   readonly scopes?: readonly string[] | undefined;
-}
-
-export function hashSecret(secret: string): string {
-  return createHash('sha256').update(secret).digest('base64url');
 }
 
 /** Where a redirect URI leads, or `undefined` when no code may be sent there. */

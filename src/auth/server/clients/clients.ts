@@ -1,8 +1,9 @@
 import type { AuthConfig } from '../../../config/schema/auth.ts';
 import type { ClientEntry } from '../../../config/schema/sign-in.ts';
 import type { Outbound } from '../../../net/outbound.ts';
+import { digest } from '../../../protocol/digest.ts';
 import { OAuthError } from '../oauth-error.ts';
-import { type Client, destinationOf, hashSecret, isListed, redirectHostOf } from './client.ts';
+import { type Client, destinationOf, isListed, redirectHostOf } from './client.ts';
 import { Documents, isDocumentUrl } from './documents.ts';
 import { registeredClient } from './registration.ts';
 
@@ -46,7 +47,7 @@ export class Clients {
 }
 
 function configuredClient(id: string, { name = id, secret, ...entry }: ClientEntry): Client {
-  const secretHash = secret && hashSecret(secret);
+  const secretHash = secret && digest(secret);
   return { ...entry, id, source: 'config', name, secretHash, public: !secret && !entry.jwks };
 }
 

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import { digest } from '../../../protocol/digest.ts';
 import { OAuthError } from '../oauth-error.ts';
-import { type Client, destinationOf, hashSecret } from './client.ts';
+import { type Client, destinationOf } from './client.ts';
 
 const PREFIX = 'dcr.';
 const LONGEST_ID = 2000;
@@ -41,7 +42,7 @@ export function register(body: unknown) {
   const method = SECRET_METHODS.find((known) => known === data.token_endpoint_auth_method) ?? 'none';
   const secret = method === 'none' ? undefined : randomBytes(32).toString('base64url');
   const fields = [randomBytes(9).toString('base64url'), data.client_name, data.redirect_uris];
-  if (secret) fields.push(hashSecret(secret));
+  if (secret) fields.push(digest(secret));
 
   const id = PREFIX + Buffer.from(JSON.stringify(fields)).toString('base64url');
   if (id.length > LONGEST_ID) throw new OAuthError('invalid_redirect_uri', 'The redirect URIs are too long in all.');

@@ -1,6 +1,5 @@
-import { timingSafeEqual } from 'node:crypto';
 import { type Configuration, interactionPolicy, Provider } from 'oidc-provider';
-import { hashSecret } from '../clients/client.ts';
+import { hasDigest } from '../../../protocol/digest.ts';
 import { PATHS, PENDING_MS } from '../paths.ts';
 import { BASE_SCOPE } from '../scopes.ts';
 import type { Services } from '../sign-in.ts';
@@ -28,7 +27,7 @@ export function createEngine(services: Services): Provider {
 
   // `Client` is made on first use, from the grant types that are registered by then.
   provider.Client.prototype.compareClientSecret = function (secret) {
-    return timingSafeEqual(Buffer.from(hashSecret(secret)), Buffer.from(this.clientSecret as string));
+    return hasDigest(secret, this.clientSecret as string);
   };
   return provider;
 }

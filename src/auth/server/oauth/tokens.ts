@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { AuthorizationCode } from 'oidc-provider';
+import { digest } from '../../../protocol/digest.ts';
 import type { Holder } from '../../revocation.ts';
 import type { Client } from '../clients/client.ts';
 import { type Grant, holderOf, refreshToken } from '../grants.ts';
@@ -22,7 +22,7 @@ export class Tokens {
   async byCode(client: Client, params: Params, code: AuthorizationCode | undefined) {
     const { code_verifier: verifier = '', redirect_uri: redirectUri } = params;
     if (!code || code.isExpired || code.clientId !== client.id) throw invalid('The code is not valid, or has expired.');
-    if (!VERIFIER.test(verifier) || createHash('sha256').update(verifier).digest('base64url') !== code.codeChallenge) {
+    if (!VERIFIER.test(verifier) || digest(verifier) !== code.codeChallenge) {
       throw invalid('The code_verifier does not match the code_challenge.');
     }
     // OAuth 2.1 §4.1.3 lets a client that uses PKCE leave it out.
