@@ -51,7 +51,7 @@ export async function createAuth({ config, state, outbound, telemetry }: AuthPar
   const metrics = new AuthMetrics(registry, {
     verdicts: () => admissions.size,
     revocations: () => revocations.list().length,
-    issuers: () => Array.from(verifier.keySets, ([issuer, { keys }]) => [issuer, keys.reachable]),
+    issuers: () => Array.from(verifier.keySets, ([issuer, { keys }]) => [issuer, Number(keys.reachable)]),
   });
   const authenticator = new Authenticator({ admissions, verifier, revocations, failures, challenges, metrics });
   return {

@@ -1,12 +1,13 @@
-import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import { Counter, Histogram, type Registry } from 'prom-client';
+import { gauge, gaugeBy } from '../telemetry/gauges.ts';
 import { type Reason, Refusal } from './refusal.ts';
 import type { Verdict } from './verdict.ts';
 
 export interface AuthReadings {
   verdicts(): number;
   revocations(): number;
-  /** Each configured issuer, and whether its keys were fetched at the last attempt. */
-  issuers(): Iterable<[string, boolean]>;
+  /** Each configured issuer, with 1 if its keys were fetched at the last attempt. */
+  issuers(): Iterable<[string, number]>;
 }
 
 export class AuthMetrics {
@@ -33,21 +34,10 @@ export class AuthMetrics {
         this.cached = 0;
       },
     });
-    const verdicts: Gauge = new Gauge({
-      ...named('cached_verdicts', 'Admitted tokens in the cache.'),
-      collect: () => verdicts.set(read.verdicts()),
-    });
-    const revocations: Gauge = new Gauge({
-      ...named('revocations', 'Revocations in force.'),
-      collect: () => revocations.set(read.revocations()),
-    });
-    const issuers: Gauge<'issuer'> = new Gauge({
-      ...named('issuer_up', "Whether an issuer's keys were fetched at the last attempt."),
-      labelNames: ['issuer'],
-      collect: () => {
-        for (const [issuer, up] of read.issuers()) issuers.set({ issuer }, Number(up));
-      },
-    });
+    gauge(registry, 'portico_auth_cached_verdicts', 'Admitted tokens in the cache.', read.verdicts);
+    gauge(registry, 'portico_auth_revocations', 'Revocations in force.', read.revocations);
+    const fetched = "Whether an issuer's keys were fetched at the last attempt.";
+    gaugeBy('issuer', registry, 'portico_auth_issuer_up', fetched, read.issuers);
   }
 
   refused(reason: Reason | 'too_many_failures'): void {

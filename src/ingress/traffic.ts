@@ -1,10 +1,10 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Gauge } from 'prom-client';
 import type { Bounds } from '../config/schema/bounds.ts';
 import type { Caller } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import { type Place, Roster } from '../protocol/roster.ts';
+import { gauge } from '../telemetry/gauges.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Exchange } from './exchange.ts';
 
@@ -21,17 +21,10 @@ export class Traffic {
     private readonly bounds: Bounds,
     private readonly telemetry: Telemetry,
   ) {
-    const gauge = (name: string, help: string, count: () => number) =>
-      new Gauge({
-        name,
-        help,
-        registers: [telemetry.registry],
-        collect() {
-          this.set(count());
-        },
-      });
-    gauge('portico_open_requests', 'Requests from hosts that are being served.', () => this.open.size);
+    const { registry } = telemetry;
+    gauge(registry, 'portico_open_requests', 'Requests from hosts that are being served.', () => this.open.size);
     gauge(
+      registry,
       'portico_open_streams',
       'Event streams open toward hosts.',
       () => this.where((each) => each.streaming).length,

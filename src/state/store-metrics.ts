@@ -1,18 +1,12 @@
-import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import { Counter, Histogram, type Registry } from 'prom-client';
+import { gauge } from '../telemetry/gauges.ts';
 import type { Store } from './store.ts';
 
 export type StoreMetrics = ReturnType<typeof storeMetrics>;
 
 export function storeMetrics(registry: Registry, store: () => Store | undefined) {
   const registers = [registry];
-  new Gauge({
-    name: 'portico_store_up',
-    help: 'Whether the store answered lately.',
-    registers,
-    collect() {
-      this.set(store()?.reachable ? 1 : 0);
-    },
-  });
+  gauge(registry, 'portico_store_up', 'Whether the store answered lately.', () => (store()?.reachable ? 1 : 0));
   return {
     commands: new Counter({
       name: 'portico_redis_commands_total',

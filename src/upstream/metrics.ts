@@ -1,19 +1,11 @@
-import { Gauge, type Registry as Metrics } from 'prom-client';
+import type { Registry as Metrics } from 'prom-client';
+import { gaugeBy } from '../telemetry/gauges.ts';
 import type { Registry } from './registry.ts';
 import type { Server } from './server.ts';
 
 export function registerServerMetrics(registry: Registry, metrics: Metrics): void {
   const gauge = (name: string, help: string, read: (server: Server) => number) =>
-    new Gauge({
-      name,
-      help,
-      labelNames: ['server'],
-      registers: [metrics],
-      collect() {
-        this.reset();
-        for (const server of registry.servers()) this.set({ server: server.name }, read(server));
-      },
-    });
+    gaugeBy('server', metrics, name, help, () => registry.servers().map((server) => [server.name, read(server)]));
   gauge('portico_server_up', "0 while a server's circuit breaker is open.", (server) =>
     Number(server.health.state !== 'down'),
   );

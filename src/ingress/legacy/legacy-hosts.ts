@@ -1,4 +1,4 @@
-import { Counter, Gauge } from 'prom-client';
+import { Counter } from 'prom-client';
 import type { Bounds } from '../../config/schema/bounds.ts';
 import type { Pipeline } from '../../gateway/pipeline.ts';
 import type { Caller } from '../../protocol/call.ts';
@@ -7,6 +7,7 @@ import { Message } from '../../protocol/message.ts';
 import { LEGACY_VERSIONS } from '../../protocol/versions.ts';
 import { LISTEN, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/vocabulary.ts';
 import type { State } from '../../state/state.ts';
+import { gauge } from '../../telemetry/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import type { Exchange } from '../exchange.ts';
 import { Allowance } from './allowance.ts';
@@ -49,14 +50,12 @@ export class LegacyHosts {
       labelNames: ['version'],
       registers: [telemetry.registry],
     });
-    new Gauge({
-      name: 'portico_waiting_calls',
-      help: 'Calls that wait for a legacy host to answer a mid-call request.',
-      registers: [telemetry.registry],
-      collect() {
-        this.set(questions.waitingCalls);
-      },
-    });
+    gauge(
+      telemetry.registry,
+      'portico_waiting_calls',
+      'Calls that wait for a legacy host to answer a mid-call request.',
+      () => questions.waitingCalls,
+    );
   }
 
   /** `message` is absent for GET and DELETE. Rejects with what the request is to be refused for. */

@@ -1,7 +1,7 @@
-import { Gauge } from 'prom-client';
 import type { Item } from '../../protocol/item.ts';
 import type { Table } from '../../state/table.ts';
 import type { Vault } from '../../state/vault.ts';
+import { gaugeBy } from '../../telemetry/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import { type Offer, Offers } from './offers.ts';
 import { type ArrivedList, Sightings } from './sightings.ts';
@@ -46,18 +46,13 @@ export class Pins {
       if (servers.isPinned(server)) this.offered.set(server, fingerprintsOf(versions));
     };
     this.sightings = new Sightings(this.offers, { changed: servers.changed, recorded }, telemetry);
-    const pending: Gauge<'server'> = new Gauge({
-      name: 'portico_pins_pending',
-      help: 'Definitions on a pinned server that wait for approval, as far as this replica has seen.',
-      labelNames: ['server'],
-      registers: [telemetry.registry],
-      collect: () => {
-        pending.reset();
-        for (const [server, offered] of this.offered) {
-          if (!servers.isPinned(server)) this.offered.delete(server);
-          else pending.set({ server }, offered.filter((fingerprint) => !this.holds(server, fingerprint)).length);
-        }
-      },
+    const help = 'Definitions on a pinned server that wait for approval, as far as this replica has seen.';
+    gaugeBy('server', telemetry.registry, 'portico_pins_pending', help, () => {
+      for (const server of this.offered.keys()) if (!servers.isPinned(server)) this.offered.delete(server);
+      return [...this.offered].map(([server, offered]) => [
+        server,
+        offered.filter((fingerprint) => !this.holds(server, fingerprint)).length,
+      ]);
     });
   }
 
