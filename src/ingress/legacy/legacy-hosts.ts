@@ -72,11 +72,11 @@ export class LegacyHosts {
     }
     if (exchange.cancellation.reason) throw exchange.cancellation.reason;
 
-    this.sessions.serving.set(exchange, session);
+    const place = this.sessions.serving.add({ exchange, session });
     try {
       await (message ? this.answer(exchange, session, message) : this.streams.serve(exchange, caller, session));
     } finally {
-      this.sessions.serving.delete(exchange);
+      this.sessions.serving.remove(place);
     }
   }
 

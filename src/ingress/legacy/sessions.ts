@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { Fault, unavailable } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
+import { Roster } from '../../protocol/roster.ts';
 import type { State } from '../../state/state.ts';
 import type { Exchange } from '../exchange.ts';
 import type { Profile } from './handshake.ts';
@@ -32,7 +33,7 @@ interface Cached {
 /** The sessions of legacy hosts. Each replica keeps those in use, so that a call needs no unsealing and no store. */
 export class Sessions {
   /** What is being served on this replica, for a cancellation or the end of a session to find. */
-  readonly serving = new Map<Exchange, Session>();
+  readonly serving = new Roster<{ exchange: Exchange; session: Session }>();
   private readonly cache = new LRUCache<string, Cached>({
     max: MOST_CACHED,
     maxSize: MOST_CACHED_ID_BYTES,
@@ -156,8 +157,8 @@ export class Sessions {
       return;
     }
     if (news.kind === 'ended') this.ended.set(news.name, Date.now());
-    for (const [exchange, { name }] of this.serving) {
-      if (name !== news.name) continue;
+    for (const { exchange, session } of this.serving) {
+      if (session.name !== news.name) continue;
       if (news.kind === 'ended') exchange.cancellation.cancel(new Fault('cancelled', 'The session was ended.'));
       else if (exchange.id?.parse() === news.request) exchange.cancellation.cancel(new Withdrawn());
     }

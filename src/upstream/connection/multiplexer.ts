@@ -29,7 +29,8 @@ interface Pending {
 export class Multiplexer<L extends Link = Link> implements Receiver {
   readonly link: L;
   credential: HeaderFields | undefined;
-  private readonly pending = new Map<number, Pending>();
+  /** By id, which also orders them. Not a `Map`, for the reason that `Roster` gives. */
+  private readonly pending: Record<number, Pending> = {};
 
   constructor(
     dial: Dial<L>,
@@ -42,7 +43,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
 
   /** Oldest first. */
   get legs(): Leg[] {
-    return [...this.pending.values()].map(({ leg }) => leg);
+    return Object.values(this.pending).map(({ leg }) => leg);
   }
 
   /** The response still has our id. `prepare` makes further changes in the same pass over the request. */
@@ -61,7 +62,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
         // Lifecycle: `initialize` must not be cancelled.
         if (request.method !== 'initialize') this.tell(Message.notification(CANCELLED, { requestId: id }));
       };
-      this.pending.set(id, { leg, resolve, reject, cancel });
+      this.pending[id] = { leg, resolve, reject, cancel };
       leg.cancellation.on(cancel);
       this.link.send(new Message(splice.toBytes()), { leg, id })?.then(
         (response) => response && this.take(id)?.resolve(response),
@@ -79,7 +80,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
     if (message.isResponse) return void this.take(message.id?.number)?.resolve(message);
     const isProgress = message.method === PROGRESS;
     const ours = isProgress ? message.params?.get('progressToken') : message.meta?.get(META.subscriptionId);
-    const owner = ours && !message.isRequest && this.pending.get(ours.number as number)?.leg;
+    const owner = ours && !message.isRequest && this.pending[ours.number as number]?.leg;
     if (!owner) return this.unclaimed(message, leg);
     const theirs = isProgress ? owner.request.meta?.get('progressToken') : owner.request.id;
     return theirs && owner.notify(message.edit((splice) => splice.replace(ours, theirs)));
@@ -97,12 +98,12 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
   }
 
   failAll(fault: Fault): void {
-    for (const id of this.pending.keys()) this.fail(id, fault);
+    for (const id in this.pending) this.fail(Number(id), fault);
   }
 
   private take(id: number | undefined): Pending | undefined {
-    const pending = this.pending.get(id as number);
-    this.pending.delete(id as number);
+    const pending = this.pending[id as number];
+    delete this.pending[id as number];
     pending?.leg.cancellation.off(pending.cancel);
     return pending;
   }

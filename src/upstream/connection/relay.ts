@@ -2,6 +2,7 @@ import { type Call, NOBODY, type Notify, ownCall } from '../../protocol/call.ts'
 import { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
+import { Roster } from '../../protocol/roster.ts';
 import { LISTEN } from '../../protocol/vocabulary.ts';
 import type { Box } from '../../state/mailbox/mailbox.ts';
 import { gone } from '../../state/mailbox/wire.ts';
@@ -29,14 +30,15 @@ export class Relay {
 
   /** Gives `handler` an address. Closing it turns new calls away, and lets those that are running finish. */
   open(handler: Handler): Box {
-    const running = new Map<string, Cancellation>();
+    const running = new Roster<{ replyTo: string; cancellation: Cancellation }>();
     const closeIfUnused = () => running.size === 0 && !this.handlers.has(box.address) && box.close();
     const box = this.context.state.mailbox.open((frame) => {
       const [head, request] = readFrame<ToHolder>(frame);
-      if (head.is === 'cancel') return running.get(head.replyTo)?.cancel();
+      const { replyTo } = head;
+      if (head.is === 'cancel') return running.members.find((each) => each.replyTo === replyTo)?.cancellation.cancel();
       const cancellation = new Cancellation();
-      running.set(head.replyTo, cancellation);
-      this.serve(box.address, head, request, cancellation).then(() => running.delete(head.replyTo) && closeIfUnused());
+      const place = running.add({ replyTo, cancellation });
+      this.serve(box.address, head, request, cancellation).then(() => running.remove(place) && closeIfUnused());
     });
     this.handlers.set(box.address, handler);
     return { address: box.address, close: () => void (this.handlers.delete(box.address) && closeIfUnused()) };

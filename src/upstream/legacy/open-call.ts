@@ -9,7 +9,7 @@ import { META } from '../../protocol/vocabulary.ts';
 import type { Leg, Slow } from '../connection/link.ts';
 import { wantsLog } from '../connection/log-level.ts';
 import { LOG, PROGRESS } from '../connection/multiplexer.ts';
-import type { Parking } from './parking.ts';
+import type { Session } from './session.ts';
 import { answerOf, inputRequestOf, lift, missingCapability } from './translation.ts';
 
 /** Requests that a server makes together arrive one by one. Waiting this long puts them in one round. */
@@ -17,15 +17,6 @@ const GATHER_MS = 20;
 /** Of the notifications that come while a call is parked, the latest are kept for the retry. */
 const MOST_MISSED = 64;
 const LONGEST_MISSED = 16 * 1024;
-
-/** What a call needs of its session. */
-export interface CallSession {
-  readonly parking: Parking;
-  /** Sends the server the answer to one of its requests. */
-  answer(answer: Message, credential?: HeaderFields, onFailure?: (error: unknown) => void): void;
-  /** The host is back, so the call can carry what has been waiting. */
-  resumed(): void;
-}
 
 /** One request of the host's: the first, or a retry that brings answers. */
 interface Round {
@@ -45,6 +36,7 @@ export class OpenCall implements Leg {
   readonly caller: Caller;
   readonly account: Account;
   readonly cancellation = new Cancellation();
+  readonly openedAt = performance.now();
   private round: Round | undefined;
   private questions: Map<string, Message> | undefined;
   private missed: Message[] | undefined;
@@ -55,7 +47,7 @@ export class OpenCall implements Leg {
 
   constructor(
     call: Call,
-    private readonly session: CallSession,
+    private readonly session: Session,
   ) {
     this.request = call.request;
     this.credential = call.credential;
@@ -129,7 +121,7 @@ export class OpenCall implements Leg {
   private advance(): void {
     if (!this.round) return;
     if (this.questions?.size) {
-      this.gathering ??= setTimeout(this.park, GATHER_MS);
+      this.gathering ??= setTimeout(() => this.park(), GATHER_MS);
       return;
     }
     const { outcome, missing } = this;
@@ -141,36 +133,36 @@ export class OpenCall implements Leg {
     else round?.resolve(lift(outcome, this.request));
   }
 
-  private readonly park = (): void => {
+  private park(): void {
     this.gathering = undefined;
     if (!this.questions?.size || !this.round) return void this.advance();
     const takesError = this.round.call.session !== undefined;
     const asked = [...this.questions].map(([key, each]) => [key, inputRequestOf(each, takesError)]);
     const inputRequests = Object.fromEntries(asked);
-    const requestState = this.session.parking.park(this.round.call, this.resume, () => this.abandon());
+    const requestState = this.session.parking.park(this.round.call, (retry) => this.resume(retry), this.abandon);
     const result = { resultType: 'input_required', inputRequests, requestState };
     this.endRound()?.resolve(Message.result(this.request.id, result, 'input_required'));
-  };
+  }
 
   /** What the retry leaves unanswered is asked again. */
-  private readonly resume = (call: Call): Promise<Message> => {
+  private resume(call: Call): Promise<Message> {
     for (const answer of call.request.params?.get('inputResponses')?.members ?? []) {
       const question = this.questions?.get(answer.key);
       if (!question || !answer.isObject) continue;
       this.questions?.delete(answer.key);
       this.account.refund(question.bytes.length);
-      this.session.answer(answerOf(question, answer), call.credential, this.undelivered);
+      this.session.answer(answerOf(question, answer), call.credential, (cause) => this.undelivered(cause));
     }
     const response = this.attend(call);
     this.session.resumed();
     return response;
-  };
+  }
 
   /** The server would wait for that answer, and the host for the server. */
-  private readonly undelivered = (cause: unknown): void => {
+  private undelivered(cause: unknown): void {
     const message = 'The server could not be given the answer. Check the effect of the call before repeating it.';
     if (!this.outcome) this.abandon(new Fault('outcome_unknown', message, { cause }));
-  };
+  }
 
   private readonly abandon = (reason = new Fault('cancelled', 'The host never answered.')): void => {
     this.cancellation.cancel(reason);

@@ -1,10 +1,11 @@
 import type { Account } from '../../protocol/budget.ts';
-import { type Call, ownCall } from '../../protocol/call.ts';
+import { type Call, type HeaderFields, ownCall } from '../../protocol/call.ts';
 import type { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault, METHOD_NOT_FOUND } from '../../protocol/errors.ts';
 import { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { isQuestion, lacking } from '../../protocol/questions.ts';
+import { Roster } from '../../protocol/roster.ts';
 import { LIST_CHANGES, LISTEN, SESSION_ENDED } from '../../protocol/vocabulary.ts';
 import { OWN_REQUEST_MS, within } from '../connection/deadline.ts';
 import { type Dial, type Leg, type Link, neverPausing, type Slow } from '../connection/link.ts';
@@ -12,7 +13,7 @@ import { CANCELLED, LOG, Multiplexer, PROGRESS } from '../connection/multiplexer
 import { type Peer, Usage } from '../connection/pool.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { type Ask, isNews, Listeners, watchedUris } from './listeners.ts';
-import { type CallSession, OpenCall } from './open-call.ts';
+import { OpenCall } from './open-call.ts';
 import type { Parking } from './parking.ts';
 import type { SessionSeat } from './seats.ts';
 import { Strays } from './strays.ts';
@@ -22,13 +23,11 @@ import { discoveryOf, INTERACTIVE_METHODS, lower } from './translation.ts';
 const ROOTS_CHANGED = 'notifications/roots/list_changed';
 
 /** One session with a legacy server, over any transport. Calls go in modern, and what comes back is modern too. */
-export class Session<L extends Link = Link> implements Peer, CallSession {
+export class Session<L extends Link = Link> implements Peer {
   readonly usage = new Usage();
   readonly multiplexer: Multiplexer<L>;
   readonly listeners: Listeners;
   readonly strays: Strays;
-  /** The calls that can carry a request of the server's, oldest first. */
-  readonly calls = new Set<OpenCall>();
   /** The result of `initialize`. */
   handshake: Json | undefined;
   /** Sees the notifications that another replica's part of the same session may be waiting for. */
@@ -36,6 +35,7 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
   onResumed: (() => void) | undefined;
   readonly account: Account;
   private readonly offer: Json;
+  private readonly interactive = new Roster<OpenCall>();
   private tasks: TaskTools | undefined;
 
   constructor(
@@ -49,12 +49,11 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
     this.offer = Json.read(Buffer.from(seat.offer));
     this.multiplexer = new Multiplexer(dial, (message, leg) => this.receive(message, leg), firstId);
     this.listeners = new Listeners(this.ask);
-    const { calls, account, answer, listeners } = this;
-    this.strays = new Strays({ calls, parking, account, answer, hostStream: () => listeners.hostStream });
+    this.strays = new Strays(this);
     this.ended.on((reason) => {
       this.strays.close();
-      listeners.endAll(reason);
-      account.close();
+      this.listeners.endAll(reason);
+      this.account.close();
     });
   }
 
@@ -70,6 +69,11 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
     return this.handshake?.get('capabilities');
   }
 
+  /** The calls that can carry a request of the server's, oldest first. */
+  get calls(): OpenCall[] {
+    return this.interactive.members.sort((a, b) => a.openedAt - b.openedAt);
+  }
+
   begin(handshake: Json): void {
     this.handshake = handshake;
     const ttl = this.context.bounds.callDuration;
@@ -81,8 +85,8 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
     if (credential) this.multiplexer.credential = credential;
     if (!request.isRequest) return this.tell(request).then(() => request);
     if (request.method === 'server/discover') return this.discover(call);
-    if (request.method === LISTEN) return this.listen(call);
-    return this.run(this.seat.shared ? { ...call, notify: neverPausing(call.notify) } : call);
+    const paced = this.seat.shared ? { ...call, notify: neverPausing(call.notify) } : call;
+    return request.method === LISTEN ? this.listen(paced) : this.run(paced);
   }
 
   /** A request of the gateway's own. */
@@ -93,12 +97,13 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
   readonly ask: Ask = (method, params) =>
     within(this.context.name, OWN_REQUEST_MS, (bounded) => this.request(method, params, bounded));
 
-  /** The credential that came with the call may have expired while the host was answering. */
-  readonly answer: CallSession['answer'] = (answer, credential, onFailure) => {
+  /** Answers a request of the server's. The call's first credential may have expired while the host was answering. */
+  answer(answer: Message, credential?: HeaderFields, onFailure?: (error: unknown) => void): void {
     if (credential) this.multiplexer.credential = credential;
     this.multiplexer.tell(answer, onFailure);
-  };
+  }
 
+  /** A host is back, so its call can carry what has been waiting. */
   resumed(): void {
     this.strays.offerWaiting();
     this.onResumed?.();
@@ -112,18 +117,16 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
     const { method } = call.request;
     const open = new OpenCall(call, this);
     const response = open.attend(call);
+    const place = INTERACTIVE_METHODS.has(method) && this.interactive.add(open);
     const finish = (outcome: unknown) => {
-      this.calls.delete(open);
+      if (place) this.interactive.remove(place);
       this.usage.add(-1);
       open.finish(outcome instanceof Message ? outcome : Fault.from(outcome));
     };
     this.usage.add(1);
     const tasks = method === 'tools/call' ? this.tasks : undefined;
     (tasks ? tasks.call(open) : this.multiplexer.request(open, call.request, lower)).then(finish, finish);
-    if (INTERACTIVE_METHODS.has(method)) {
-      this.calls.add(open);
-      this.strays.offerWaiting();
-    }
+    if (place) this.strays.offerWaiting();
     return response;
   }
 
@@ -135,9 +138,8 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
   }
 
   /** A host that only waits for list changes does not keep a session of its own from going idle. */
-  private async listen(asked: Call): Promise<Message> {
+  private async listen(call: Call): Promise<Message> {
     const { usage, seat } = this;
-    const call = seat.shared ? { ...asked, notify: neverPausing(asked.notify) } : asked;
     const busy = Number(watchedUris(call).length > 0);
     usage.busy += busy;
     usage.wanted += Number(seat.shared);
@@ -181,7 +183,7 @@ export class Session<L extends Link = Link> implements Peer, CallSession {
     const carriable = call ? INTERACTIVE_METHODS.has(call.request.method) : !this.seat.shared;
     if (isQuestion(method) && carriable) {
       if (!lacking(this.offer, method, params)) return call ? void call.ask(request) : this.strays.offer(request);
-      (call ?? [...this.calls][0])?.noteRefused(request);
+      (call ?? this.calls[0])?.noteRefused(request);
     }
     return void this.answer(Message.error(id, METHOD_NOT_FOUND, `The host cannot be asked for ${method} here.`));
   }

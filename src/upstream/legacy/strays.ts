@@ -1,5 +1,4 @@
-import type { Account } from '../../protocol/budget.ts';
-import type { Call, HeaderFields } from '../../protocol/call.ts';
+import type { Call } from '../../protocol/call.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { MOST_QUESTIONS } from '../../protocol/questions.ts';
@@ -7,22 +6,12 @@ import { META } from '../../protocol/vocabulary.ts';
 import type { Slow } from '../connection/link.ts';
 import { wantsLog } from '../connection/log-level.ts';
 import { CANCELLED } from '../connection/multiplexer.ts';
-import { type OpenCall, unanswered } from './open-call.ts';
-import type { Parking } from './parking.ts';
+import { unanswered } from './open-call.ts';
+import type { Session } from './session.ts';
 
 const WAIT_MS = 60_000;
 const MOST_WAITING = 64;
 const MOST_WAITING_BYTES = 1024 * 1024;
-
-export interface StrayParts {
-  /** The session's calls that can carry something, oldest first. */
-  readonly calls: ReadonlySet<OpenCall>;
-  readonly parking: Parking;
-  readonly account: Account;
-  /** The GET stream of a legacy host. */
-  hostStream(): Call | undefined;
-  answer(answer: Message, credential?: HeaderFields): void;
-}
 
 /** A session's requests and log lines that name no call. They ride on an open call or the host's stream, or wait. */
 export class Strays {
@@ -31,18 +20,17 @@ export class Strays {
   private readonly waiting = new Map<Message, NodeJS.Timeout>();
   private readonly onStream = new Map<Message, () => void>();
 
-  constructor(private readonly parts: StrayParts) {}
+  constructor(private readonly session: Session) {}
 
   get messages(): Message[] {
     return [...this.waiting.keys()];
   }
 
   offer(message: Message): Slow {
-    const calls = [...this.parts.calls];
-    const attended = calls.filter((call) => call.attended);
+    const attended = this.session.calls.filter((call) => call.attended);
     if (attended[0] && message.isRequest) return void attended[0].ask(message);
     if (attended[0]) return attended.find(({ request }) => wantsLog(request, message))?.notify(message);
-    const host = this.parts.hostStream();
+    const host = this.session.listeners.hostStream;
     if (host) return message.isRequest ? this.askHost(host, message) : this.tellHost(host, message);
     return void this.keep(message);
   }
@@ -58,7 +46,7 @@ export class Strays {
 
   /** The server no longer wants an answer. */
   withdraw(id: Json): void {
-    for (const call of this.parts.calls) call.withdraw(id);
+    for (const call of this.session.calls) call.withdraw(id);
     for (const message of this.messages) if (message.hasId(id)) this.remove(message);
     for (const [question, withdraw] of this.onStream) if (question.hasId(id)) withdraw();
   }
@@ -75,11 +63,11 @@ export class Strays {
   }
 
   private askHost(host: Call, question: Message): Slow {
-    const { parking, answer } = this.parts;
-    if (this.onStream.size >= MOST_QUESTIONS) return void answer(unanswered(question));
-    const { id, giveUp } = parking.expect(host, (reply) => {
-      if (this.onStream.delete(question))
-        answer(reply?.request.withId(question.id) ?? unanswered(question), reply?.credential);
+    const { session } = this;
+    if (this.onStream.size >= MOST_QUESTIONS) return void session.answer(unanswered(question));
+    const { id, giveUp } = session.parking.expect(host, (reply) => {
+      if (!this.onStream.delete(question)) return;
+      session.answer(reply?.request.withId(question.id) ?? unanswered(question), reply?.credential);
     });
     this.onStream.set(question, () => {
       this.onStream.delete(question);
@@ -90,7 +78,7 @@ export class Strays {
   }
 
   private keep(message: Message): void {
-    this.parts.account.hold(message.bytes.length);
+    this.session.account.hold(message.bytes.length);
     this.waiting.set(message, setTimeout(() => this.drop(message), WAIT_MS).unref());
     const bytes = () => this.messages.reduce((sum, each) => sum + each.bytes.length, 0);
     while (this.waiting.size > MOST_WAITING || (this.waiting.size > 1 && bytes() > MOST_WAITING_BYTES)) {
@@ -100,12 +88,12 @@ export class Strays {
   }
 
   private drop(message: Message): void {
-    if (this.remove(message) && message.isRequest) this.parts.answer(unanswered(message));
+    if (this.remove(message) && message.isRequest) this.session.answer(unanswered(message));
   }
 
   private remove(message: Message): boolean {
     clearTimeout(this.waiting.get(message));
-    this.parts.account.refund(message.bytes.length);
+    this.session.account.refund(message.bytes.length);
     return this.waiting.delete(message);
   }
 }

@@ -56,7 +56,7 @@ export class StreamFollower {
   }
 
   collectForOpenCalls(): void {
-    if ([...this.session.calls].some(({ attended, request }) => attended && this.canCarry(request))) this.collect();
+    if (this.session.calls.some(({ attended, request }) => attended && this.canCarry(request))) this.collect();
   }
 
   private canCarry(request: Message): boolean {
