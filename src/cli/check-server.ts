@@ -1,6 +1,7 @@
 import type { Finding } from '../auth/check-issuer.ts';
 import type { Config } from '../config/schema/config.ts';
 import type { ServerEntry } from '../config/schema/servers.ts';
+import { ItemPool } from '../gateway/items.ts';
 import { fetchListing } from '../gateway/listing.ts';
 import { ServerError, successful } from '../gateway/server-error.ts';
 import { ByteBudget } from '../protocol/budget.ts';
@@ -54,10 +55,11 @@ async function survey(server: Server, discover: Call): Promise<Finding[]> {
   const hasTools = successful(await server.send(discover))
     .result?.get('capabilities')
     ?.get('tools');
-  const tools = hasTools && (await fetchListing(server, sideCall(discover, 'tools/list'), 'tools/list'));
+  const tools =
+    hasTools && (await fetchListing(server, sideCall(discover, 'tools/list'), 'tools/list', new ItemPool()));
   const count = tools?.items.size ?? 0;
   const { era, transport } = server.upstream.detected;
-  const withheld = (tools?.withheld ?? []).slice(0, MOST_WITHHELD).map(({ name, reason }) => ({
+  const withheld = (tools?.items.withheld ?? []).slice(0, MOST_WITHHELD).map(({ name, reason }) => ({
     ok: true,
     found: `The tool "${name}" is withheld: ${reason}`,
     mend: 'Mend its definition in the server.',

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Call, sideCall } from '../protocol/call.ts';
 import { Fault, METHOD_NOT_FOUND } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
@@ -6,8 +7,9 @@ import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import { type Cache, type Cacheable, variantOf } from './cache.ts';
 import { freshnessOf, isFresh, lasting } from './freshness.ts';
+import { ItemPool, type Withheld } from './items.ts';
 import type { Known, KnownLists } from './known-lists.ts';
-import { fetchListing, type Listing, type Withheld } from './listing.ts';
+import { fetchListing, type Listing } from './listing.ts';
 import { ServerError } from './server-error.ts';
 import type { Hubs } from './subscriptions/hubs.ts';
 
@@ -17,12 +19,25 @@ export interface Reply extends Cacheable {
   readonly response: Message;
 }
 
-type Observer = (server: Server, listing: Listing, call: Call) => void;
+type Observer = (server: Server, listing: Listing) => void;
+
+/** Sees all that arrives from servers, and whom it was for. */
+export interface Witness {
+  listed(server: Server, listing: Listing, call: Call): void;
+}
+
+/** What is remembered of a server's latest list. */
+interface Latest {
+  readonly digest: string;
+  readonly withheld: readonly Withheld[];
+}
 
 /** What servers offer: discovery, lists and reads, through the cache. Nothing here is filtered for a caller. */
 export class Catalogue {
   private readonly observers: Observer[] = [];
-  private readonly flaws = new WeakMap<Server, Map<ListMethod, readonly Withheld[]>>();
+  private readonly witnesses: Witness[] = [];
+  private readonly latest = new WeakMap<Server, Map<ListMethod, Latest>>();
+  private readonly pool = new ItemPool();
 
   constructor(
     private readonly cache: Cache,
@@ -32,9 +47,13 @@ export class Catalogue {
     private readonly log: Log,
   ) {}
 
-  /** `observer` sees each list as it arrives from its server. */
+  /** `observer` sees each list that differs from the one that its server sent before. */
   observe(observer: Observer): void {
     this.observers.push(observer);
+  }
+
+  addWitness(witness: Witness): void {
+    this.witnesses.push(witness);
   }
 
   forget(server: string): void {
@@ -42,7 +61,7 @@ export class Catalogue {
   }
 
   withheld(server: Server): Withheld[] {
-    return [...(this.flaws.get(server)?.values() ?? [])].flat();
+    return [...(this.latest.get(server)?.values() ?? [])].flatMap(({ withheld }) => withheld);
   }
 
   /** The response to a discovery or a read. Its id may be another request's. */
@@ -58,14 +77,14 @@ export class Catalogue {
   list(server: Server, call: Call, method: ListMethod, renew = false): Promise<Listing> {
     const load = async (leader: Call) => {
       const learn = variantOf(leader.request) === '' ? this.knownLists.expect(server, leader, method) : undefined;
-      const listing = await fetchListing(server, leader, method).catch((error: unknown) => {
+      const listing = await fetchListing(server, leader, method, this.pool).catch((error: unknown) => {
         if (isAbsent(error)) learn?.(undefined);
         throw error;
       });
       learn?.(listing);
       if (isFresh(listing.freshness)) this.watch(server, leader, method);
-      this.report(server, listing);
-      for (const observer of this.observers) observer(server, listing, leader);
+      this.notice(server, listing);
+      for (const witness of this.witnesses) witness.listed(server, listing, leader);
       return listing;
     };
     return this.cache.fetch(server, call, load, renew);
@@ -115,13 +134,17 @@ export class Catalogue {
     });
   }
 
-  private report(server: Server, { method, withheld }: Listing): void {
-    const flaws = this.flaws.get(server) ?? new Map<ListMethod, readonly Withheld[]>();
-    const current = withheld.slice(0, MOST_REPORTED);
-    if (current.length > 0 && JSON.stringify(current) !== JSON.stringify(flaws.get(method))) {
-      this.log.warn({ server: server.name, method, withheld: current }, 'Malformed items are withheld from the list.');
+  private notice(server: Server, listing: Listing): void {
+    const { method, items } = listing;
+    const lists = this.latest.get(server) ?? new Map<ListMethod, Latest>();
+    const before = lists.get(method);
+    if (before?.digest === items.digest) return;
+    const withheld = items.withheld.slice(0, MOST_REPORTED);
+    if (withheld.length > 0 && !isDeepStrictEqual(withheld, before?.withheld)) {
+      this.log.warn({ server: server.name, method, withheld }, 'Malformed items are withheld from the list.');
     }
-    this.flaws.set(server, flaws.set(method, current));
+    this.latest.set(server, lists.set(method, { digest: items.digest, withheld }));
+    for (const observer of this.observers) observer(server, listing);
   }
 }
 

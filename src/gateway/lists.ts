@@ -1,6 +1,6 @@
 import { type Call, ignore } from '../protocol/call.ts';
 import type { Item } from '../protocol/item.ts';
-import type { Json } from '../protocol/json.ts';
+import { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
 import { Splice } from '../protocol/splice.ts';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
@@ -11,6 +11,7 @@ import type { Catalogue } from './catalogue.ts';
 import { exposeItem } from './exposure.ts';
 import { hintsOf } from './freshness.ts';
 import { freshnessOfWhole, gather } from './gather.ts';
+import type { Items } from './items.ts';
 import type { Latecomers } from './latecomers.ts';
 import { type Listing, withCursor } from './listing.ts';
 import type { Continuation, Seals } from './seals.ts';
@@ -21,7 +22,7 @@ const COMMA = Buffer.from(',');
 /** Answers the four list methods with one page where that fits, since several hosts never ask for a second. */
 export class Lists {
   private readonly exposedItems = new WeakMap<Item, Buffer>();
-  private readonly lastJoined = new WeakMap<Listing, { view: View; run: Buffer }>();
+  private readonly lastJoined = new WeakMap<Items, { view: View; run: Buffer }>();
 
   constructor(
     private readonly catalogue: Catalogue,
@@ -51,8 +52,8 @@ export class Lists {
       nextCursor: rest.length > 0 ? this.seals.sealCursor(call, rest) : undefined,
       ...hintsOf(freshnessOfWhole(gathered, view)),
     };
-    const original = sole && parts[0]?.value.firstPage.result;
-    return Message.result(call.request.id, original ? amend(original, fields) : ownResult(fields), 'ok');
+    const frame = sole && parts[0]?.value.frame;
+    return Message.result(call.request.id, frame ? amend(Json.read(frame), fields) : ownResult(fields), 'ok');
   }
 
   /** An item under its merged name. */
@@ -65,7 +66,7 @@ export class Lists {
   /** The items that the caller sees, with commas between them. They are joined again only for a view that may differ. */
   private join(server: Server, listing: Listing, view: View): Buffer {
     const { sole } = view.endpoint;
-    const last = this.lastJoined.get(listing);
+    const last = this.lastJoined.get(listing.items);
     if (last && view.listsAs(last.view, server)) return last.run;
     const pieces: Buffer[] = [];
     for (const item of listing.items.values()) {
@@ -73,7 +74,7 @@ export class Lists {
         pieces.push(COMMA, sole ? item.definition.bytes : this.expose(server, listing, item));
     }
     const run = Buffer.concat(pieces).subarray(COMMA.length);
-    this.lastJoined.set(listing, { view, run });
+    this.lastJoined.set(listing.items, { view, run });
     return run;
   }
 }

@@ -4,6 +4,7 @@ import type { Item } from '../protocol/item.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import { type Gathered, gather, namesOf } from './gather.ts';
+import type { Items } from './items.ts';
 import type { Listing } from './listing.ts';
 import type { Lookups } from './lookups.ts';
 import { exposeName, exposeUri, fitsTemplate, mayBeHashed, splitName, splitUri } from './names.ts';
@@ -33,7 +34,7 @@ export function unknown(kind: Kind, asked: string, advice = `See ${LIST_OF[kind]
 
 /** Works out whose name or URI was used on a merged endpoint. */
 export class Owners {
-  private readonly hashedNames = new WeakMap<Listing, Map<string, string>>();
+  private readonly hashedNames = new WeakMap<Items, Map<string, string>>();
 
   constructor(
     private readonly lookups: Lookups,
@@ -49,7 +50,7 @@ export class Owners {
       kind !== 'tool' || view.offers(server, name) ? { server, name } : Promise.reject(unknown(kind, asked));
     if (kind === 'resource' || !mayBeHashed(asked)) return owner(split.rest);
     return Promise.resolve(this.lookups.known(server, call, LIST_OF[kind])).then((listing) =>
-      owner((listing && this.hashedIn(server, listing).get(asked)) ?? split.rest),
+      owner((listing && this.hashedIn(server, listing.items).get(asked)) ?? split.rest),
     );
   }
 
@@ -77,12 +78,12 @@ export class Owners {
     );
   }
 
-  private hashedIn(server: Server, listing: Listing): Map<string, string> {
-    let names = this.hashedNames.get(listing);
+  private hashedIn(server: Server, items: Items): Map<string, string> {
+    let names = this.hashedNames.get(items);
     if (!names) {
-      const pairs = [...listing.items.keys()].map((own) => [exposeName(server.name, own), own] as const);
+      const pairs = [...items.keys()].map((own) => [exposeName(server.name, own), own] as const);
       names = new Map(pairs.filter(([exposed]) => mayBeHashed(exposed)));
-      this.hashedNames.set(listing, names);
+      this.hashedNames.set(items, names);
     }
     return names;
   }

@@ -9,8 +9,9 @@ import type { Table } from '../state/table.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Registry } from '../upstream/registry.ts';
 import type { Server } from '../upstream/server.ts';
-import type { Catalogue } from './catalogue.ts';
+import type { Catalogue, Witness } from './catalogue.ts';
 import type { Changes } from './changes.ts';
+import type { Listing } from './listing.ts';
 import { ServerError } from './server-error.ts';
 import { isStandIn } from './view.ts';
 
@@ -37,7 +38,7 @@ export interface ServerReview extends Review {
 }
 
 /** Shows pins every list that arrives, and lets an admin review and approve what a server offers. */
-export class Pinning {
+export class Pinning implements Witness {
   readonly pins: Pins;
   private readonly advised = new WeakSet<Server>();
 
@@ -51,16 +52,17 @@ export class Pinning {
     const changed = (name: string, kind: string) =>
       isPinned(name) && changes.report(name, LIST_CHANGES[kind === 'tool' ? 'toolsListChanged' : 'promptsListChanged']);
     this.pins = new Pins(table, state.vault, { isPinned, changed }, telemetry);
-    catalogue.observe((server, listing, call) => {
-      const { kind } = LISTS[listing.method];
-      if (kind === 'resource') return;
-      // What a caller gets before they connect says nothing about the server.
-      if (server.upstream.standIn && [...listing.items.values()].every((item) => isStandIn(server, item))) return;
-      const audience = this.audienceOf(server, call);
-      this.pins.see(server.name, { kind, audience, items: listing.items, digest: listing.digest() });
-    });
+    catalogue.addWitness(this);
     registry.onChange(() => this.advise());
     this.advise();
+  }
+
+  listed(server: Server, { method, items }: Listing, call: Call): void {
+    const { kind } = LISTS[method];
+    if (kind === 'resource') return;
+    // What a caller gets before they connect says nothing about the server.
+    if (server.upstream.standIn && [...items.values()].every((item) => isStandIn(server, item))) return;
+    this.pins.see(server.name, { kind, audience: this.audienceOf(server, call), items, digest: items.digest });
   }
 
   /** Asks the server what it offers now, unless `ask` is false, and compares that with what is approved. */

@@ -86,7 +86,7 @@ export class Search {
     const entries = parts.flatMap(({ server, value }) =>
       [...value.items.values()].map((item) => ({ server, listing: value, item })),
     );
-    const key = parts.map(({ server, value }) => `${server.name} ${value.digest()}`).join();
+    const key = parts.map(({ server, value }) => `${server.name} ${value.items.digest}`).join();
     const index = this.indexes.get(key) ?? buildIndex(entries);
     this.indexes.set(key, index);
 

@@ -1,4 +1,5 @@
 import type { Item } from '../../protocol/item.ts';
+import type { Json } from '../../protocol/json.ts';
 import type { Table } from '../../state/table.ts';
 import type { Vault } from '../../state/vault.ts';
 import { gaugeBy } from '../../telemetry/gauges.ts';
@@ -30,7 +31,7 @@ export class StaleApproval extends Error {
 export class Pins {
   private readonly offers: Offers;
   private readonly sightings: Sightings;
-  private readonly fingerprints = new WeakMap<Item, string>();
+  private readonly fingerprints = new WeakMap<Json, string>();
   private readonly sets = new WeakMap<readonly Version[], ReadonlySet<string>>();
   /** For the metric: the fingerprints that each pinned server was last known to offer. */
   private readonly offered = new Map<string, string[]>();
@@ -38,7 +39,7 @@ export class Pins {
   constructor(
     private readonly table: Table<readonly Version[]>,
     vault: Vault,
-    private readonly servers: { isPinned(server: string): boolean; changed(server: string, kind: Item['kind']): void },
+    servers: { isPinned(server: string): boolean; changed(server: string, kind: Item['kind']): void },
     private readonly telemetry: Telemetry,
   ) {
     this.offers = new Offers(vault);
@@ -57,13 +58,12 @@ export class Pins {
   }
 
   see(server: string, list: ArrivedList): void {
-    const versions = this.sightings.see(server, list);
-    if (!this.servers.isPinned(server)) return;
-    for (const { name, fingerprint } of versions) this.fingerprints.set(list.items.get(name) as Item, fingerprint);
+    this.sightings.see(server, list);
   }
 
   approves(server: string, item: Item): boolean {
-    const fingerprint = this.fingerprints.get(item) ?? versionOf(item).fingerprint;
+    const fingerprint = this.fingerprints.get(item.definition) ?? versionOf(item).fingerprint;
+    this.fingerprints.set(item.definition, fingerprint);
     return this.holds(server, fingerprint);
   }
 

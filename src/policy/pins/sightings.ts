@@ -50,20 +50,20 @@ export class Sightings {
     });
   }
 
-  /** Returns the items' versions, in their order. A list that was seen before costs two look-ups. */
-  see(server: string, { kind, audience, items, digest }: ArrivedList): readonly Version[] {
+  /** A list that was seen before costs only look-ups. */
+  see(server: string, { kind, audience, items, digest }: ArrivedList): void {
     const list = `${server} ${kind} ${digest}`;
-    const versions = this.lists.get(list) ?? [...items.values()].map(versionOf);
+    const seen = this.lists.get(list);
+    const versions = seen ?? [...items.values()].map(versionOf);
     const viewer = `${server} ${kind} ${audience}`;
     const last = this.lastShown.get(viewer) ?? list;
     const previous = last === list ? undefined : this.lists.get(last);
-    this.lists.set(list, versions);
+    if (!seen) this.lists.set(list, versions);
     this.lastShown.set(viewer, list);
     if (previous) this.report(server, kind, changesBetween(previous, versions));
     if (last !== list || !this.told.has(list)) {
       this.tell(server, list, { kind, audience, versions, previous: previous ?? [] });
     }
-    return versions;
   }
 
   /** Runs `look`, and resolves once every list that it brought in is in the store. */

@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { ItemPool } from '../../src/gateway/items.ts';
+import { Json } from '../../src/protocol/json.ts';
+
+const [wiki, crm] = [{ id: 'wiki' }, { id: 'crm' }];
+const page = (...names) => Json.read(Buffer.from(JSON.stringify(names.map((name) => ({ name })))));
+
+test('a server that sends the same bytes gets the same items, even after another list', () => {
+  const pool = new ItemPool();
+  const items = pool.itemsOf(wiki, 'prompts/list', [page('a'), page('b')]);
+  pool.itemsOf(wiki, 'prompts/list', [page('longer'), page('b')]);
+  expect(pool.itemsOf(wiki, 'prompts/list', [page('a'), page('b')])).toBe(items);
+});
+
+test('items are never taken from a list of the same length, another method or another server', () => {
+  const pool = new ItemPool();
+  const items = pool.itemsOf(wiki, 'prompts/list', [page('a'), page('b')]);
+  expect(pool.itemsOf(crm, 'prompts/list', items.arrays)).not.toBe(items);
+  expect(pool.itemsOf(wiki, 'tools/list', items.arrays).withheld).toHaveLength(2);
+  const other = pool.itemsOf(wiki, 'prompts/list', [page('a'), page('c')]);
+  expect([...other.keys()]).toEqual(['a', 'c']);
+  expect(other.digest).not.toBe(items.digest);
+});
