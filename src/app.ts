@@ -58,7 +58,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const registry = new Registry(config.mcpServers, registered, parseServerEntry, openServer, telemetry.log);
   registerServerMetrics(registry, telemetry.registry);
 
-  const gateway = await createGateway({ ...base, registry, signIn });
+  const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
   credentials.onChange((name) => gateway.catalogue.forget(name));
   const plugins = [
     auth.routes,

@@ -36,6 +36,7 @@ export interface GatewayParts {
   readonly outbound: Outbound;
   readonly budget: ByteBudget;
   readonly telemetry: Telemetry;
+  readonly revocations: { matches(caller: Caller): boolean };
   readonly signIn: { canSignIn(caller: Caller): boolean };
 }
 
@@ -72,7 +73,7 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   const views = new Views(endpoints, policy);
   const lookups = new Lookups(catalogue);
   const owners = new Owners(lookups, log);
-  const lists = new Lists(catalogue, new Latecomers(catalogue, changes), seals, log);
+  const lists = new Lists(catalogue, new Latecomers(catalogue, changes, parts.revocations), seals, log);
   const search = new Search(catalogue, lists, log);
   const mostPerCaller = bounds.streamsPerCaller;
   const subscriptions = new Subscriptions({ views, policy, catalogue, owners, seals, hubs, changes, mostPerCaller });

@@ -1,5 +1,5 @@
 import { backoffMs } from '../protocol/backoff.ts';
-import { type Call, ownCall } from '../protocol/call.ts';
+import { type Call, type Caller, ownCall, ownRequest } from '../protocol/call.ts';
 import type { Cancellation } from '../protocol/cancellation.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { ListMethod } from '../protocol/vocabulary.ts';
@@ -27,6 +27,7 @@ export class Latecomers {
   constructor(
     private readonly catalogue: Catalogue,
     private readonly changes: Changes,
+    private readonly revocations: { matches(caller: Caller): boolean },
   ) {}
 
   /** A server's part of a merged list. */
@@ -49,17 +50,14 @@ export class Latecomers {
       .finally(() => this.awaited.delete(server));
   }
 
-  /** It repeats the very request that failed. Were an easier one to count, hosts would be told over and over. */
   private async waitFor(server: Server, cancellation: Cancellation): Promise<void> {
     const giveUpAt = performance.now() + WAIT_MS;
     for (let failures = 1; performance.now() < giveUpAt; failures++) {
       await cancellation.sleep(backoffMs(failures, FIRST_PAUSE_MS));
-      const { call, method } = this.awaited.get(server) as Missed;
-      const { request, caller, session } = call;
-      if (caller.expiresAt <= Date.now()) return;
-      const again = { ...ownCall(request, call.account.sibling(), cancellation), caller, session };
+      const missed = this.awaited.get(server) as Missed;
+      const again = this.repeat(missed, cancellation);
       try {
-        await this.catalogue.offered(server, again, method);
+        await this.catalogue.offered(server, again, missed.method);
         return await this.changes.reportReturn(server.name);
       } catch (error) {
         if (!isAway(error)) throw error;
@@ -67,6 +65,18 @@ export class Latecomers {
         again.account.close();
       }
     }
+  }
+
+  /**
+   * The very request that failed: were an easier one to count, hosts would be told over and over. Once its caller has
+   * no access left, it is made in no one's name, since other hosts may be waiting too.
+   */
+  private repeat({ call, method }: Missed, cancellation: Cancellation): Call {
+    const { request, caller, session } = call;
+    const account = call.account.sibling();
+    const lapsed = caller.expiresAt <= Date.now() || this.revocations.matches(caller);
+    if (lapsed) return ownCall(ownRequest(method), account, cancellation);
+    return { ...ownCall(request, account, cancellation), caller, session };
   }
 }
 
