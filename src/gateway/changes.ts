@@ -42,6 +42,11 @@ export class Changes {
     this.counts.set(server, counts.set(method, this.count(server, method) + 1));
   }
 
+  /** As `doubt`, for all that a notification would outdate. */
+  suspect(server: string, notification: string): void {
+    for (const method of OUTDATES.get(notification) ?? []) this.doubt(server, method);
+  }
+
   /** Resolves once the other replicas have been told, since the host that hears of a change may list on any. */
   report(server: string, notification: string): Promise<void> | undefined {
     return OUTDATES.has(notification) ? this.spread(server, notification) : undefined;
@@ -74,6 +79,6 @@ export class Changes {
 
   private apply(server: string, notification: string): void {
     if (notification === RETURNED) for (const listener of this.returnListeners) listener(server);
-    for (const method of OUTDATES.get(notification) ?? []) this.doubt(server, method);
+    else this.suspect(server, notification);
   }
 }

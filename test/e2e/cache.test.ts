@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stopAll } from '../support/cleanup.js';
 import { startCluster } from '../support/cluster.js';
+import { startGateway } from '../support/gateway.js';
 import { startMockServer, tool } from '../support/mock-server.js';
 import { hasRedis } from '../support/redis.js';
 
@@ -97,6 +98,21 @@ test('a merged list promises no more freshness or scope than its weakest part', 
   expect(result.cacheScope).toBe('private');
 });
 
+test("a change just before the gateway's subscription is acknowledged is not missed", async () => {
+  const on = { 'tools/list': () => ({ tools: late.tools, ...MINUTE }), 'subscriptions/listen': () => {} };
+  const late = await startMockServer({ on });
+  const host = await (await startGateway({ mcpServers: { late: { url: late.url } } })).host('late');
+  const listed = async () => (await host.request('tools/list')).result.tools.length;
+  await listed();
+  await expect.poll(() => late.received('subscriptions/listen')).toHaveLength(1);
+  late.tools = [tool('echo'), tool('new')];
+  expect(await listed()).toBe(1);
+
+  const [stream] = late.received('subscriptions/listen');
+  stream.notify('notifications/subscriptions/acknowledged', { notifications: { toolsListChanged: true } });
+  await expect.poll(listed).toBe(2);
+});
+
 describe('a change that the server announces', () => {
   const streams = () => docs.received('subscriptions/listen').filter((x) => !x.cancelled);
   const everywhere = async (ask) =>
@@ -106,6 +122,13 @@ describe('a change that the server announces', () => {
     const listed = () => everywhere(async (host) => (await host.request('tools/list')).result.tools.length);
     await listed();
     await expect.poll(streams).toHaveLength(cluster.replicas.length);
+    // A replica lists once more after its stream is acknowledged.
+    const isKept = async () => {
+      const before = docs.received('tools/list').length;
+      await listed();
+      return docs.received('tools/list').length === before;
+    };
+    await expect.poll(isKept).toBe(true);
     docs.tools = [tool('echo'), tool('new')];
     expect(await listed()).not.toContain(2);
     streams()[0].notify('notifications/tools/list_changed', {});

@@ -24,6 +24,7 @@ afterAll(stopAll);
 
 test("one caller's wrong headers leave the cached list alone, and a changed schema does not", async () => {
   const { maps } = mocks;
+  maps.capabilities = { tools: {} };
   maps.tools = [locate('Region')];
   maps.on['tools/list'] = () => ({ tools: maps.tools, ...MINUTE });
   const [host, other] = await Promise.all([gateway.host('maps'), gateway.host('maps', { user: 'user-b' })]);

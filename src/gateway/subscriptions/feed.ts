@@ -102,12 +102,16 @@ export class Feed {
   }
 }
 
+/** The notifications of list changes that a filter asks for. */
+export function listChangesIn(filter: Json): string[] {
+  return Object.entries(LIST_CHANGES).flatMap(([flag, method]) => (filter.get(flag)?.isTrue ? method : []));
+}
+
 /** Nothing says what happened while the stream was down, so everything that was watched counts as changed. */
 function possiblyMissed(filter: Json): Message[] {
-  const lists = Object.entries(LIST_CHANGES).filter(([flag]) => filter.get(flag)?.isTrue);
   const uris = filter.get('resourceSubscriptions')?.items ?? [];
   return [
-    ...lists.map(([, method]) => Message.notification(method)),
+    ...listChangesIn(filter).map((method) => Message.notification(method)),
     ...uris.map((uri) => Message.notification(RESOURCE_UPDATED, { uri })),
   ];
 }

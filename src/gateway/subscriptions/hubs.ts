@@ -5,7 +5,7 @@ import type { Message } from '../../protocol/message.ts';
 import { LIST_CHANGES, LISTEN } from '../../protocol/vocabulary.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Changes } from '../changes.ts';
-import { Feed } from './feed.ts';
+import { Feed, listChangesIn } from './feed.ts';
 
 const EVERY_LIST = Object.fromEntries(Object.keys(LIST_CHANGES).map((flag) => [flag, true]));
 
@@ -61,6 +61,13 @@ export class Hubs {
       for (const listener of listeners) listener(message);
       return undefined;
     });
+    // A server announces nothing before it acknowledges, so what was listed until then may already have changed.
+    feed.acknowledgement(end).then(
+      (agreed) => {
+        for (const notification of listChangesIn(agreed)) this.changes.suspect(server.name, notification);
+      },
+      () => {},
+    );
     const hub = { feed, listeners, end };
     this.open.set(server, hub);
     return hub;
