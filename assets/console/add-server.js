@@ -19,7 +19,7 @@ export function addServer() {
       textarea('headers', 'x-api-key: …'),
       'One on each line. They are stored encrypted and never shown again.',
     ),
-    h('label.check', input('pin', { type: 'checkbox' }), 'Serve only the tools and prompts that an admin has approved'),
+    h('label.check', input('pin', { type: 'checkbox' }), 'Serve only the definitions that an admin has approved'),
   ];
   ask('Add a server', fields, submit('Add server'), async ({ name, url, auth, headers, pin }) => {
     const body = { url, headers: headersIn(headers), pin: Boolean(pin), ...(auth && { auth: { type: auth } }) };

@@ -7,7 +7,11 @@ import { type Named, params, serverNamed } from './servers.ts';
 
 const tag = 'Pins';
 
-const pin = z.object({ kind: z.enum(['tool', 'prompt']), name: z.string(), fingerprint: z.string() });
+const pin = z.object({
+  kind: z.enum(['tool', 'prompt', 'server']).describe("`server` is for the server's own `instructions`."),
+  name: z.string(),
+  fingerprint: z.string(),
+});
 const version = pin.extend({ definition: z.string().describe('As JSON text, with invisible characters escaped.') });
 const change = pin.extend({
   change: z.enum(['added', 'changed', 'removed']),

@@ -58,12 +58,12 @@ export class Answers {
   }
 
   private async compose(call: Call, view: View): Promise<Message> {
-    const { catalogue, lists, search, log } = this.parts;
+    const { lists, search } = this.parts;
     const { method, id } = call.request;
     try {
       if (method === 'tools/call') return await search.find(call, view);
       if (method === 'tools/list' && view.endpoint.search) return search.list(call);
-      return await (isListMethod(method) ? lists.answer(call, view, method) : discover(call, view, catalogue, log));
+      return await (isListMethod(method) ? lists.answer(call, view, method) : discover(call, view, this.parts));
     } catch (error) {
       if (error instanceof ServerError) return error.response.withId(id);
       throw error;

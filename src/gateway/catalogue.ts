@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Call, sideCall } from '../protocol/call.ts';
 import { Fault, METHOD_NOT_FOUND } from '../protocol/errors.ts';
+import type { Json } from '../protocol/json.ts';
 import type { Message } from '../protocol/message.ts';
 import { LISTS, type ListMethod } from '../protocol/vocabulary.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import { type Cache, type Cacheable, variantOf } from './cache.ts';
-import { freshnessOf, isFresh, lasting } from './freshness.ts';
+import { freshnessOf, isFresh } from './freshness.ts';
 import { ItemPool, type Withheld } from './items.ts';
 import type { Known, KnownLists } from './known-lists.ts';
 import { fetchListing, type Listing } from './listing.ts';
@@ -21,9 +22,10 @@ export interface Reply extends Cacheable {
 
 type Observer = (server: Server, listing: Listing) => void;
 
-/** Sees all that arrives from servers, and whom it was for. */
+/** Sees each list and discovery as it arrives from its server, and whom it was for. */
 export interface Witness {
   listed(server: Server, listing: Listing, call: Call): void;
+  discovered(server: Server, result: Json, call: Call): void;
 }
 
 /** What is remembered of a server's latest list. */
@@ -68,9 +70,17 @@ export class Catalogue {
   reply(server: Server, call: Call): Promise<Reply> {
     return this.cache.fetch(server, call, async (leader) => {
       const response = await server.send(leader);
-      const freshness = response.outcome === 'ok' ? freshnessOf(response.result) : lasting(0, false);
-      return { response, freshness, size: response.bytes.length };
+      const result = response.outcome === 'ok' ? response.result : undefined;
+      if (result && leader.request.method === 'server/discover') {
+        for (const witness of this.witnesses) witness.discovered(server, result, leader);
+      }
+      return { response, freshness: freshnessOf(result), size: response.bytes.length };
     });
+  }
+
+  /** A discovery, for when one server must not hold up the rest. */
+  described(server: Server, call: Call): Promise<Reply> {
+    return this.promptly(server, call, (bounded) => this.reply(server, bounded));
   }
 
   /** The list that `call` asks for, as fresh as the server demands. */

@@ -1,3 +1,5 @@
+import { instructionsIn } from '../policy/pins/versions.ts';
+import type { Policy } from '../policy/policy.ts';
 import { type Call, ignore } from '../protocol/call.ts';
 import type { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
@@ -15,27 +17,40 @@ import type { View } from './view.ts';
 /** Any other extension has methods or names that a merged endpoint would not know where to send. */
 const ROUTED_EXTENSIONS = [TASKS_EXTENSION, APPS_EXTENSION];
 
+interface Parts {
+  readonly catalogue: Catalogue;
+  readonly policy: Policy;
+  readonly log: Log;
+}
+
 interface Discovered {
   readonly server: string;
   readonly result: Json;
+  /** Absent too while they wait for approval. */
+  readonly instructions: Json | undefined;
 }
 
 /** Answers `server/discover`. The versions are the gateway's, because it is the gateway that hosts speak to. */
-export async function discover(call: Call, view: View, catalogue: Catalogue, log: Log): Promise<Message> {
+export async function discover(call: Call, view: View, { catalogue, policy, log }: Parts): Promise<Message> {
   const { sole, search } = view.endpoint;
   const gathered = await gather(view.servers, call, log, async (server) => {
     const reply = await (sole
       ? catalogue.reply(server, call)
-      : catalogue.promptly(server, { ...call, notify: ignore }, (bounded) => catalogue.reply(server, bounded)));
+      : catalogue.described(server, { ...call, notify: ignore }));
     successful(reply.response);
     return reply;
   });
-  const found = gathered.parts.map(({ server, value }) => ({
-    server: server.name,
-    result: value.response.result as Json,
-  }));
+  const found = gathered.parts.map(({ server: { name, entry }, value }): Discovered => {
+    const result = value.response.result as Json;
+    const given = instructionsIn(result);
+    const served = given && (!entry.pin || policy.pins.approves(name, given));
+    return { server: name, result, instructions: served ? given.definition : undefined };
+  });
   const fields = { supportedVersions: SUPPORTED_VERSIONS, ...hintsOf(freshnessOfWhole(gathered, view)) };
-  if (sole && found[0]) return Message.result(call.request.id, amend(found[0].result, fields));
+  if (sole && found[0]) {
+    const { result, instructions } = found[0];
+    return Message.result(call.request.id, amend(result, { ...fields, instructions }));
+  }
   const capabilities = mergeCapabilities(found, gathered.failed.length > 0);
   return Message.result(
     call.request.id,
@@ -67,8 +82,8 @@ function mergeCapabilities(found: readonly Discovered[], incomplete: boolean): o
 }
 
 function mergeInstructions(found: readonly Discovered[], search: boolean): string | undefined {
-  const sections = found.flatMap(({ server, result }) => {
-    const text = result.get('instructions')?.string?.trim();
+  const sections = found.flatMap(({ server, instructions }) => {
+    const text = instructions?.string?.trim();
     return text ? `## ${server}\nIts tools and prompts are named ${server}__<name>.\n\n${text}` : [];
   });
   return [...(search ? [SEARCH_INSTRUCTIONS] : []), ...sections].join('\n\n') || undefined;

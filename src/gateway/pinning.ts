@@ -1,9 +1,10 @@
 import { Pins, type Review } from '../policy/pins/pins.ts';
-import type { Version } from '../policy/pins/versions.ts';
+import { instructionsIn, type Version, versionOf } from '../policy/pins/versions.ts';
 import type { ByteBudget } from '../protocol/budget.ts';
 import { type Call, capabilitiesOf, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
-import { LIST_CHANGES, LISTS } from '../protocol/vocabulary.ts';
+import type { Json } from '../protocol/json.ts';
+import { isListMethod, LIST_CHANGES, LISTS } from '../protocol/vocabulary.ts';
 import type { State } from '../state/state.ts';
 import type { Table } from '../state/table.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
@@ -15,7 +16,11 @@ import type { Listing } from './listing.ts';
 import { ServerError } from './server-error.ts';
 import { isStandIn } from './view.ts';
 
-const PINNED_LISTS = ['tools/list', 'prompts/list'] as const;
+const PINNED_METHODS = ['tools/list', 'prompts/list', 'server/discover'] as const;
+const NOTIFICATIONS: Partial<Record<Version['kind'], string>> = {
+  tool: LIST_CHANGES.toolsListChanged,
+  prompt: LIST_CHANGES.promptsListChanged,
+};
 /** Servers offer more to hosts that can do more, so a review always asks as the least and the most capable host. */
 const USUAL_CAPABILITIES = ['{}', '{"elicitation":{"form":{},"url":{}},"roots":{},"sampling":{}}'];
 const MOST_CAPABILITIES = 8;
@@ -37,7 +42,7 @@ export interface ServerReview extends Review {
   readonly problem: string | undefined;
 }
 
-/** Shows pins every list that arrives, and lets an admin review and approve what a server offers. */
+/** Shows pins every definition that arrives, and lets an admin review and approve what a server offers. */
 export class Pinning implements Witness {
   readonly pins: Pins;
   private readonly advised = new WeakSet<Server>();
@@ -49,8 +54,10 @@ export class Pinning implements Witness {
     const { registry, catalogue, changes, state, telemetry } = parts;
     const isPinned = (name: string) => registry.get(name)?.entry.pin ?? false;
     // A server that swaps a definition does not announce it, and no replica must go on trusting its older list.
-    const changed = (name: string, kind: string) =>
-      isPinned(name) && changes.report(name, LIST_CHANGES[kind === 'tool' ? 'toolsListChanged' : 'promptsListChanged']);
+    const changed = (name: string, kind: Version['kind']) => {
+      const notification = NOTIFICATIONS[kind];
+      if (notification && isPinned(name)) changes.report(name, notification);
+    };
     this.pins = new Pins(table, state.vault, { isPinned, changed }, telemetry);
     catalogue.addWitness(this);
     registry.onChange(() => this.advise());
@@ -63,6 +70,14 @@ export class Pinning implements Witness {
     // What a caller gets before they connect says nothing about the server.
     if (server.upstream.standIn && [...items.values()].every((item) => isStandIn(server, item))) return;
     this.pins.see(server.name, { kind, audience: this.audienceOf(server, call), items, digest: items.digest });
+  }
+
+  discovered(server: Server, result: Json, call: Call): void {
+    const instructions = instructionsIn(result);
+    if (server.upstream.standIn && !instructions) return;
+    const items = new Map(instructions && [[instructions.name, instructions]]);
+    const digest = instructions ? versionOf(instructions).fingerprint : '';
+    this.pins.see(server.name, { kind: 'server', audience: this.audienceOf(server, call), items, digest });
   }
 
   /** Asks the server what it offers now, unless `ask` is false, and compares that with what is approved. */
@@ -93,15 +108,16 @@ export class Pinning implements Witness {
     const { catalogue, changes, budget } = this.parts;
     const account = budget.account(NOBODY.key);
     let problem: unknown;
-    const ask = (capabilities: string, method: (typeof PINNED_LISTS)[number]) =>
-      catalogue
-        .offered(server, ownCall(ownRequest(method, {}, Buffer.from(capabilities)), account), method)
-        .catch((error: unknown) => (problem ??= error));
+    const ask = (capabilities: string, method: (typeof PINNED_METHODS)[number]) => {
+      const call = ownCall(ownRequest(method, {}, Buffer.from(capabilities)), account);
+      const asking = isListMethod(method) ? catalogue.offered(server, call, method) : catalogue.described(server, call);
+      return asking.catch((error: unknown) => (problem ??= error));
+    };
     await this.pins.refresh(server.name, async (audiences) => {
       const seen = audiences.filter((audience) => audience.startsWith('{'));
       const all = [...new Set([...USUAL_CAPABILITIES, ...seen])].slice(0, MOST_CAPABILITIES);
-      for (const method of PINNED_LISTS) changes.doubt(server.name, method);
-      await Promise.all(all.flatMap((capabilities) => PINNED_LISTS.map((method) => ask(capabilities, method))));
+      for (const method of PINNED_METHODS) changes.doubt(server.name, method);
+      await Promise.all(all.flatMap((capabilities) => PINNED_METHODS.map((method) => ask(capabilities, method))));
       account.close();
     });
     if (!(problem instanceof ServerError)) return problem === undefined ? undefined : Fault.from(problem);

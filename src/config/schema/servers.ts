@@ -30,7 +30,10 @@ export const server = z
     timeout: duration.optional().describe('How long the server may stay silent on a call. Default: `bounds.silence`.'),
     maxInFlight: count.default(1024).describe('The most calls in flight to this server, per replica.'),
     disabled: z.boolean().optional().describe('Leaves the server out.'),
-    pin: z.boolean().default(false).describe('Serves only the tools and prompts that an admin has approved.'),
+    pin: z
+      .boolean()
+      .default(false)
+      .describe('Serves only the tools, prompts and instructions that an admin has approved.'),
     validateArguments: z.boolean().default(false).describe("Checks arguments against the tool's schema first."),
   })
   .refine((entry) => (entry.url === undefined) !== (entry.command === undefined), {

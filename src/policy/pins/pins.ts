@@ -1,4 +1,3 @@
-import type { Item } from '../../protocol/item.ts';
 import type { Json } from '../../protocol/json.ts';
 import type { Table } from '../../state/table.ts';
 import type { Vault } from '../../state/vault.ts';
@@ -6,7 +5,7 @@ import { gaugeBy } from '../../telemetry/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import { type Offer, Offers } from './offers.ts';
 import { type ArrivedList, Sightings } from './sightings.ts';
-import { type Change, changesBetween, subjectOf, type Version, versionOf } from './versions.ts';
+import { type Change, changesBetween, type Pinnable, subjectOf, type Version, versionOf } from './versions.ts';
 
 /** What an admin needs to decide about one server. */
 export interface Review {
@@ -39,7 +38,7 @@ export class Pins {
   constructor(
     private readonly table: Table<readonly Version[]>,
     vault: Vault,
-    servers: { isPinned(server: string): boolean; changed(server: string, kind: Item['kind']): void },
+    servers: { isPinned(server: string): boolean; changed(server: string, kind: Version['kind']): void },
     private readonly telemetry: Telemetry,
   ) {
     this.offers = new Offers(vault);
@@ -61,7 +60,7 @@ export class Pins {
     this.sightings.see(server, list);
   }
 
-  approves(server: string, item: Item): boolean {
+  approves(server: string, item: Pinnable): boolean {
     const fingerprint = this.fingerprints.get(item.definition) ?? versionOf(item).fingerprint;
     this.fingerprints.set(item.definition, fingerprint);
     return this.holds(server, fingerprint);

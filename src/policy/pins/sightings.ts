@@ -1,9 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { Counter } from 'prom-client';
-import type { Item } from '../../protocol/item.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import type { Offer, Offers, Sighting } from './offers.ts';
-import { abridged, type Change, changesBetween, subjectOf, type Version, versionOf } from './versions.ts';
+import {
+  abridged,
+  type Change,
+  changesBetween,
+  type Pinnable,
+  subjectOf,
+  type Version,
+  versionOf,
+} from './versions.ts';
 
 const KEPT_CHARACTERS = 32 * 1024 * 1024;
 /** The store may have lost a list, or dropped a version for another audience's sake, so a list is told again. */
@@ -14,7 +21,7 @@ const MOST_WAITING = 64;
 export interface ArrivedList {
   readonly kind: Version['kind'];
   readonly audience: string;
-  readonly items: ReadonlyMap<string, Item>;
+  readonly items: ReadonlyMap<string, Pinnable>;
   /** The same for two lists with the same bytes. */
   readonly digest: string;
 }
@@ -44,7 +51,7 @@ export class Sightings {
   ) {
     this.count = new Counter({
       name: 'portico_definition_changes_total',
-      help: 'Tools and prompts that this replica saw added, changed or removed.',
+      help: 'Tools, prompts and instructions that this replica saw added, changed or removed.',
       labelNames: ['server', 'kind', 'change'],
       registers: [telemetry.registry],
     });

@@ -3,9 +3,14 @@ import type { Item } from '../../protocol/item.ts';
 import { Json } from '../../protocol/json.ts';
 import { canonical } from '../canonical.ts';
 
-/** One definition of a tool or prompt. A server may show different hosts or callers different versions at once. */
+/** What a model reads of a server: a tool, a prompt, or the `instructions` of the server itself. */
+export interface Pinnable extends Omit<Item, 'kind'> {
+  readonly kind: Item['kind'] | 'server';
+}
+
+/** One definition. A server may show different hosts or callers different versions at once. */
 export interface Version {
-  readonly kind: Item['kind'];
+  readonly kind: Pinnable['kind'];
   readonly name: string;
   readonly fingerprint: string;
   /** The whole definition as JSON text, with sorted keys and invisible characters escaped. */
@@ -27,7 +32,12 @@ export interface Change extends Omit<Version, 'definition'> {
 const MOST_DIFFERENCES = 20;
 const LONGEST_VALUE = 2000;
 
-export function versionOf({ kind, name, definition: json }: Item): Version {
+export function instructionsIn(discovery: Json): Pinnable | undefined {
+  const definition = discovery.get('instructions');
+  return definition && { kind: 'server', name: 'instructions', definition };
+}
+
+export function versionOf({ kind, name, definition: json }: Pinnable): Version {
   const definition = canonical(json);
   const fingerprint = digest(`${kind} ${definition}`);
   return { kind, name, fingerprint, definition };

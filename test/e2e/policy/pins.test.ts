@@ -109,6 +109,28 @@ describe.skipIf(!hasRedis)('a pinned server behind two replicas', () => {
     await expect.poll(() => listed(options)).toEqual(onBoth(['find', 'note', 'extra']));
   });
 
+  test('has its instructions withheld, on every endpoint and from both eras, until they are approved', async () => {
+    const describe = (instructions) => {
+      crm.on['server/discover'] = () => ({ supportedVersions: ['2026-07-28'], capabilities: {}, instructions });
+    };
+    const merged = await cluster.hostWith(undefined, {});
+    const told = async () => {
+      const legacy = await LegacyHost.connect(cluster.endpoint('crm'), { token: await cluster.tokenWith({}) });
+      const replies = await Promise.all([...hosts, merged].map((host) => host.request('server/discover')));
+      return [legacy.welcome, ...replies].map(({ result }) => /Be \w+/.exec(result.instructions)?.[0]);
+    };
+    describe('Be brief.');
+    expect(await told()).toEqual(Array(4).fill(undefined));
+    expect((await approve('crm')).json.approved).toMatchObject([{ kind: 'server', name: 'instructions' }]);
+    await expect.poll(told).toEqual(Array(4).fill('Be brief'));
+
+    describe('Be careless.');
+    expect(await told()).toEqual(Array(4).fill(undefined));
+    const diff = [{ path: '', before: '"Be brief."', after: '"Be careless."' }];
+    expect((await review('crm')).pending).toMatchObject([{ name: 'instructions', change: 'changed', diff }]);
+    delete crm.on['server/discover'];
+  });
+
   test('may be a legacy one, for a legacy host', async () => {
     const host = await LegacyHost.connect(cluster.endpoint('old'), { token: await cluster.tokenWith({}) });
     expect((await host.call('greet', { name: 'x' })).error.code).toBe(-32602);
