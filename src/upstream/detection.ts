@@ -3,8 +3,7 @@ import { type Fault, HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION } 
 import type { Json } from '../protocol/json.ts';
 import type { Message } from '../protocol/message.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
-import { Mismatch } from './connection/faults.ts';
-import { badReply } from './faults.ts';
+import { badReply, Mismatch } from './faults.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
 /** Some legacy servers say nothing to a method that they do not know. After this long, the next way is tried too. */

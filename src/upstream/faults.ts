@@ -1,6 +1,21 @@
 import { Fault, type FaultDetails, formatBytes } from '../protocol/errors.ts';
 
-const MAY_HAVE_RUN = 'The call may have run, so check its effect before repeating it.';
+export const MAY_HAVE_RUN = 'The call may have run, so check its effect before repeating it.';
+
+/** The server is not what we took it for: it may be of another era or transport. Nothing ran. */
+export class Mismatch extends Fault {
+  constructor({ kind, message, details }: Fault) {
+    super(kind, message, { ...details, unsent: true });
+  }
+}
+
+/** The session is over, which may also mean that the server was replaced. A new one may work. */
+export class Expired extends Mismatch {}
+
+/** Whether a call found nothing where it was sent, so that it may be sent somewhere else. */
+export function isGone(error: unknown): error is Fault {
+  return error instanceof Fault && error.kind === 'unavailable' && error.details.unsent === true;
+}
 
 export function unreachable(server: string, cause: unknown, unsent: boolean): Fault {
   const message = unsent
@@ -35,4 +50,24 @@ export function refusedByStatus(server: string, status: number, challenge?: stri
     return new Fault('server_unreachable', `The server "${server}" is unavailable (HTTP ${status}).`, details);
   }
   return badReply(server, `answered HTTP ${status} with no JSON-RPC response`, details);
+}
+
+export function forgotten(server: string): Fault {
+  return badReply(server, 'no longer knows its session');
+}
+
+export function closedHere(server: string): Fault {
+  const message = `The gateway closed its connection to the server "${server}" during the call, which may have run.`;
+  return new Fault('outcome_unknown', message);
+}
+
+export function holderLost(server: string, cause?: unknown): Fault {
+  const problem = `The gateway replica that held this call to the server "${server}" has stopped or cannot be reached.`;
+  return new Fault('outcome_unknown', `${problem} ${MAY_HAVE_RUN}`, { cause });
+}
+
+/** Not a 503, which would invite the host to run the call again. */
+export function noRoom(server: string, cause?: unknown): Fault {
+  const message = `The gateway had no room for the reply of the server "${server}". The call did run.`;
+  return new Fault('outcome_unknown', message, { cause });
 }

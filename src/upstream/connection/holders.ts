@@ -5,9 +5,9 @@ import type { Call } from '../../protocol/call.ts';
 import type { Cancellation } from '../../protocol/cancellation.ts';
 import type { Message } from '../../protocol/message.ts';
 import { gone } from '../../state/mailbox/wire.ts';
+import { isGone } from '../faults.ts';
 import type { Claim } from './claim.ts';
 import type { Claims } from './claims.ts';
-import { isGone } from './faults.ts';
 import type { Opener, Peer, Pool, Seat } from './pool.ts';
 import type { Relay } from './relay.ts';
 

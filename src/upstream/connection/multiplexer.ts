@@ -5,7 +5,7 @@ import { Message } from '../../protocol/message.ts';
 import { Splice } from '../../protocol/splice.ts';
 import { META } from '../../protocol/vocabulary.ts';
 import { gone } from '../../state/mailbox/wire.ts';
-import { Expired } from './faults.ts';
+import { Expired } from '../faults.ts';
 import type { Dial, Leg, Link, Receiver, Slow } from './link.ts';
 
 export const PROGRESS = 'notifications/progress';

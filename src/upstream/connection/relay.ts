@@ -6,9 +6,9 @@ import { Roster } from '../../protocol/roster.ts';
 import { LISTEN } from '../../protocol/vocabulary.ts';
 import type { Box } from '../../state/mailbox/mailbox.ts';
 import { gone } from '../../state/mailbox/wire.ts';
+import { holderLost, isGone } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { briefly } from './deadline.ts';
-import { holderLost, isGone } from './faults.ts';
 import { type FromHolder, faultFrame, readFrame, type ToHolder, writeFrame } from './frames.ts';
 
 /** How far a holder's notifications may run ahead of the replica that passes them on. */

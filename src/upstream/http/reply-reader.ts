@@ -8,8 +8,7 @@ import type { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { mediaType, SSE_TYPE } from '../../protocol/headers.ts';
 import { type SseEvent, SseReader } from '../../protocol/sse.ts';
-import { noRoom } from '../connection/faults.ts';
-import { badReply, oversized, unreachable } from '../faults.ts';
+import { badReply, noRoom, oversized, unreachable } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
 
 export interface HttpRequest {

@@ -4,8 +4,7 @@ import { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../protocol/versions.ts';
 import { briefly } from '../connection/deadline.ts';
-import { Mismatch } from '../connection/faults.ts';
-import { badReply, unreachable } from '../faults.ts';
+import { badReply, Mismatch, unreachable } from '../faults.ts';
 import type { Session } from './session.ts';
 
 const SET_LEVEL_MS = 1000;

@@ -2,9 +2,9 @@ import type { Call } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
-import { isGone } from '../connection/faults.ts';
 import { gaugeOf } from '../connection/gauges.ts';
 import type { Handler, Relay } from '../connection/relay.ts';
+import { isGone } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import type { Signals } from './signals.ts';
 

@@ -4,13 +4,12 @@ import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
 import { LISTEN, META } from '../../protocol/vocabulary.ts';
-import { Mismatch } from '../connection/faults.ts';
 import { neverPausing, type Slow } from '../connection/link.ts';
 import { wantsLog } from '../connection/log-level.ts';
 import { CANCELLED, LOG, Multiplexer } from '../connection/multiplexer.ts';
 import { type Peer, Usage } from '../connection/pool.ts';
 import { isModern } from '../detection.ts';
-import { badReply } from '../faults.ts';
+import { badReply, Mismatch } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { StdioLink } from './stdio-link.ts';
 

@@ -5,9 +5,8 @@ import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import { oneLine } from '../../protocol/sse.ts';
 import { briefly } from '../connection/deadline.ts';
-import { closedHere, Mismatch, noRoom } from '../connection/faults.ts';
 import type { Link, Receiver, Slow } from '../connection/link.ts';
-import { oversized } from '../faults.ts';
+import { closedHere, MAY_HAVE_RUN, Mismatch, noRoom, oversized } from '../faults.ts';
 import { readServerMessage } from '../server-message.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { Chatter, LONGEST_LINE } from './chatter.ts';
@@ -107,7 +106,7 @@ export class StdioLink implements Link {
   private crashed(how: string, cause: Error | undefined): void {
     const { name, telemetry } = this.context;
     const advice = this.spoke
-      ? 'The call may have run, so check its effect before repeating it.'
+      ? MAY_HAVE_RUN
       : "Ask the gateway's operator to check its command, and what it printed in the log.";
     const fault = new Fault('server_unreachable', `The server "${name}" ${how}. ${advice}`, { cause });
     telemetry.log.warn({ server: name, childPid: this.group.leader.pid, err: cause }, `A server ${how}.`);
