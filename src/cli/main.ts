@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError } from 'commander';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
 
@@ -7,16 +8,17 @@ const program = new Command('portico')
   .version(GATEWAY_INFO.version)
   .showHelpAfterError('Add --help to see the options.');
 
-/** Each command is a module that exports `run(options, operands)`, and is loaded only when it is the one asked for. */
-function command<Options>(
-  name: string,
-  description: string,
-  load: () => Promise<{ run(options: Options, operands: string[]): Promise<void> }>,
-): Command {
+/** Each command is a module of its name that exports `run(options, operands)`, and is loaded only when asked for. */
+function command(name: string, description: string): Command {
   const added = program.command(name).description(description);
   return added
     .option('-c, --config <file>', 'the config file (default: portico.yaml, if there is one)')
-    .action(async () => (await load()).run(added.opts() as Options, added.args));
+    .action(async () => (await load(`./${name}.js`)).run(added.opts(), added.args));
+}
+
+/** `import` makes several trips to the thread pool for each of some hundred files, and `require` none. */
+function load(file: string) {
+  return process.features.require_module ? createRequire(import.meta.url)(file) : import(file);
 }
 
 function repeated(value: string, earlier: string[] = []): string[] {
@@ -28,7 +30,7 @@ function port(value: string): number {
   throw new InvalidArgumentError('A port is a number from 0 to 65535.');
 }
 
-command('serve', 'run the gateway', () => import('./serve.ts'))
+command('serve', 'run the gateway')
   .usage('[options] [-- command args...]')
   .option('--upstream <name=url>', 'serve this HTTP server too (repeatable)', repeated)
   .option('--port <number>', 'the public port (default: 8080)', port)
@@ -37,22 +39,18 @@ command('serve', 'run the gateway', () => import('./serve.ts'))
   .option('--env <name[=value]>', 'give the stdio server this variable (repeatable)', repeated)
   .argument('[command...]', 'a stdio server to put online, after --');
 
-command('token', 'print an access token for the whole gateway', () => import('./token.ts'))
+command('token', 'print an access token for the whole gateway')
   .option('--user <name>', 'who it is for', 'admin')
   .option('--scope <scope>', 'a scope that it carries (repeatable)', repeated)
   .option('--ttl <duration>', 'how long it lasts', '1h');
 
-command('code', 'print a one-time code for the sign-in page', () => import('./code.ts')).option(
-  '--user <name>',
-  'whom it signs in',
-  'admin',
-);
+command('code', 'print a one-time code for the sign-in page').option('--user <name>', 'whom it signs in', 'admin');
 
-command('reseal', 'encrypt stored state again, under the first secret', () => import('./reseal.ts'));
+command('reseal', 'encrypt stored state again, under the first secret');
 
-command('check', 'check the config, and reach everything that it names', () => import('./check.ts'));
+command('check', 'check the config, and reach everything that it names');
 
-command('explain', 'say which rule decides a call, and why', () => import('./explain.ts'))
+command('explain', 'say which rule decides a call, and why')
   .requiredOption('--server <name>', 'the server that is called')
   .option('--tool <name>', "the tool, in the server's own names")
   .option('--prompt <name>', 'the prompt')
