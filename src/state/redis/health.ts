@@ -8,7 +8,7 @@ export function judge(infos: readonly string[]): { product: string; warnings: st
     const version = field('redis_version') ?? '';
     product = valkey ? `Valkey ${valkey}` : `Redis ${version}`;
 
-    if (version.localeCompare('6.2', 'en', { numeric: true }) < 0) {
+    if (Number.parseFloat(version) < 6.2) {
       warnings.add(`Redis ${version} is too old for sign-ins and approvals. Upgrade to 6.2 or later.`);
     }
     const policy = field('maxmemory_policy') ?? 'noeviction';
