@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import swagger from '@fastify/swagger';
 import Fastify from 'fastify';
+import { z } from 'zod';
 import { assemble } from '../dist/app.js';
 import { configSchema } from '../dist/config/schema/config.js';
 import { UNCOMPILED } from '../dist/net/uncompiled.js';
@@ -14,13 +15,38 @@ const PUBLIC = [{ url: 'http://localhost:8080', description: 'The public port' }
 const ADMIN = [{ url: 'http://localhost:9090', description: 'The admin port' }];
 const bearer = (description) => ({ type: 'http', scheme: 'bearer', description });
 
+const problem = z.object({ error: z.string().describe('What went wrong, and what to do.') });
+
+/** The admin API describes its routes in zod. */
+function schemaOf({ summary, tag, params, query, body, responses }) {
+  const jsonSchema = (type) => ({ ...z.toJSONSchema(type, { io: 'input' }), $schema: undefined });
+  const answers = { 401: 'The admin token is missing or wrong.', ...responses };
+  const response = Object.entries(answers).map(([status, said]) => {
+    const [description, type] = typeof said === 'string' ? [said, status === '204' ? z.null() : problem] : said;
+    return [status, { ...jsonSchema(type), description }];
+  });
+  const path = Object.entries(params ?? {}).map(([name, description]) => [name, { type: 'string', description }]);
+  return {
+    summary,
+    tags: [tag],
+    security: [{ adminToken: [] }],
+    ...(params && { params: { type: 'object', properties: Object.fromEntries(path) } }),
+    ...(query && { querystring: jsonSchema(query) }),
+    ...(body && { body: jsonSchema(body) }),
+    response: Object.fromEntries(response),
+  };
+}
+
 async function routesOf(listener, servers) {
   const routes = [];
-  listener.addHook('onRoute', ({ method, url, schema }) => {
-    for (const each of [method].flat()) {
-      if (each !== 'HEAD' && each !== 'OPTIONS') routes.push({ method: each, url, schema: { ...schema, servers } });
-    }
-  });
+  listener.addHook(
+    'onRoute',
+    ({ method, url, config, schema = config?.description && schemaOf(config.description) }) => {
+      for (const each of [method].flat()) {
+        if (each !== 'HEAD' && each !== 'OPTIONS') routes.push({ method: each, url, schema: { ...schema, servers } });
+      }
+    },
+  );
   await listener.ready();
   return routes.filter(({ schema }) => !schema.hide);
 }

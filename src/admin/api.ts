@@ -1,5 +1,5 @@
-import type { FastifyPluginAsync, FastifyRequest, FastifySchema } from 'fastify';
-import { type ZodType, z } from 'zod';
+import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
+import type { ZodType } from 'zod';
 import { digest, hasDigest } from '../protocol/digest.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -27,29 +27,9 @@ interface Description {
   responses: Record<number, string | [string, ZodType]>;
 }
 
-const problem = z.object({ error: z.string().describe('What went wrong, and what to do.') });
-
-/** A route's part of the OpenAPI file. Handlers check their input themselves, since Fastify's validator coerces. */
-export function described({ summary, tag, params, query, body, responses }: Description): { schema: FastifySchema } {
-  const jsonSchema = (type: ZodType) => ({ ...z.toJSONSchema(type, { io: 'input' }), $schema: undefined });
-  const response = Object.entries({ 401: 'The admin token is missing or wrong.', ...responses }).map(
-    ([status, said]) => {
-      const [description, type] = typeof said === 'string' ? [said, status === '204' ? z.null() : problem] : said;
-      return [status, { ...jsonSchema(type), description }];
-    },
-  );
-  const path = Object.entries(params ?? {}).map(([name, description]) => [name, { type: 'string', description }]);
-  return {
-    schema: {
-      summary,
-      tags: [tag],
-      security: [{ adminToken: [] }],
-      ...(params && { params: { type: 'object', properties: Object.fromEntries(path) } }),
-      ...(query && { querystring: jsonSchema(query) }),
-      ...(body && { body: jsonSchema(body) }),
-      response: Object.fromEntries(response),
-    },
-  };
+/** A route's part of the OpenAPI file, which scripts/openapi.js writes. Handlers check their input with `parsed`. */
+export function described(description: Description): { config: object } {
+  return { config: { description } };
 }
 
 export function parsed<T>(type: ZodType<T>, value: unknown): T {
