@@ -1,26 +1,28 @@
-// Turns the config's JSON Schema into the file that editors use, and into the tables of docs/configuration.md.
+// Turns the config's schema into the file that editors use, and into the tables of docs/configuration.md.
+import { z } from 'zod';
 
 const VARIABLE = { type: 'string', pattern: '\\$\\{.+\\}' };
 const WORDS = { string: 'text', integer: 'whole number', number: 'number', boolean: 'boolean', object: 'map' };
 
+const outlineOf = (config) => z.toJSONSchema(config, { io: 'input', unrepresentable: 'any' });
 const formsOf = (shape) => (shape.anyOf ?? shape.oneOf)?.flatMap(formsOf) ?? [shape];
 const valuesOf = (form) => (typeof form.additionalProperties === 'object' ? form.additionalProperties : undefined);
 const code = (value) => `\`${typeof value === 'string' ? value : JSON.stringify(value)}\``;
 
 /** An editor sees the file before its variables are filled in, so any scalar may be `${NAME}`. */
-export function editorSchema(outline) {
+export function editorSchema(config) {
   const loosen = (_key, shape) => {
     if (!['string', 'integer', 'number', 'boolean'].includes(shape?.type)) return shape;
     const { description, default: fallback, filePath, kind, ...rules } = shape;
     const takesAnyText = shape.type === 'string' && Object.keys(rules).length === 1;
     return { description, default: fallback, ...(takesAnyText ? rules : { anyOf: [rules, VARIABLE] }) };
   };
-  const schema = JSON.parse(JSON.stringify(outline), loosen);
+  const schema = JSON.parse(JSON.stringify(outlineOf(config)), loosen);
   return { ...schema, title: 'Portico', properties: { $schema: { type: 'string' }, ...schema.properties } };
 }
 
-export function referenceTables(outline) {
-  const sections = [...tablesOf(outline, '')].map(({ path, rows }) =>
+export function referenceTables(config) {
+  const sections = [...tablesOf(outlineOf(config), '')].map(({ path, rows }) =>
     [`### ${path || 'Top level'}`, '', '| Key | Type | Default | Meaning |', '|---|---|---|---|', ...rows, ''].join(
       '\n',
     ),

@@ -7,7 +7,7 @@ import { editorSchema, referenceTables } from './config-reference.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 execSync('npm run --silent build -- --noCheck', { stdio: 'inherit' });
-const { outline } = await import('../dist/config/outline.js');
+const { configSchema } = await import('../dist/config/schema/config.js');
 const { openApi } = await import('./openapi.js');
 
 const MARKER = '<!-- The rest of this page is written by scripts/generate.js. -->';
@@ -15,9 +15,9 @@ const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
 
 /** Each file, and what makes its text from the text that it has now. */
 const files = {
-  'portico.schema.json': () => json(editorSchema(outline)),
+  'portico.schema.json': () => json(editorSchema(configSchema)),
   'openapi/portico.json': async () => json(await openApi()),
-  'docs/configuration.md': (page) => `${page.split(MARKER)[0]}${MARKER}\n\n${referenceTables(outline)}`,
+  'docs/configuration.md': (page) => `${page.split(MARKER)[0]}${MARKER}\n\n${referenceTables(configSchema)}`,
 };
 
 for (const [file, make] of Object.entries(files)) {

@@ -2,34 +2,37 @@ import { z } from 'zod';
 import { configSchema } from './schema/config.ts';
 import type { Path } from './tree.ts';
 
-type Shape = z.core.JSONSchema.JSONSchema;
-
-/** The config as it is written, in JSON Schema. */
-export const outline: Shape = z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' });
-
-/** The forms that the value at `path` may take. */
-export function shapesAt(path: Path): Shape[] {
-  return path.reduce(
-    (shapes, key) => shapes.flatMap((shape) => alternatives(childOf(shape, key))),
-    alternatives(outline),
-  );
-}
-
 export function keysAt(path: Path): string[] {
-  return [...new Set(shapesAt(path).flatMap((shape) => Object.keys(shape.properties ?? {})))];
+  return [...new Set(formsAt(path).flatMap((form) => (form instanceof z.ZodObject ? Object.keys(form.shape) : [])))];
 }
 
-export function typesAt(path: Path): Set<string | undefined> {
-  return new Set(shapesAt(path).flatMap((shape) => shape.type));
+/** The types that the value at `path` may be written in, such as `string`, `number` and `boolean`. */
+export function typesAt(path: Path): Set<string> {
+  const typeOf = (form: z.ZodType) => {
+    if (form instanceof z.ZodLiteral) return typeof form.value;
+    return form instanceof z.ZodEnum ? 'string' : form.type;
+  };
+  return new Set(formsAt(path).map(typeOf));
 }
 
-function childOf(shape: Shape, key: string | number): unknown {
-  if (typeof key === 'number') return shape.items;
-  return shape.properties && Object.hasOwn(shape.properties, key) ? shape.properties[key] : shape.additionalProperties;
+export function isFilePath(path: Path): boolean {
+  return formsAt(path).some((form) => form.meta()?.filePath);
 }
 
-function alternatives(shape: unknown): Shape[] {
-  if (typeof shape !== 'object' || shape === null) return [];
-  const { anyOf, oneOf } = shape as Shape;
-  return (anyOf ?? oneOf)?.flatMap(alternatives) ?? [shape as Shape];
+/** The forms that the value at `path` may take as it is written, before any transform. */
+function formsAt(path: Path): z.ZodType[] {
+  return path.reduce((forms, key) => forms.flatMap((form) => formsOf(childOf(form, key))), formsOf(configSchema));
+}
+
+function childOf(form: z.ZodType, key: string | number): unknown {
+  if (typeof key === 'number') return form instanceof z.ZodArray && form.element;
+  if (form instanceof z.ZodObject) return form.shape[key];
+  return form instanceof z.ZodRecord && form.valueType;
+}
+
+function formsOf(schema: unknown): z.ZodType[] {
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap(formsOf);
+  if (schema instanceof z.ZodPipe) return formsOf(schema.in);
+  if (!(schema instanceof z.ZodType)) return [];
+  return 'innerType' in schema.def ? formsOf(schema.def.innerType) : [schema];
 }

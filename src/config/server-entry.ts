@@ -1,5 +1,5 @@
 import { adoptEntry } from './host-files.ts';
-import { shapesAt } from './outline.ts';
+import { isFilePath } from './outline.ts';
 import { type ServerEntry, server } from './schema/servers.ts';
 import { parseWith } from './schema-problems.ts';
 import { checkName, checkServer } from './server-checks.ts';
@@ -24,7 +24,7 @@ export function parseServerEntry(name: string, value: unknown): ParsedEntry {
     entry,
     (scalar, at) => {
       if (typeof scalar !== 'string') return;
-      if (shapesAt(at).some((shape) => shape.filePath)) refuse(at, 'names a file');
+      if (isFilePath(at)) refuse(at, 'names a file');
       else if (/\$\{.+\}/.test(scalar)) refuse(at, 'names a variable');
     },
     path,

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { basename, dirname, resolve, sep } from 'node:path';
-import { shapesAt, typesAt } from './outline.ts';
+import { isFilePath, typesAt } from './outline.ts';
 import type { Source } from './source.ts';
 import { mapScalars, type Path, type Problem, valueAt } from './tree.ts';
 
@@ -57,8 +57,7 @@ export function resolveValues(tree: unknown, source: Source, around: Surrounding
     }
     const text = fill(scalar, path);
     if (types.has('boolean') && /^(true|false)$/.test(text)) return text === 'true';
-    if ((types.has('integer') || types.has('number')) && !types.has('string') && /^-?\d+(\.\d+)?$/.test(text))
-      return Number(text);
-    return text && shapesAt(path).some((shape) => shape.filePath) ? resolve(workspaceFolder, text) : text;
+    if (types.has('number') && !types.has('string') && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
+    return text && isFilePath(path) ? resolve(workspaceFolder, text) : text;
   });
 }

@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { editorSchema } from '../../scripts/config-reference.js';
 import { parseConfig } from '../../src/config/load.ts';
-import { outline } from '../../src/config/outline.ts';
+import { configSchema } from '../../src/config/schema/config.ts';
 
 const page = readFileSync(new URL('../../docs/configuration.md', import.meta.url), 'utf8');
 const example = /```yaml\n([\s\S]*?)```/.exec(page)[1];
-const accepts = new Ajv2020({ validateFormats: false, strict: false }).compile(editorSchema(outline));
+const accepts = new Ajv2020({ validateFormats: false, strict: false }).compile(editorSchema(configSchema));
 
 test("the manual's example loads, and an editor accepts it with its variables unfilled", () => {
   const { config } = parseConfig(example, 'portico.yaml', { env: { WIKI_KEY: 'key' } });
