@@ -53,8 +53,7 @@ export class LegacyServer implements Candidate {
     if (isResponse) return this.sessions.parking.deliver(call);
     if (method === CANCELLED) return this.sessions.parking.withdraw(call);
     if (!this.personal || NOT_A_HOSTS_TO_SEND.includes(method)) return;
-    const ends = method === SESSION_ENDED;
-    if (!ends && !method.startsWith('notifications/')) return;
+    if (method !== SESSION_ENDED && !method.startsWith('notifications/')) return;
     await this.ifOpen(call, call.session === undefined ? undefined : this.seats.ofHostSession(call));
   }
 

@@ -52,11 +52,8 @@ export class Listeners {
       this.listeners.set(call, uris);
       try {
         if (uris.length > 0) await cancellation.race(this.reconcile());
-        acknowledge(
-          call,
-          capabilities,
-          uris.filter((uri) => this.subscribed.has(uri)),
-        );
+        const agreed = uris.filter((uri) => this.subscribed.has(uri));
+        acknowledge(call, capabilities, agreed);
         this.acknowledged.add(call);
         onOpen();
         return await untilCancelled(cancellation);

@@ -2,7 +2,6 @@ import type { Call } from '../../protocol/call.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { MOST_QUESTIONS } from '../../protocol/questions.ts';
-import { META } from '../../protocol/vocabulary.ts';
 import type { Slow } from '../connection/link.ts';
 import { wantsLog } from '../connection/log-level.ts';
 import { CANCELLED } from '../connection/multiplexer.ts';
@@ -31,8 +30,9 @@ export class Strays {
     if (attended[0] && message.isRequest) return void attended[0].ask(message);
     if (attended[0]) return attended.find(({ request }) => wantsLog(request, message))?.notify(message);
     const host = this.session.listeners.hostStream;
-    if (host) return message.isRequest ? this.askHost(host, message) : this.tellHost(host, message);
-    return void this.keep(message);
+    if (!host) return void this.keep(message);
+    if (message.isRequest) return this.askHost(host, message);
+    return wantsLog(host.request, message) ? host.notify(message) : undefined;
   }
 
   /** A call or a stream has opened. */
@@ -54,12 +54,6 @@ export class Strays {
   close(): void {
     this.take();
     for (const withdraw of this.onStream.values()) withdraw();
-  }
-
-  /** A host's session may have no level yet, and then it gets every line. */
-  private tellHost(host: Call, message: Message): Slow {
-    const filtered = host.request.meta?.get(META.logLevel);
-    return filtered && !wantsLog(host.request, message) ? undefined : host.notify(message);
   }
 
   private askHost(host: Call, question: Message): Slow {

@@ -45,20 +45,16 @@ export function lift(response: Message, request: Message): Message {
 
 /** The result of `initialize`, as the response to `server/discover`. */
 export function discoveryOf(handshake: Json, request: Message): Message {
-  const declared = handshake.get('capabilities')?.members ?? [];
-  const without = (members: readonly Json[], key: string) =>
-    Object.fromEntries(members.filter((member) => member.key !== key).map((member) => [member.key, member]));
-  const extensions = declared.find(({ key }) => key === 'extensions');
+  const fieldsOf = (object?: Json) => Object.fromEntries(object?.members.map((member) => [member.key, member]) ?? []);
+  const declared = fieldsOf(handshake.get('capabilities'));
+  const extensions = declared.extensions && { ...fieldsOf(declared.extensions), [TASKS_EXTENSION]: undefined };
   return Message.result(request.id, {
     resultType: 'complete',
     supportedVersions: [MODERN_VERSION],
-    capabilities: {
-      ...without(declared, 'tasks'),
-      extensions: extensions && without(extensions.members, TASKS_EXTENSION),
-    },
+    capabilities: { ...declared, tasks: undefined, extensions },
     instructions: handshake.get('instructions'),
     ...UNCACHED,
-    _meta: { ...without(handshake.get('_meta')?.members ?? [], ''), [META.serverInfo]: handshake.get('serverInfo') },
+    _meta: { ...fieldsOf(handshake.get('_meta')), [META.serverInfo]: handshake.get('serverInfo') },
   });
 }
 
