@@ -17,7 +17,8 @@ const IDLE_CHECK_MS = 25;
 
 /** Peers that exist once among all replicas, such as a process. A call goes to the replica that holds its peer. */
 export class Holders {
-  private readonly addresses = new LRUCache<string, string>({ max: 10_000 });
+  /** With `max`, every server would set aside room for all of them at once. */
+  private readonly addresses = new LRUCache<string, string>({ maxSize: 10_000, sizeCalculation: () => 1 });
 
   constructor(
     private readonly pool: Pool,

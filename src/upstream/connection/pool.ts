@@ -57,11 +57,16 @@ interface Entry {
   peer?: Peer;
 }
 
+interface Crashes {
+  readonly count: number;
+  readonly retryAt: number;
+}
+
 /** What one replica has open at one server. Each is opened once, closed when idle, and counted against the caps. */
 export class Pool {
   private readonly entries = new Map<string, Entry>();
   private readonly closing = new Set<Promise<unknown>>();
-  private readonly crashes = new LRUCache<string, { count: number; retryAt: number }>({ max: 1000 });
+  private readonly crashes = new LRUCache<string, Crashes>({ maxSize: 1000, sizeCalculation: () => 1 });
   private closed = false;
 
   constructor(
