@@ -3,14 +3,12 @@ import { boundedFetch, type Fetch } from '../../net/bounded-fetch.ts';
 import { discoverIssuer, type IssuerMetadata } from '../../net/discovery.ts';
 import { NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
 import { digest } from '../../protocol/digest.ts';
-import { timedOut } from '../faults.ts';
+import { OWN_REQUEST_MS, within } from '../connection/deadline.ts';
 import type { Upstream, UpstreamContext } from '../upstream.ts';
 import { type Challenge, challengeOf } from './challenge.ts';
 import { coversUrl, findResourceMetadata, type ResourceMetadata } from './resource-metadata.ts';
 import { canonicalUrl } from './source.ts';
 import type { Client, TokenEndpoint } from './token-endpoint.ts';
-
-const PROBE_MS = 10_000;
 
 /** Where to ask for a server's tokens, and what to ask for. */
 export interface Terms {
@@ -66,18 +64,18 @@ export class Issuer {
   /** What the server says to a request with no token. */
   private async probe(): Promise<Challenge | undefined> {
     const { name, budget } = this.context;
-    const call = ownCall(ownRequest('tools/list'), budget.account(NOBODY.key));
-    const timer = setTimeout(() => call.cancellation.cancel(timedOut(name, 'did not answer')), PROBE_MS);
+    const account = budget.account(NOBODY.key);
     try {
-      await this.transport.send(call);
+      await within(name, OWN_REQUEST_MS, (cancellation) =>
+        this.transport.send(ownCall(ownRequest('tools/list'), account, cancellation)),
+      );
       return undefined;
     } catch (error) {
       const challenge = challengeOf(error);
       if (!challenge) throw error;
       return challenge;
     } finally {
-      clearTimeout(timer);
-      call.account.close();
+      account.close();
     }
   }
 

@@ -1,8 +1,9 @@
 import http from 'node:http';
 import net from 'node:net';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { Outbound } from '../../../src/net/outbound.ts';
 import { ByteBudget } from '../../../src/protocol/budget.ts';
+import { untilCancelled } from '../../../src/upstream/connection/deadline.ts';
 import { Issuer } from '../../../src/upstream/credentials/issuer.ts';
 import { refusedByStatus } from '../../../src/upstream/faults.ts';
 import { stopAll, stoppable } from '../../support/cleanup.js';
@@ -37,3 +38,15 @@ test.each(['challenge', 'redirect', 'issuer'])(
     expect([new Set(resolved), dialled]).toEqual([new Set(['public-looking.test']), 0]);
   },
 );
+
+test('a server that ignores the search for its issuer is not said to have run the call', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const transport = { send: (call) => untilCancelled(call.cancellation) };
+  const context = { name: 'crm', entry: {}, outbound: {}, budget: new ByteBudget(1, 1) };
+  const failure = new Issuer({ type: 'oauth', allowPrivate: true }, transport, context)
+    .discover()
+    .catch((error) => error);
+  await vi.runAllTimersAsync();
+  expect(await failure).toMatchObject({ kind: 'server_timeout', message: expect.stringContaining('Try again') });
+});
