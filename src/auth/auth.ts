@@ -4,6 +4,7 @@ import type { Outbound } from '../net/outbound.ts';
 import { SharedCounter } from '../state/counter.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
+import { addressLimiter } from './address-limiter.ts';
 import { Authenticator } from './authenticator.ts';
 import { Challenges } from './challenges.ts';
 import { FailureLimit } from './failure-limit.ts';
@@ -46,7 +47,8 @@ export async function createAuth({ config, state, outbound, telemetry }: AuthPar
   const tokens = new OwnTokens(config.publicUrl, state.keys);
   const admissions = new VerdictCache<Admission>(MOST_VERDICTS, MOST_TOKEN_CHARACTERS);
   const verifier = new Verifier(config, tokens, { outbound, state, log, onWithdrawn: () => admissions.clear() });
-  const failures = new FailureLimit(new SharedCounter(state.store, 'auth-failures'), config.auth.failures);
+  const { max, window } = config.auth.failures;
+  const failures = new FailureLimit(addressLimiter(new SharedCounter(state.store, 'auth-failures'), max, window));
   const challenges = new Challenges(config.publicUrl, config.auth.scopes);
   const metrics = new AuthMetrics(registry, {
     verdicts: () => admissions.size,

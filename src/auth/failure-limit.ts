@@ -1,10 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { normalizeIP } from '@fastify/rate-limit';
 import { LRUCache } from 'lru-cache';
-import type { AuthConfig } from '../config/schema/auth.ts';
 import { type Fault, unavailable } from '../protocol/errors.ts';
-import type { SharedCounter } from '../state/counter.ts';
-import { type AddressLimiter, addressLimiter, tooMany } from './address-limiter.ts';
+import { type AddressLimiter, tooMany } from './address-limiter.ts';
 
 /** The questions to issuers of one address that is over its limit. */
 interface Queue {
@@ -21,19 +19,14 @@ const PAUSE_AFTER_JUNK_MS = 50;
  * past the limit, bad tokens get 429, and the issuer is asked about that address's opaque tokens one at a time.
  */
 export class FailureLimit {
-  private limiter: Promise<AddressLimiter> | undefined;
   private readonly exceeded = new LRUCache<string, Queue>({ max: 4096 });
   private questions = 0;
 
-  constructor(
-    private readonly counter: SharedCounter,
-    private readonly limit: AuthConfig['failures'],
-  ) {}
+  constructor(private readonly limiter: AddressLimiter) {}
 
   /** Counts a bad token, and returns the fault that replaces its 401 if it is one too many. */
   async count(address: string): Promise<Fault | undefined> {
-    this.limiter ??= addressLimiter(this.counter, this.limit.max, this.limit.window);
-    const leftMs = await (await this.limiter)(address);
+    const leftMs = await this.limiter(address);
     if (leftMs === 0) return undefined;
     const key = normalizeIP(address);
     this.exceeded.set(key, this.exceeded.get(key) ?? { waiting: 0, last: Promise.resolve() }, { ttl: leftMs });

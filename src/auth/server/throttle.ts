@@ -5,7 +5,6 @@ import type { Store } from '../../state/store.ts';
 import { addressLimiter, tooMany } from '../address-limiter.ts';
 import { callerKey } from '../caller.ts';
 import type { Holder } from '../revocation.ts';
-import { lazily } from './lazily.ts';
 import { Notice } from './page.ts';
 
 const MINUTE_MS = 60_000;
@@ -18,7 +17,7 @@ const LONGEST_URL = 6 * 1024;
 
 /** Bounds what strangers, and then those who have signed in, can make the gateway do and keep. */
 export function createThrottle(store: Store, perAddress: number) {
-  const requests = lazily(() => addressLimiter(new SharedCounter(store, 'sign-in-requests'), perAddress, MINUTE_MS));
+  const requests = addressLimiter(new SharedCounter(store, 'sign-in-requests'), perAddress, MINUTE_MS);
   const counter = new SharedCounter(store, 'sign-in');
   async function count(key: string, max: number, windowMs: number, excess: string): Promise<void> {
     const { current, ttl } = await counter.add(key, windowMs, max);
@@ -27,7 +26,7 @@ export function createThrottle(store: Store, perAddress: number) {
 
   return {
     async request({ ip }: Pick<FastifyRequest, 'ip'>) {
-      const leftMs = await (await requests())(ip);
+      const leftMs = await requests(ip);
       if (leftMs > 0) throw tooMany('There are too many sign-in requests from your address.', leftMs);
     },
 
