@@ -29,14 +29,6 @@ export class Keys {
     return this.sealBytes(purpose, binding, value, ttlMs).toString('base64url');
   }
 
-  /** Gives the same text for the same arguments, for as long as the same secret seals. */
-  sealStable(purpose: string, binding: string, value: Buffer | string, expiresAt = NEVER): string {
-    const plain = withExpiry(value, expiresAt);
-    const [key] = this.expand(`salt:${purpose}`) as [Buffer];
-    const salt = createHmac('sha256', key).update(JSON.stringify(binding)).update(plain).digest();
-    return this.encrypt(purpose, binding, plain, salt.subarray(0, SALT_BYTES)).toString('base64url');
-  }
-
   /** `undefined` when it was altered, has expired, or was sealed for another purpose, binding or secret. */
   open(purpose: string, binding: string, sealed: string): Buffer | undefined {
     const bytes = Buffer.from(sealed, 'base64url');
@@ -45,7 +37,10 @@ export class Keys {
   }
 
   sealBytes(purpose: string, binding: string, value: Buffer | string, ttlMs = NEVER): Buffer {
-    return this.encrypt(purpose, binding, withExpiry(value, Date.now() + ttlMs), randomBytes(SALT_BYTES));
+    const [key] = this.expand(`seal:${purpose}`) as [Buffer];
+    const [plain, salt] = [withExpiry(value, Date.now() + ttlMs), randomBytes(SALT_BYTES)];
+    const cipher = createCipheriv('aes-256-gcm', salted(key, salt), NONCE).setAAD(associated(binding));
+    return Buffer.concat([Buffer.of(FORMAT), salt, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
   openBytes(purpose: string, binding: string, sealed: Buffer): Buffer | undefined {
@@ -68,12 +63,6 @@ export class Keys {
    */
   digest(purpose: string, text: string): string {
     return digest(JSON.stringify([purpose, text]));
-  }
-
-  private encrypt(purpose: string, binding: string, plain: Buffer, salt: Buffer): Buffer {
-    const [key] = this.expand(`seal:${purpose}`) as [Buffer];
-    const cipher = createCipheriv('aes-256-gcm', salted(key, salt), NONCE).setAAD(associated(binding));
-    return Buffer.concat([Buffer.of(FORMAT), salt, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
   private expand(label: string): Buffer[] {

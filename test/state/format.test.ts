@@ -32,11 +32,10 @@ test.skipIf(!hasRedis)('a Redis of format 1 opens whole', async () => {
   await opensWhole(await replica({ redis: redis.url }));
 });
 
-test('stable seals, derived keys and digests are those of format 1', () => {
+test('seals, derived keys and digests are those of format 1', () => {
   const keys = new Keys([SECRET]);
-  expect(keys.sealStable('sample', 'binding', 'a value')).toBe(
-    'Ac-YKm1j4UopLXCSOCc86PKdiUe62CKhiRPNezOId971GOJ0CT-akJDQA0rQ7Q',
-  );
+  const sealed = 'Ac-YKm1j4UopLXCSOCc86PKdiUe62CKhiRPNezOId971GOJ0CT-akJDQA0rQ7Q';
+  expect(keys.open('sample', 'binding', sealed).toString()).toBe('a value');
   expect(keys.derive('sample')[0].toString('base64url')).toBe('tzjJtSEi4S7CW-stUR2PzjHQdE2HvV9uESF_wKIMId0');
   expect(keys.digest('sample', 'text')).toBe('ErKuxX_lYCZZ5KaCvisYEqQJEbefOAODmxUG3aZj89U');
 });

@@ -7,26 +7,26 @@ const [OLD, NEW] = ['o'.repeat(32), 'n'.repeat(32)];
 const keys = new Keys([OLD]);
 const bytes = fc.uint8Array({ maxLength: 200 }).map((array) => Buffer.from(array));
 
-describe.each(['seal', 'sealStable'])('%s', (seal) => {
+describe('a seal', () => {
   test('opens to the same bytes', () => {
     holds(anyText, bytes, (binding, value) => {
-      expect(keys.open('p', binding, keys[seal]('p', binding, value))).toEqual(value);
+      expect(keys.open('p', binding, keys.seal('p', binding, value))).toEqual(value);
     });
   });
 
   test('opens under no other purpose, binding or secret', () => {
     holds(anyText, anyText, bytes, (one, other, value) => {
       fc.pre(one !== other);
-      expect(keys.open('p', other, keys[seal]('p', one, value))).toBeUndefined();
-      expect(keys.open(other, 'b', keys[seal](one, 'b', value))).toBeUndefined();
+      expect(keys.open('p', other, keys.seal('p', one, value))).toBeUndefined();
+      expect(keys.open(other, 'b', keys.seal(one, 'b', value))).toBeUndefined();
     });
-    expect(keys.open('p', '\ud801', keys[seal]('p', '\ud800', 'v'))).toBeUndefined();
-    expect(new Keys([NEW]).open('p', 'b', keys[seal]('p', 'b', 'v'))).toBeUndefined();
+    expect(keys.open('p', '\ud801', keys.seal('p', '\ud800', 'v'))).toBeUndefined();
+    expect(new Keys([NEW]).open('p', 'b', keys.seal('p', 'b', 'v'))).toBeUndefined();
   });
 
   test('has one spelling: no change to it opens', () => {
     holds(bytes, fc.nat(), fc.nat(3), fc.string({ maxLength: 2 }), (value, position, removed, inserted) => {
-      const sealed = keys[seal]('p', 'b', value);
+      const sealed = keys.seal('p', 'b', value);
       const at = position % (sealed.length + 1);
       const altered = sealed.slice(0, at) + inserted + sealed.slice(at + removed);
       fc.pre(altered !== sealed);
@@ -37,8 +37,8 @@ describe.each(['seal', 'sealStable'])('%s', (seal) => {
   test('opens at every step of a rotation', () => {
     const steps = [[OLD], [OLD, NEW], [NEW, OLD], [NEW]].map((secrets) => new Keys(secrets));
     for (const [at, after] of steps.slice(1).entries()) {
-      expect(String(after.open('p', 'b', steps[at][seal]('p', 'b', 'v')))).toBe('v');
-      expect(String(steps[at].open('p', 'b', after[seal]('p', 'b', 'v')))).toBe('v');
+      expect(String(after.open('p', 'b', steps[at].seal('p', 'b', 'v')))).toBe('v');
+      expect(String(steps[at].open('p', 'b', after.seal('p', 'b', 'v')))).toBe('v');
     }
   });
 });
@@ -55,26 +55,20 @@ test('text that was never sealed does not open, and does not throw', () => {
   );
 });
 
-test('only a stable seal repeats itself, and neither shows its value', () => {
+test('a seal neither repeats itself nor shows its value', () => {
   expect(keys.seal('p', 'b', 'v')).not.toBe(keys.seal('p', 'b', 'v'));
-  expect(keys.sealStable('p', 'b', 'v')).toBe(new Keys([OLD, NEW]).sealStable('p', 'b', 'v'));
-  expect(keys.sealStable('p', 'b', 'v').slice(0, 20)).not.toBe(keys.sealStable('p', 'c', 'v').slice(0, 20));
-  expect(Buffer.from(keys.sealStable('p', 'b', 'visible'), 'base64url').includes('visible')).toBe(false);
+  expect(Buffer.from(keys.seal('p', 'b', 'visible'), 'base64url').includes('visible')).toBe(false);
 });
 
 test('a seal expires only if it was given a lifetime', () => {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
-  const seals = [
-    keys.seal('p', '', 'v', 1000),
-    keys.sealStable('p', '', 'v', Date.now() + 1000),
-    keys.seal('p', '', 'v'),
-  ];
+  const seals = [keys.seal('p', '', 'v', 1000), keys.seal('p', '', 'v')];
   const opened = () => seals.map((sealed) => keys.open('p', '', sealed)?.toString());
   vi.advanceTimersByTime(999);
-  expect(opened()).toEqual(['v', 'v', 'v']);
+  expect(opened()).toEqual(['v', 'v']);
   vi.advanceTimersByTime(1);
-  expect(opened()).toEqual([undefined, undefined, 'v']);
+  expect(opened()).toEqual([undefined, 'v']);
 });
 
 test('derived keys differ by purpose and secret, and digests outlast a rotation', () => {
