@@ -5,7 +5,7 @@ import { approvalPage } from './account/approval-page.ts';
 import { createAdmin } from './admin/admin.ts';
 import { createAuth } from './auth/auth.ts';
 import { covers } from './auth/revocation.ts';
-import { createSignIn } from './auth/server/sign-in.ts';
+import { SignIn } from './auth/server/sign-in.ts';
 import { SigningKeys } from './auth/signing-keys.ts';
 import type { Config } from './config/schema/config.ts';
 import { type ServerEntry, server } from './config/schema/servers.ts';
@@ -43,7 +43,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const base = { config, state, outbound, budget, telemetry };
 
   const auth = await createAuth(base);
-  const signIn = createSignIn({ ...base, auth });
+  const signIn = new SignIn({ ...base, auth });
   const identityKeys = new SigningKeys(state.keys, 'identity');
   const credentials = await openCredentials({ ...base, signIn, identityKeys });
   auth.revocations.onAdded((revocation) =>
@@ -72,8 +72,8 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const close = async () => {
     await Promise.all([ingress.listener.close(), admin.listener.close(), registry.close()]);
     await gateway.close();
-    await signIn.close();
-    await auth.close();
+    signIn.close();
+    auth.close();
     await Promise.all([outbound.close(), state.close()]);
   };
   return { registry, gateway, ingress, admin, close };

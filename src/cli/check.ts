@@ -1,5 +1,5 @@
 import { checkIssuer, type Finding } from '../auth/check-issuer.ts';
-import { redirectUris } from '../auth/server/paths.ts';
+import { PATHS } from '../auth/server/paths.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Outbound } from '../net/outbound.ts';
@@ -68,8 +68,8 @@ async function checkState(config: Config): Promise<Finding[]> {
 
 async function checkLogin(config: Config, outbound: Outbound): Promise<Finding[]> {
   const { login } = config.auth;
-  const [uri] = redirectUris(config);
-  if (!login || !uri) return [];
+  if (!login) return [];
+  const uri = config.publicUrl + PATHS.callback;
   const mend = `Register this redirect URI there: ${uri}`;
   try {
     const { LoginProvider } = await import('../auth/server/login/provider.ts');

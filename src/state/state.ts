@@ -14,8 +14,6 @@ import type { Table, TableOptions } from './table.ts';
 import { Tables } from './tables.ts';
 import { type Resealed, Vault } from './vault.ts';
 
-export { loadKeys, StateError };
-
 const FORMAT = '1';
 /** An empty seal, left by the replica that started last. */
 const SECRET_CHECK = 'secret-check';

@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { describeStore } from '../../src/state/describe.ts';
 import { Records } from '../../src/state/embedded/records.ts';
-import { loadKeys } from '../../src/state/state.ts';
+import { loadKeys } from '../../src/state/state-dir.ts';
 import { configOf, replica, temporaryFolder } from '../support/state.js';
 
 test('the folder is private and ignores itself in git', async () => {

@@ -2,7 +2,7 @@ import Fastify from 'fastify';
 import { createAuth } from '../../src/auth/auth.ts';
 import { html } from '../../src/auth/server/html.ts';
 import { sendPage, servePages } from '../../src/auth/server/page.ts';
-import { createSignIn } from '../../src/auth/server/sign-in.ts';
+import { SignIn } from '../../src/auth/server/sign-in.ts';
 import { configSchema } from '../../src/config/schema/config.ts';
 import { Outbound } from '../../src/net/outbound.ts';
 import { UNCOMPILED } from '../../src/net/uncompiled.ts';
@@ -28,7 +28,7 @@ export async function startSignIn(settings, { scattered = false } = {}) {
     outbound: new Outbound(config.bounds, {}),
   };
   const auth = await createAuth(parts);
-  const signIn = createSignIn({ ...parts, auth });
+  const signIn = new SignIn({ ...parts, auth });
   const app = Fastify({ ...UNCOMPILED, trustProxy: true });
   let requests = 0;
   app.addHook('onRequest', async ({ headers }) => {

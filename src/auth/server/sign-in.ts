@@ -95,7 +95,6 @@ export class SignIn {
 
   readonly routes: FastifyPluginAsync = async (app) => {
     const { clients, enterprise } = this.services.config.auth;
-    // The handlers do their own checking, to give OAuth's errors.
     if (this.available) app.register(pageRoutes(this.services));
     if (this.available || enterprise.length > 0 || Object.keys(clients).length > 0) {
       app.register(oauthRoutes(this.services));
@@ -138,8 +137,4 @@ export class SignIn {
   close(): void {
     this.services.assertions.close();
   }
-}
-
-export function createSignIn(parts: SignInParts): SignIn {
-  return new SignIn(parts);
 }

@@ -1,5 +1,11 @@
-import type { SlotsClaim, WindowClaim } from '../quota.ts';
-import { type Claim, EXTRA_DIVISOR, type Reservation, type Settlement } from '../quota.ts';
+import {
+  type Claim,
+  EXTRA_DIVISOR,
+  type Reservation,
+  type Settlement,
+  type SlotsClaim,
+  type WindowClaim,
+} from '../quota.ts';
 import type { Records } from './records.ts';
 
 interface Tally {
