@@ -1,10 +1,9 @@
+import { isLoopback } from '../net/addresses.ts';
 import type { Config } from './schema/config.ts';
 import { checkHeaders, checkName, checkServer } from './server-checks.ts';
 import { slugOf } from './slug.ts';
 import { suggest } from './spelling.ts';
 import { formatPath, type Mapping, mappingOf, type Path, type Problem } from './tree.ts';
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
 
 /**
  * What is wrong between keys. It reads the config as written, so that these problems are reported together with the
@@ -42,7 +41,7 @@ function* checkAddresses({ publicUrl, listen, admin }: Mapping): Generator<Probl
 
   if (publicUrl === undefined && port === 0)
     yield { path: ['listen', 'port'], message: 'can be 0 only with a "publicUrl", since tokens and metadata name it' };
-  if (publicUrl === undefined && typeof host === 'string' && !LOOPBACK.test(host)) {
+  if (publicUrl === undefined && typeof host === 'string' && !isLoopback(host)) {
     const message = 'is open to other machines, so set "publicUrl" to the address that hosts will use';
     yield { path: ['listen', 'host'], message };
   }

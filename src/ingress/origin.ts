@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Config } from '../config/schema/config.ts';
+import { isLoopback } from '../net/addresses.ts';
 import { Fault } from '../protocol/errors.ts';
 
 const LOCAL_NAMES = ['localhost', '127.0.0.1', '[::1]'];
@@ -15,7 +16,8 @@ export class OriginGuard {
 
   constructor({ publicUrl, allowedOrigins }: Pick<Config, 'publicUrl' | 'allowedOrigins'>) {
     const { origin, hostname } = new URL(publicUrl);
-    const local = LOCAL_NAMES.includes(hostname) || hostname.endsWith('.localhost') || /^127(\.\d+){3}$/.test(hostname);
+    // Browsers take any name under .localhost for this machine (RFC 6761 §6.3), though other resolvers may not.
+    const local = isLoopback(hostname) || hostname.endsWith('.localhost');
     const names = local ? [hostname, ...LOCAL_NAMES] : [hostname];
     this.hosts = local ? new Set(names) : undefined;
     this.origins = new Set([...names.map((name) => origin.replace(hostname, name)), ...allowedOrigins]);
