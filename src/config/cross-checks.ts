@@ -61,7 +61,7 @@ export function* unknownServers(config: Config): Generator<Problem> {
   const slugs = Object.keys(config.mcpServers);
   for (const section of ['rules', 'limits', 'guards'] as const) {
     for (const [index, { server = [] }] of config[section].entries()) {
-      for (const name of [server].flat().filter((each) => !each.includes('*') && !slugs.includes(each))) {
+      for (const name of server.filter((each) => !each.includes('*') && !slugs.includes(each))) {
         const message = `names "${name}", which is not a server in mcpServers. ${suggest(name, slugs)}`;
         yield { path: [section, index, 'server'], message };
       }

@@ -242,3 +242,11 @@ describe("hosts' own files", () => {
     expect(problems(text, {}, 'mcp.json')).toEqual([expect.stringContaining('firewall is not a known key')]);
   });
 });
+
+test('a limit, like a rule, may name a server as its entry does', () => {
+  const { rules, limits } = read(`mcpServers: { Brave Search: { command: npx } }
+rules: [{ server: Brave Search, action: allow }]
+limits: [{ server: [Brave Search, "Brave *"], concurrent: 1 }]`);
+  expect(rules[0].server).toEqual(['brave-search']);
+  expect(limits[0].server).toEqual(['brave-search', 'brave-*']);
+});

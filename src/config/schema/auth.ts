@@ -1,11 +1,7 @@
 import { z } from 'zod';
 import { ANY_TENANT, ENTRA_HOST, isShared } from './shared-issuers.ts';
 import { signIn } from './sign-in.ts';
-import { count, duration, httpUrl, scope, travelsInClear } from './units.ts';
-
-function oneOrMore<T extends z.ZodType>(item: T) {
-  return z.union([item, z.array(item).min(1)]).transform((items) => [items].flat() as z.output<T>[]);
-}
+import { count, duration, httpUrl, oneOrMore, scope, travelsInClear } from './units.ts';
 
 const introspection = z.strictObject({
   clientId: z.string().min(1).describe("The gateway's client at the issuer."),

@@ -1,17 +1,13 @@
 import { z } from 'zod';
-import { count, duration } from './units.ts';
-
-const globs = z.union([z.string(), z.array(z.string()).min(1)]);
+import { count, duration, globs, label, serverGlobs } from './units.ts';
 
 const limit = z
   .strictObject({
-    name: z
-      .string()
-      .regex(/^[\w.-]{1,64}$/, { error: 'may hold up to 64 letters, digits and _ . -' })
+    name: label
       .optional()
       .describe('Names the limit in headers, audit records and metrics. Default: `limits[<position>]`.'),
     per: z.enum(['user', 'client', 'global']).default('user').describe('Who shares the count.'),
-    server: globs.optional().describe('Counts only calls to servers that match a glob.'),
+    server: serverGlobs.optional().describe('Counts only calls to servers that match a glob.'),
     tool: globs.optional().describe("Counts only calls of tools that match a glob, in the server's own names."),
     max: count.optional().describe('The most calls in one window.'),
     window: duration

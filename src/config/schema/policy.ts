@@ -1,22 +1,11 @@
 import { z } from 'zod';
-import { slugOf } from '../slug.ts';
 import { Condition } from './condition.ts';
-import { duration, httpUrl, scope } from './units.ts';
+import { duration, globs, httpUrl, label, scope, serverGlobs } from './units.ts';
 
 const SUBJECTS = ['tool', 'prompt', 'resource', 'method'] as const;
 
-const globs = z.union([z.string().min(1), z.array(z.string().min(1)).min(1)]).transform((each) => [each].flat());
-
-/** A rule for `Brave Search` must hold for the server that is served as `brave-search`. */
-function slugGlob(pattern: string): string {
-  return pattern.includes('*') ? pattern.toLowerCase().replace(/[^a-z\d*]+/g, '-') : slugOf(pattern);
-}
-
 const selector = {
-  server: globs
-    .transform((patterns) => patterns.map(slugGlob))
-    .optional()
-    .describe('Matches servers by glob. Default: every server.'),
+  server: serverGlobs.optional().describe('Matches servers by glob. Default: every server.'),
   tool: globs.optional().describe("Matches tools by glob, in the server's own names."),
   prompt: globs.optional().describe("Matches prompts by glob, in the server's own names."),
   resource: globs.optional().describe("Matches resources by a glob over the server's own URIs."),
@@ -28,8 +17,6 @@ function hasOneSubject(entry: Partial<Record<(typeof SUBJECTS)[number], unknown>
 }
 
 const ONE_SUBJECT = { error: `may have only one of ${SUBJECTS.join(', ')}` };
-
-const name = z.string().regex(/^[\w.-]{1,64}$/, { error: 'may hold up to 64 letters, digits and _ . -' });
 
 const condition = z.string().transform((text, context) => {
   try {
@@ -43,7 +30,7 @@ const condition = z.string().transform((text, context) => {
 
 const rule = z
   .strictObject({
-    name: name.optional().describe('Names the rule in audit records and errors. Default: `rules[<position>]`.'),
+    name: label.optional().describe('Names the rule in audit records and errors. Default: `rules[<position>]`.'),
     ...selector,
     when: condition
       .optional()
@@ -64,7 +51,7 @@ const rule = z
 
 const guard = z
   .strictObject({
-    name: name.optional().describe('Names the guard in audit records and metrics. Default: `guards[<position>]`.'),
+    name: label.optional().describe('Names the guard in audit records and metrics. Default: `guards[<position>]`.'),
     url: httpUrl.describe('The service that allows, blocks or rewrites.'),
     headers: z.record(z.string(), z.string()).default({}).describe('Headers to send to the service.'),
     ...selector,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { credentials } from './credentials.ts';
-import { count, duration, filePath, httpUrl } from './units.ts';
+import { count, duration, filePath, httpUrl, oneOrMore } from './units.ts';
 
 const tls = z.strictObject({
   ca: filePath.optional().describe('A PEM file of authorities to trust for this server.'),
@@ -10,11 +10,7 @@ const tls = z.strictObject({
 
 export const server = z
   .strictObject({
-    url: z
-      .union([httpUrl, z.array(httpUrl).min(1)])
-      .transform((urls) => [urls].flat())
-      .optional()
-      .describe("The server's MCP endpoint, or several addresses of one server."),
+    url: oneOrMore(httpUrl).optional().describe("The server's MCP endpoint, or several addresses of one server."),
     headers: z.record(z.string(), z.string()).default({}).describe('Headers to send with every request.'),
     tls: tls.optional().describe('A private authority or a client certificate.'),
     auth: credentials.optional().describe('How the gateway authenticates to the server.'),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filePath } from './units.ts';
+import { filePath, oneOrMore } from './units.ts';
 
 const secret = z.string().min(32, { error: 'must be 32 characters or more; `openssl rand -base64 32` makes one' });
 
@@ -54,9 +54,7 @@ export const state = {
     .optional()
     .describe('The Redis that replicas share, as a URL or in full. Absent: embedded state, for one process.'),
   stateDir: filePath.default('.portico').describe('The folder of embedded state.'),
-  secret: z
-    .union([secret, z.array(secret).min(1)])
-    .transform((secrets) => [secrets].flat())
+  secret: oneOrMore(secret)
     .optional()
     .describe('Seals state and signs tokens. In a list the first seals and all open. Required with `redis`.'),
 };
