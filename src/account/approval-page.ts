@@ -1,6 +1,6 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { html } from '../auth/server/html.ts';
-import { field, Notice, type Page, sendPage, servePages } from '../auth/server/page.ts';
+import { csrfField, field, Notice, type Page, row, sendPage, servePages } from '../auth/server/page.ts';
 import type { Person, SignIn } from '../auth/server/sign-in.ts';
 import { APPROVAL_PATH, Approvals, type Proposal } from '../policy/approvals/approvals.ts';
 import type { State } from '../state/state.ts';
@@ -52,16 +52,16 @@ export function approvalPage({ state, signIn, telemetry }: ApprovalPageParts): F
 function question({ server, kind, name, arguments: args, client, message }: Proposal, person: Person): Page {
   const body = html`${message !== undefined && html`<p class="warning">${message}</p>`}
 <dl>
-<div><dt>Server</dt><dd>${server}</dd></div>
-<div><dt>${kind.charAt(0).toUpperCase() + kind.slice(1)}</dt><dd><code>${name}</code></dd></div>
-${client !== undefined && html`<div><dt>Asked by</dt><dd>${abridged(client)}</dd></div>`}
-<div><dt>On behalf of</dt><dd>${person.email ?? person.subject}</dd></div>
+${row('Server', server)}
+${row(kind.charAt(0).toUpperCase() + kind.slice(1), html`<code>${name}</code>`)}
+${client !== undefined && row('Asked by', abridged(client))}
+${row('On behalf of', person.name)}
 </dl>
 <h2>Arguments</h2>
 <pre>${args}</pre>
 <small>Approve only if you asked for this. The approval is for one call with exactly these arguments.</small>
 <form method="post" class="actions">
-<input type="hidden" name="csrf" value="${person.csrf}">
+${csrfField(person)}
 <button class="primary" name="answer" value="approve">Approve</button>
 <button name="answer" value="decline">Decline</button>
 </form>`;
@@ -73,7 +73,7 @@ function abridged(client: string): string {
   return client.length > 80 ? `${client.slice(0, 24)}…` : client;
 }
 
-function gone({ email, subject }: Person): Notice {
-  const why = `The request has expired, was already used, or is for someone other than ${email ?? subject}.`;
+function gone({ name }: Person): Notice {
+  const why = `The request has expired, was already used, or is for someone other than ${name}.`;
   return new Notice(404, 'Nothing to approve', `${why} Repeat the call to get a new link.`);
 }

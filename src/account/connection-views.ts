@@ -1,5 +1,5 @@
 import { html } from '../auth/server/html.ts';
-import type { Page } from '../auth/server/page.ts';
+import { csrfField, type Page, row } from '../auth/server/page.ts';
 import type { Person } from '../auth/server/sign-in.ts';
 import { addressesOf } from '../upstream/credentials/oauth/addresses.ts';
 import type { Connection } from '../upstream/credentials/oauth/connections.ts';
@@ -15,8 +15,8 @@ export function connectionsPage(person: Person, rows: readonly Row[], publicUrl:
   const items = rows.map(({ server, connection }) => {
     const { page, disconnect } = addressesOf(publicUrl, server);
     const action = connection
-      ? html`<form method="post" action="${disconnect}">${csrfOf(person)}<button aria-label="Disconnect ${server}">Disconnect</button></form>`
-      : html`<form method="post" action="${page}">${csrfOf(person)}<button class="primary" aria-label="Connect ${server}">Connect</button></form>`;
+      ? html`<form method="post" action="${disconnect}">${csrfField(person)}<button aria-label="Disconnect ${server}">Disconnect</button></form>`
+      : html`<form method="post" action="${page}">${csrfField(person)}<button class="primary" aria-label="Connect ${server}">Connect</button></form>`;
     return html`<li><div><strong>${server}</strong>${statusOf(connection)}</div>${action}</li>`;
   });
   return {
@@ -25,7 +25,7 @@ export function connectionsPage(person: Person, rows: readonly Row[], publicUrl:
     body: html`
 <p>${done ? 'You can close this page and go back to your application.' : 'These servers need an account of your own. Applications that you allow on this gateway can use the ones that you connect.'}</p>
 ${rows.length > 0 ? html`<ul class="rows">${items}</ul>` : html`<p class="muted">There is nothing to connect yet. When a server needs your account, your application gives you a link.</p>`}
-<small>Signed in as ${nameOf(person)}.</small>`,
+<small>Signed in as ${person.name}.</small>`,
   };
 }
 
@@ -36,20 +36,12 @@ export function connectPage(person: Person, server: string, scopes: readonly str
     body: html`
 <p>Next you sign in at ${server}, which asks what to allow. Applications that you allow on this gateway can then act there as you.</p>
 <dl>
-<div><dt>Server</dt><dd>${server}</dd></div>
-<div><dt>For</dt><dd>${nameOf(person)}</dd></div>
-${scopes.length > 0 && html`<div><dt>Also needs</dt><dd><code>${scopes.join(' ')}</code></dd></div>`}
+${row('Server', server)}
+${row('For', person.name)}
+${scopes.length > 0 && row('Also needs', html`<code>${scopes.join(' ')}</code>`)}
 </dl>
-<form method="post" class="actions">${csrfOf(person)}<input type="hidden" name="link" value="${link}"><button class="primary">Continue</button></form>`,
+<form method="post" class="actions">${csrfField(person)}<input type="hidden" name="link" value="${link}"><button class="primary">Continue</button></form>`,
   };
-}
-
-export function nameOf({ email, subject }: Person): string {
-  return email ?? subject;
-}
-
-function csrfOf({ csrf }: Person) {
-  return html`<input type="hidden" name="csrf" value="${csrf}">`;
 }
 
 function statusOf(connection: Connection | undefined) {

@@ -9,7 +9,7 @@ import { CONNECTIONS_PATH } from '../upstream/credentials/oauth/addresses.ts';
 import { PerUser } from '../upstream/credentials/oauth/per-user.ts';
 import type { Server } from '../upstream/server.ts';
 import type { AccountParts } from './account.ts';
-import { connectionsPage, connectPage, nameOf } from './connection-views.ts';
+import { connectionsPage, connectPage } from './connection-views.ts';
 import { SCHEMAS } from './route-schemas.ts';
 
 const SERVER_PATH = `${CONNECTIONS_PATH}/:server`;
@@ -55,7 +55,7 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
     if (invitation.caller === person.key) return invitation.scopes;
     const advice =
       'If someone sent it to you, close this page. If it is yours, open it in a private window, and sign in with the account that your application uses.';
-    throw new Notice(403, 'This link is for someone else', `You are signed in as ${nameOf(person)}. ${advice}`);
+    throw new Notice(403, 'This link is for someone else', `You are signed in as ${person.name}. ${advice}`);
   }
 
   /** Why an issuer could not be used may name internal addresses, so that goes to the log. */

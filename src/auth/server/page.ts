@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { Fault } from '../../protocol/errors.ts';
 import type { Log } from '../../telemetry/log.ts';
-import { Html, html } from './html.ts';
+import { type Content, Html, html } from './html.ts';
 import { STYLE } from './page-style.ts';
 
 const LARGEST_FORM = 16 * 1024;
@@ -78,6 +78,16 @@ export function servePages(app: FastifyInstance, log: Log): void {
     if (error instanceof Fault) reply.headers(error.details.headers ?? {});
     return sendPage(reply, noticePage(noticeOf(error, log)));
   });
+}
+
+/** One entry of a `<dl>`. */
+export function row(term: string, value: Content, note?: Content): Html {
+  return html`<div><dt>${term}</dt><dd>${value}${note && html`<small>${note}</small>`}</dd></div>`;
+}
+
+/** What every form must hold. */
+export function csrfField({ csrf }: { csrf: string }): Html {
+  return html`<input type="hidden" name="csrf" value="${csrf}">`;
 }
 
 /** A field of the posted form, or the empty string. */

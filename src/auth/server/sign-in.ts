@@ -52,7 +52,9 @@ export interface Services extends SignInParts {
 export interface Person extends Visitor {
   /** The same as the `key` of the callers that their tokens stand for. */
   readonly key: string;
-  /** Every form must carry it, in a field named `csrf`. */
+  /** What pages call them. */
+  readonly name: string;
+  /** Every form must carry it, in a `csrfField`. */
   readonly csrf: string;
 }
 
@@ -121,7 +123,13 @@ export class SignIn {
     if (request.method !== 'GET') browsers.checkForm(request);
     const visitor = browsers.visitor(request);
     if (visitor?.issuer === admission.issuer && !admission.isRevoked(visitor)) {
-      return { ...visitor, key: callerKey(visitor.issuer, visitor.subject), csrf: browsers.mark(request, reply) };
+      const { issuer, subject, email } = visitor;
+      return {
+        ...visitor,
+        key: callerKey(issuer, subject),
+        name: email ?? subject,
+        csrf: browsers.mark(request, reply),
+      };
     }
     if (request.method !== 'GET') throw new Notice(403, 'You are signed out', 'Go back and reload the page.');
     reply.redirect(`${config.publicUrl}${PATHS.login}?${new URLSearchParams({ next: request.url })}`, 303);

@@ -1,7 +1,7 @@
 import { type Client, destinationOf } from './clients/client.ts';
 import { type Content, html } from './html.ts';
 import { CODE_MINUTES } from './one-time-codes.ts';
-import { Notice, type Page } from './page.ts';
+import { csrfField, Notice, type Page, row } from './page.ts';
 
 export const EXPIRED = new Notice(
   400,
@@ -37,7 +37,7 @@ ${row('Scopes', scopes.length > 0 ? listOf(scopes) : 'No extra scopes')}
 </dl>
 <p class="warning">${cautionOf(redirectUri)}</p>
 <form method="post">
-<input type="hidden" name="csrf" value="${form.csrf}">
+${csrfField(form)}
 ${form.provider ? nextStep(form) : codeField(form)}
 <div class="actions">
 <button type="submit" class="primary" name="decision" value="allow">Allow</button>
@@ -49,7 +49,7 @@ ${form.provider ? nextStep(form) : codeField(form)}
 
 export function codePage(form: Form): Page {
   const body = html`<form method="post">
-<input type="hidden" name="csrf" value="${form.csrf}">
+${csrfField(form)}
 ${codeField(form)}
 <div class="actions"><button type="submit" class="primary">Sign in</button></div>
 </form>`;
@@ -87,10 +87,6 @@ function codeField({ wrongCode }: Form): Content {
 <input id="code" name="code" type="text" required autocomplete="one-time-code" spellcheck="false"
 aria-describedby="hint" aria-invalid="${String(Boolean(wrongCode))}">
 ${wrongCode && html`<p class="error" role="alert">${error}</p>`}`;
-}
-
-function row(term: string, value: Content, note?: Content): Content {
-  return html`<div><dt>${term}</dt><dd>${value}${note && html`<small>${note}</small>`}</dd></div>`;
 }
 
 function provenanceOf({ source, id }: Client): string {
