@@ -1,5 +1,4 @@
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
-import { callerOf } from '../auth/caller.ts';
 import { field, Notice, sendPage, servePages } from '../auth/server/page.ts';
 import type { Person } from '../auth/server/sign-in.ts';
 import type { Caller } from '../protocol/call.ts';
@@ -33,9 +32,8 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
     throw nothingHere();
   }
 
-  /** A browser's sign-in has no groups, roles or client. Where rules need those, the person's host gives them a link. */
-  function isShown({ accounts }: PerUser, { issuer, subject, email }: Person): boolean {
-    const caller = callerOf({ issuer, trustEmail: true }, { sub: subject, email }, '', Infinity) as Caller;
+  /** A browser's sign-in has no client. Where rules need one, the person's host gives them a link. */
+  function isShown({ accounts }: PerUser, caller: Caller): boolean {
     try {
       pipeline.checkEndpoint(caller, accounts.server);
       return true;
@@ -45,9 +43,9 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
   }
 
   /** The scopes that a link asks for. Elicitation, "Phishing": only the person whom it was made for may use it. */
-  function scopesOf(link: string, server: PerUser, person: Person): readonly string[] {
+  async function scopesOf(link: string, server: PerUser, person: Person): Promise<readonly string[]> {
     if (link === '') {
-      if (isShown(server, person)) return [];
+      if (isShown(server, await signIn.asCaller(person))) return [];
       throw nothingHere();
     }
     const invitation = server.invitations.open(link);
@@ -71,10 +69,11 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
   }
 
   const list: Handler = async (request, reply, person) => {
+    const caller = await signIn.asCaller(person);
     const rowsOf = async ({ name, upstream }: Server) => {
       if (!(upstream instanceof PerUser)) return [];
       const connection = await upstream.accounts.read(person.key);
-      return connection || isShown(upstream, person) ? [{ server: name, connection }] : [];
+      return connection || isShown(upstream, caller) ? [{ server: name, connection }] : [];
     };
     const rows = (await Promise.all(registry.servers().map(rowsOf))).flat();
     return sendPage(reply, connectionsPage(person, rows, config.publicUrl, queryOf(request).get('connected')));
@@ -82,12 +81,13 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
 
   const offer: Handler = async (request, reply, person) => {
     const [server, link] = [serverOf(request), queryOf(request).get('link') ?? ''];
-    return sendPage(reply, connectPage(person, server.accounts.server, scopesOf(link, server, person), link));
+    const scopes = await scopesOf(link, server, person);
+    return sendPage(reply, connectPage(person, server.accounts.server, scopes, link));
   };
 
   const begin: Handler = async (request, reply, person) => {
     const server = serverOf(request);
-    const scopes = scopesOf(field(request, 'link'), server, person);
+    const scopes = await scopesOf(field(request, 'link'), server, person);
     const url = await server.connector
       .begin(person, scopes)
       .catch((error) => Promise.reject(failure(server, person, error)));

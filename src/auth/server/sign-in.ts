@@ -6,7 +6,7 @@ import type { Caller } from '../../protocol/call.ts';
 import type { State } from '../../state/state.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import type { Auth } from '../auth.ts';
-import { callerKey } from '../caller.ts';
+import { callerKey, callerOf } from '../caller.ts';
 import { lazily } from '../lazily.ts';
 import { signsPeopleIn } from '../metadata.ts';
 import { covers, type Holder } from '../revocation.ts';
@@ -134,6 +134,13 @@ export class SignIn {
     if (request.method !== 'GET') throw new Notice(403, 'You are signed out', 'Go back and reload the page.');
     reply.redirect(`${config.publicUrl}${PATHS.login}?${new URLSearchParams({ next: request.url })}`, 303);
     return undefined;
+  }
+
+  /** The caller that a person's tokens would be, but for a client and scopes. Groups can outgrow a cookie. */
+  async asCaller(person: Person): Promise<Caller> {
+    const { issuer, subject, email } = person;
+    const claims = (await this.services.logins?.lastSeen(person))?.claims;
+    return callerOf({ issuer, trustEmail: true }, { ...claims, sub: subject, email }, '', Infinity) as Caller;
   }
 
   /** A caller's access token at the login provider. `undefined` when they have none, or must sign in again. */

@@ -123,12 +123,13 @@ test.each(['http', 'sse'])(
   },
 );
 
-test('the page offers a server only to those whom the rules let see it', async () => {
-  await add({ name: 'hidden' });
-  expect((await a.overview()).text).toContain('Connect hidden');
-  expect((await b.overview()).text).not.toContain('Connect hidden');
-  expect((await b.visitor.go(`${cluster.url}/connections/hidden`)).status).toBe(404);
-  expect((await b.connect('hidden')).status).toBe(404);
+test.each(['hidden', 'of-sales'])('the page offers %s only to those whom the rules let see it', async (name) => {
+  await add({ name });
+  expect((await a.overview()).text).toContain(`Connect ${name}`);
+  expect((await a.visitor.go(`${cluster.url}/connections/${name}`)).status).toBe(200);
+  expect((await b.overview()).text).not.toContain(`Connect ${name}`);
+  expect((await b.visitor.go(`${cluster.url}/connections/${name}`)).status).toBe(404);
+  expect((await b.connect(name)).status).toBe(404);
 });
 
 test("what the gateway answers in a server's place does not make that server look healthy", async () => {

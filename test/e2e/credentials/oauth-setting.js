@@ -20,11 +20,14 @@ export async function startSetting() {
       'resources/read': ({ params, headers }) => ({ contents: [{ ...params, text: headers['x-account'] }], ...LONG }),
     },
   });
-  const login = { ...(await startProvider()).login, allow: { everyone: true } };
+  const provider = await startProvider();
+  provider.people['user-a'] = { groups: ['sales'] };
+  const login = { ...provider.login, allow: { everyone: true } };
   const rules = [
     { server: 'ruled', tool: 'whoami', action: 'allow' },
     { server: 'ruled', action: 'deny' },
     { server: 'hidden', when: "claims.email != 'user-a@example.com'", action: 'deny' },
+    { server: 'of-sales', when: "!('sales' in claims.groups)", action: 'deny' },
     { action: 'allow' },
   ];
   cluster = await startCluster({ auth: { login, signInLimit: 100_000 }, rules }, { embedded: !hasRedis });

@@ -17,7 +17,8 @@ const ENDED = 'Your sign-in at the provider has ended. Sign in again.';
 
 /** A person's tokens at the provider. All of their grants share them. */
 interface Login extends ProviderTokens {
-  readonly person: Holder;
+  /** As of their last sign-in with a browser. */
+  readonly person: Identity;
   readonly savedAt: number;
 }
 
@@ -66,6 +67,10 @@ export class Logins {
     const current = await this.identify(login);
     if (current.subject !== person.subject) throw new NotAdmitted(ENDED, person);
     return current;
+  }
+
+  async lastSeen(person: Holder): Promise<Identity | undefined> {
+    return (await this.records.read(keyOf(person)))?.person;
   }
 
   async accessToken(person: Holder): Promise<string | undefined> {
