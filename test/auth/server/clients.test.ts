@@ -74,10 +74,13 @@ test('with only metadata URLs allowed, no other is looked up and no registered c
 });
 
 test('an id that was made by hand is checked like a registration', async () => {
-  const id = (uri) => `dcr.${Buffer.from(JSON.stringify(['nonce', 'Host', [uri]])).toString('base64url')}`;
+  const id = (uri, ...hash) =>
+    `dcr.${Buffer.from(JSON.stringify(['nonce', 'Host', [uri], ...hash])).toString('base64url')}`;
   const clients = new Clients({ clients: {} }, outbound);
   expect(await clients.find(id('https://app.example/cb'))).toMatchObject({ name: 'Host', public: true });
-  await expect(clients.find(id('javascript:alert(1)'))).rejects.toMatchObject({ error: 'invalid_client' });
+  for (const bad of [id('javascript:alert(1)'), id('https://app.example/cb', 'é'.repeat(43))]) {
+    await expect(clients.find(bad)).rejects.toMatchObject({ error: 'invalid_client' });
+  }
 });
 
 test.for([

@@ -25,7 +25,7 @@ export const registrationRequest = z.object({
 });
 
 /** A nonce, the name, the redirect URIs and, for a client with a secret, its hash. */
-const contents = z.tuple([z.string(), clientName, redirectUris, z.string().length(43).optional()]);
+const contents = z.tuple([z.string(), clientName, redirectUris, z.base64url().length(43).optional()]);
 
 /**
  * RFC 7591, with nothing stored: the id carries the metadata, so it outlives the store and every `secret`. It is not
