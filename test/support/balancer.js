@@ -37,7 +37,11 @@ export async function startBalancer({ targets = [], token, skipDown = true, port
       pipeline(reply, response, () => {});
     });
     onward.on('error', () => response.headersSent || response.writeHead(502).end());
-    response.on('close', () => socket.destroy());
+    response.on('close', () => {
+      socket.destroy();
+      // A reply such as 413 can come before the body ends, and the host's next request waits behind the rest of it.
+      request.unpipe(onward).resume();
+    });
     request.pipe(onward);
   }
 
