@@ -48,7 +48,7 @@ function* tablesOf(shape, path) {
 
 function rowOf(key, shape, isRequired, path) {
   if (!shape.description) throw new Error(`The config key ${path}.${key} has no description.`);
-  const hasDefault = shape.default !== undefined && !['{}', '[]'].includes(JSON.stringify(shape.default));
+  const hasDefault = shape.default !== undefined && !['{}', '[]', '""'].includes(JSON.stringify(shape.default));
   const fallback = isRequired ? 'required' : hasDefault ? code(shape.default) : '';
   const cells = [code(key), typeOf(shape), fallback, shape.description];
   return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
