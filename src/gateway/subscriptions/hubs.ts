@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { ByteBudget } from '../../protocol/budget.ts';
 import { type Call, NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
 import { Cancellation } from '../../protocol/cancellation.ts';
@@ -8,6 +9,8 @@ import type { Changes } from '../changes.ts';
 import { Feed, listChangesIn } from './feed.ts';
 
 const EVERY_LIST = Object.fromEntries(Object.keys(LIST_CHANGES).map((flag) => [flag, true]));
+/** Node holds writes back until their turn ends, so a longer turn keeps more of them in memory and stalls calls. */
+const LISTENERS_PER_TURN = 128;
 
 type Listener = (message: Message) => void;
 
@@ -57,10 +60,7 @@ export class Hubs {
     const end = new Cancellation();
     const call = ownCall(ownRequest(LISTEN, { notifications: EVERY_LIST }), this.budget.account(NOBODY.key), end);
     end.on(() => call.account.close());
-    const feed = new Feed(server, call, this.changes, (message) => {
-      for (const listener of listeners) listener(message);
-      return undefined;
-    });
+    const feed = new Feed(server, call, this.changes, (message) => fanOut(message, listeners));
     // A server announces nothing before it acknowledges, so what was listed until then may already have changed.
     feed.acknowledgement(end).then(
       (agreed) => {
@@ -71,5 +71,13 @@ export class Hubs {
     const hub = { feed, listeners, end };
     this.open.set(server, hub);
     return hub;
+  }
+}
+
+async function fanOut(message: Message, listeners: ReadonlySet<Listener>): Promise<void> {
+  let told = 0;
+  for (const listener of listeners) {
+    listener(message);
+    if (++told % LISTENERS_PER_TURN === 0) await setImmediate();
   }
 }

@@ -2,22 +2,22 @@ import type { Policy } from '../../policy/policy.ts';
 import { Refusal } from '../../policy/refusal.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
-import { ACKNOWLEDGED, LIST_CHANGES } from '../../protocol/vocabulary.ts';
 import type { Seals } from '../seals.ts';
 import type { View } from '../view.ts';
 
-/** These carry none of a server's content. */
-const SIGNALS: ReadonlySet<string> = new Set([ACKNOWLEDGED, ...Object.values(LIST_CHANGES)]);
-
-interface Parts {
+export interface ScreeningParts {
   readonly policy: Policy;
   readonly seals: Seals;
 }
 
-/** Takes a subscription's message past the guards. A stream outlives a reload, so they are chosen for each message. */
-export function screenNews(message: Message, call: Call, view: View, parts: Parts): Message | Promise<Message> {
+/** Takes a server's content past the guards. A stream outlives a reload, so they are chosen for each message. */
+export function screenNews(
+  message: Message,
+  call: Call,
+  view: View,
+  parts: ScreeningParts,
+): Message | Promise<Message> {
   const { method } = message;
-  if (SIGNALS.has(method)) return message;
   if (method === 'notifications/tasks') return screenTask(message, call, view, parts);
   const { sole, servers } = view.endpoint;
   const target = { server: sole?.name ?? '', method: call.request.method, kind: 'method', name: method } as const;
@@ -25,7 +25,12 @@ export function screenNews(message: Message, call: Call, view: View, parts: Part
 }
 
 /** A task's news may hold its result, so it is treated as its tool's result would be. */
-async function screenTask(message: Message, call: Call, view: View, { policy, seals }: Parts): Promise<Message> {
+async function screenTask(
+  message: Message,
+  call: Call,
+  view: View,
+  { policy, seals }: ScreeningParts,
+): Promise<Message> {
   const { server, tool: name } = seals.openTask(call, message.params?.get('taskId'));
   const holder = view.server(server);
   if (!holder || !view.watches(holder, { kind: 'tool', name })) throw new Refusal('The tool is no longer allowed.');

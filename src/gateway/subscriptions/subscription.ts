@@ -1,4 +1,4 @@
-import type { Call, Notify } from '../../protocol/call.ts';
+import { type Call, ignore, type Notify } from '../../protocol/call.ts';
 import { Cancellation } from '../../protocol/cancellation.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
@@ -11,10 +11,16 @@ import { exposeUri } from '../names.ts';
 import type { View } from '../view.ts';
 import { Feed } from './feed.ts';
 import type { Hubs } from './hubs.ts';
+import { type ScreeningParts, screenNews } from './screening.ts';
 import type { Wishes } from './wishes.ts';
 
 const LIST_NOTIFICATIONS: readonly string[] = Object.values(LIST_CHANGES);
 const WATCHED_FIELDS = ['resourceSubscriptions', 'taskIds'] as const;
+
+export interface SubscriptionParts extends ScreeningParts {
+  readonly hubs: Hubs;
+  readonly changes: Changes;
+}
 
 /** What one server has agreed to send. */
 export interface Agreement {
@@ -22,9 +28,9 @@ export interface Agreement {
   readonly filter: Json;
 }
 
-/** One host's `subscriptions/listen`: a part at each server, merged into one stream. */
+/** One host's `subscriptions/listen`: a branch at each server, merged into one stream. */
 export class Subscription {
-  private readonly parts = new Map<Server, Cancellation>();
+  private readonly branches = new Map<Server, Cancellation>();
   /** List changes that wait for the acknowledgement, or for a slow host. Repeats say nothing new, so they collapse. */
   private readonly pending = new Map<string, Message>();
   private blocked: Promise<void> | undefined;
@@ -34,21 +40,21 @@ export class Subscription {
     readonly call: Call,
     public view: View,
     private readonly wishes: Wishes,
-    private readonly hubs: Hubs,
-    private readonly changes: Changes,
+    private readonly parts: SubscriptionParts,
   ) {
     this.blockUntil(new Promise((resolve) => (this.unblock = resolve)));
   }
 
-  /** Opens the part at a server. List changes come from the shared stream where they can. */
+  /** Opens the branch at a server. List changes come from the shared stream where they can. */
   async attach(server: Server): Promise<Agreement[]> {
-    if (this.call.cancellation.reason || this.parts.has(server)) return [];
+    if (this.call.cancellation.reason || this.branches.has(server)) return [];
     const end = new Cancellation();
-    this.parts.set(server, end);
+    this.branches.set(server, end);
+    const { hubs, changes } = this.parts;
     const { lists, others } = this.wishes;
     const { personal } = server.upstream;
     const feeds: Feed[] = [];
-    if (!personal && lists.length > 0) feeds.push(this.hubs.join(server, this.announce, end));
+    if (!personal && lists.length > 0) feeds.push(hubs.join(server, this.announce, end));
 
     const own: [string, unknown][] = personal ? lists.map((flag) => [flag, true]) : [];
     for (const field of WATCHED_FIELDS) {
@@ -62,16 +68,16 @@ export class Subscription {
         splice.set(request.params as Json, 'notifications', Object.fromEntries(own)),
       );
       const call = { ...this.call, request: narrowed, cancellation: end };
-      feeds.push(new Feed(server, call, this.changes, (message) => this.relay(server, message)));
+      feeds.push(new Feed(server, call, changes, (message) => this.relay(server, message)));
     }
     return Promise.all(feeds.map(async (feed) => ({ server, filter: await feed.acknowledgement(end) })));
   }
 
-  /** Closes every part but those at the servers given. */
+  /** Closes every branch but those at the servers given. */
   keepOnly(servers: readonly Server[]): void {
-    for (const [server, end] of this.parts) {
+    for (const [server, end] of this.branches) {
       if (servers.includes(server)) continue;
-      this.parts.delete(server);
+      this.branches.delete(server);
       end.cancel();
     }
   }
@@ -96,10 +102,11 @@ export class Subscription {
     for (const method of LIST_NOTIFICATIONS) this.announce(Message.notification(method));
   }
 
+  /** A list change carries none of a server's content, so no guard sees it. */
   private readonly announce = (message: Message): undefined => {
     if (!this.wishes.lists.some((flag) => LIST_CHANGES[flag] === message.method)) return;
     if (this.blocked) this.pending.set(message.method, message);
-    else this.send(this.tag(message));
+    else this.blockUntil(this.call.notify(this.tag(message)));
   };
 
   private relay(server: Server, message: Message): ReturnType<Notify> {
@@ -135,14 +142,17 @@ export class Subscription {
     });
   }
 
+  /** What a guard refuses is dropped. */
   private send(message: Message): ReturnType<Notify> {
-    const slow = this.call.notify(message);
-    if (slow) this.blockUntil(slow);
+    const { call } = this;
+    const screened = screenNews(message, call, this.view, this.parts);
+    this.blockUntil(screened instanceof Message ? call.notify(screened) : screened.then(call.notify, ignore));
     return this.blocked;
   }
 
-  private blockUntil(ready: Promise<void>): void {
-    this.blocked = ready.then(() => {
+  /** Nothing more is sent meanwhile, which also keeps messages in order. */
+  private blockUntil(ready: Promise<void> | undefined): void {
+    this.blocked = ready?.then(() => {
       this.blocked = undefined;
       const waiting = [...this.pending.values()];
       this.pending.clear();

@@ -1,5 +1,3 @@
-import { inOrder } from '../../policy/guards/screen.ts';
-import type { Policy } from '../../policy/policy.ts';
 import { type Call, sideCall } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
@@ -7,26 +5,18 @@ import { Tally } from '../../protocol/tally.ts';
 import { META } from '../../protocol/vocabulary.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Catalogue } from '../catalogue.ts';
-import type { Changes } from '../changes.ts';
 import type { Owners } from '../owners.ts';
-import type { Seals } from '../seals.ts';
 import type { View } from '../view.ts';
 import type { Views } from '../views.ts';
-import type { Hubs } from './hubs.ts';
-import { screenNews } from './screening.ts';
-import { type Agreement, Subscription } from './subscription.ts';
+import { type Agreement, Subscription, type SubscriptionParts } from './subscription.ts';
 import { readWishes } from './wishes.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export interface SubscriptionParts {
+interface Parts extends SubscriptionParts {
   readonly views: Views;
-  readonly policy: Policy;
   readonly catalogue: Catalogue;
   readonly owners: Owners;
-  readonly seals: Seals;
-  readonly hubs: Hubs;
-  readonly changes: Changes;
   readonly mostPerCaller: number;
 }
 
@@ -35,7 +25,7 @@ export class Subscriptions {
   private readonly open = new Set<Subscription>();
   private readonly perCaller = new Tally();
 
-  constructor(private readonly parts: SubscriptionParts) {
+  constructor(private readonly parts: Parts) {
     parts.changes.onReturn((server) => {
       for (const subscription of this.open) if (subscription.view.server(server)) subscription.announceAll();
     });
@@ -72,20 +62,21 @@ export class Subscriptions {
   }
 
   private async hold(call: Call, asked: View): Promise<void> {
-    const { views, owners, seals, hubs, changes } = this.parts;
+    const { views, owners, seals } = this.parts;
     const { cancellation, caller } = call;
     const wishes = await readWishes(call, asked, owners, seals);
     // That may have waited for servers, and missed a reload.
     const view = views.ofSubscription(call);
     if (!view) throw new Fault('not_found', 'This endpoint is no longer served. Check the URL.');
-    const { notify } = inOrder(call.notify, (message) => screenNews(message, call, subscription.view, this.parts));
-    const subscription: Subscription = new Subscription({ ...call, notify }, view, wishes, hubs, changes);
+    const subscription = new Subscription(call, view, wishes, this.parts);
     const expiry = setTimeout(() => cancellation.cancel(), Math.min(caller.expiresAt - Date.now(), LONGEST_TIMER_MS));
     this.open.add(subscription);
     try {
-      // On a merged endpoint, the part at a server that is down keeps trying in the background.
-      const parts = view.servers.map((server) => this.attach(subscription, server));
-      const agreements = await Promise.all(view.endpoint.sole ? parts : parts.map((part) => part.catch(() => [])));
+      // On a merged endpoint, the branch at a server that is down keeps trying in the background.
+      const branches = view.servers.map((server) => this.attach(subscription, server));
+      const agreements = await Promise.all(
+        view.endpoint.sole ? branches : branches.map((each) => each.catch(() => [])),
+      );
       subscription.acknowledge(agreements.flat());
       await new Promise((resolve) => cancellation.on(resolve));
     } finally {
