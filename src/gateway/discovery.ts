@@ -9,7 +9,7 @@ import type { Log } from '../telemetry/log.ts';
 import type { Catalogue } from './catalogue.ts';
 import { hintsOf } from './freshness.ts';
 import { freshnessOfWhole, gather } from './gather.ts';
-import { amend, ownResult } from './lists.ts';
+import { amend, ownResult } from './results.ts';
 import { SEARCH_INSTRUCTIONS } from './search.ts';
 import { successful } from './server-error.ts';
 import type { View } from './view.ts';

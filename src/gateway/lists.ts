@@ -2,9 +2,7 @@ import { type Call, ignore } from '../protocol/call.ts';
 import type { Item } from '../protocol/item.ts';
 import { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
-import { Splice } from '../protocol/splice.ts';
-import { GATEWAY_INFO } from '../protocol/versions.ts';
-import { LISTS, type ListMethod, META } from '../protocol/vocabulary.ts';
+import { LISTS, type ListMethod } from '../protocol/vocabulary.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Catalogue } from './catalogue.ts';
@@ -14,6 +12,7 @@ import { freshnessOfWhole, gather } from './gather.ts';
 import type { Items } from './items.ts';
 import type { Latecomers } from './latecomers.ts';
 import { type Listing, withCursor } from './listing.ts';
+import { amend, ownResult } from './results.ts';
 import type { Continuation, Seals } from './seals.ts';
 import type { View } from './view.ts';
 
@@ -77,16 +76,4 @@ export class Lists {
     this.lastJoined.set(listing.items, { view, run });
     return run;
   }
-}
-
-/** A result that the gateway itself is the author of. */
-export function ownResult(fields: object): object {
-  return { resultType: 'complete', ...fields, _meta: { [META.serverInfo]: GATEWAY_INFO } };
-}
-
-/** A server's result with some fields set, and those given as `undefined` removed. */
-export function amend(result: Json, fields: Record<string, unknown>): Buffer {
-  const splice = new Splice(result).merge(result, [], fields);
-  for (const key in fields) if (fields[key] === undefined) splice.remove(result, key);
-  return splice.toBytes();
 }

@@ -4,8 +4,8 @@ import type { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
 import type { Catalogue } from './catalogue.ts';
 import { hintsOf, isFresh } from './freshness.ts';
-import { amend } from './lists.ts';
 import { unknown } from './owners.ts';
+import { amend } from './results.ts';
 import type { Route } from './router.ts';
 import type { View } from './view.ts';
 

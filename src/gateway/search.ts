@@ -10,7 +10,8 @@ import type { Server } from '../upstream/server.ts';
 import type { Catalogue } from './catalogue.ts';
 import { gather, namesOf } from './gather.ts';
 import type { Listing } from './listing.ts';
-import { type Lists, ownResult } from './lists.ts';
+import type { Lists } from './lists.ts';
+import { ownResult } from './results.ts';
 import type { View } from './view.ts';
 
 export const SEARCH_TOOL = 'search_tools';

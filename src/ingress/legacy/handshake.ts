@@ -1,4 +1,4 @@
-import { amend } from '../../gateway/lists.ts';
+import { amend } from '../../gateway/results.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
@@ -41,7 +41,7 @@ export function readProfile({ params }: Message, takesStreams: boolean): Profile
 }
 
 export function withoutAsking(capabilities: Json): Json {
-  return Json.read(amend(capabilities, Object.fromEntries(ASKING.map((name) => [name, undefined]))));
+  return Json.read(toBytes(amend(capabilities, Object.fromEntries(ASKING.map((name) => [name, undefined])))));
 }
 
 /** The answer to `initialize`, from the result of `server/discover`. */
