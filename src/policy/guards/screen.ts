@@ -18,28 +18,11 @@ const MOST_QUEUED = 256;
 
 export type Outcome = Answer['action'] | 'failed';
 
-/** Keeps messages in order while some wait for a guard. One that `check` refuses is dropped. */
-export function inOrder(notify: Notify, check: (message: Message) => Message | Promise<Message>) {
-  let last: Promise<void> | undefined;
-  let queued = 0;
-  const send: Notify = (message) => {
-    if (queued >= MOST_QUEUED) return last;
-    const checking = check(message);
-    if (queued === 0 && checking instanceof Message) return notify(checking);
-    const checked = Promise.resolve(checking).catch(() => undefined);
-    queued++;
-    last = Promise.all([checked, last]).then(async ([passed]) => {
-      if (passed) await notify(passed);
-      queued--;
-    });
-    return last;
-  };
-  return { notify: send, drained: () => last };
-}
-
 /** The guards of one call. */
 export class Screen {
-  private drained: (() => Promise<void> | undefined) | undefined;
+  /** Resolves once the notifications that wait for a guard have gone out. */
+  private drained: Promise<void> | undefined;
+  private queued = 0;
 
   constructor(
     private readonly guards: readonly Guard[],
@@ -51,8 +34,7 @@ export class Screen {
   /** The call as the guards leave it. What the server says ahead of its response will go through them too. */
   async request(): Promise<Call> {
     const { call } = this;
-    const { notify, drained } = inOrder(call.notify, (message) => this.notification(message));
-    this.drained = drained;
+    const notify = this.seesResults ? this.enqueue : call.notify;
     const params = call.request.params ?? NOTHING;
     const body = await this.pass('request', params);
     if (body === params || params === NOTHING) return { ...call, notify };
@@ -63,19 +45,35 @@ export class Screen {
 
   /** The message is built anew from what the guards saw, so that nothing else in it reaches the host. */
   async response(response: Message): Promise<Message> {
-    if (!this.guards.some(({ entry }) => entry.on.includes('result'))) return response;
+    if (!this.seesResults) return response;
     const stage = response.result ? 'result' : 'error';
-    const [body] = await Promise.all([this.outbound(stage, response.json.get(stage) as Json), this.drained?.()]);
+    const [body] = await Promise.all([this.outbound(stage, response.json.get(stage) as Json), this.drained]);
     return new Message(toBytes({ jsonrpc: '2.0', id: response.id, [stage]: body }));
   }
 
   notification(message: Message): Message | Promise<Message> {
     const { id, method, params } = message;
-    if (!params || !this.guards.some(({ entry }) => entry.on.includes('result'))) return message;
+    if (!params || !this.seesResults) return message;
     return this.outbound('notification', params).then((body) =>
       id ? Message.request(id, method, body) : Message.notification(method, body),
     );
   }
+
+  private get seesResults(): boolean {
+    return this.guards.some(({ entry }) => entry.on.includes('result'));
+  }
+
+  /** Keeps notifications in order while some wait for a guard. One that a guard refuses is dropped. */
+  private readonly enqueue: Notify = (message) => {
+    if (this.queued >= MOST_QUEUED) return this.drained;
+    const checked = Promise.resolve(this.notification(message)).catch(() => undefined);
+    this.queued++;
+    this.drained = Promise.all([checked, this.drained]).then(async ([passed]) => {
+      if (passed) await this.call.notify(passed);
+      this.queued--;
+    });
+    return this.drained;
+  };
 
   private async outbound(stage: keyof typeof HANDLES, original: Json): Promise<Buffer> {
     const body = await this.pass(stage, original);
