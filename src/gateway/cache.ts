@@ -16,7 +16,8 @@ export interface Cacheable {
 }
 
 interface Flight {
-  readonly result: Promise<Cacheable>;
+  /** Dropped when no one waits any more: the outgrown tables of a `Map` would keep the reply alive (see `Roster`). */
+  result: Promise<Cacheable> | undefined;
   readonly cancellation: Cancellation;
   readonly startedAt: number;
   waiting: number;
@@ -135,9 +136,10 @@ export class Cache {
   private async wait(key: string, flight: Flight, call: Call): Promise<Cacheable> {
     flight.waiting++;
     try {
-      return await call.cancellation.race(flight.result);
+      return await call.cancellation.race(flight.result as Promise<Cacheable>);
     } finally {
       if (--flight.waiting === 0) {
+        flight.result = undefined;
         if (this.flights.get(key) === flight) this.flights.delete(key);
         if (call.cancellation.reason) flight.cancellation.cancel(call.cancellation.reason);
       }
