@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 const SEPARATOR = '__';
 const LONGEST = 64;
@@ -17,8 +17,8 @@ export interface Split {
 export function exposeName(server: string, name: string): string {
   const joined = server + SEPARATOR + name;
   if (SAFE.test(joined)) return joined;
-  const hash = createHash('sha256').update(JSON.stringify(name)).digest('hex').slice(0, HASH_LENGTH);
-  return `${joined.replace(/[^\w-]/g, '_').slice(0, LONGEST - HASH_LENGTH - 1)}_${hash}`;
+  const suffix = hash('sha256', JSON.stringify(name)).slice(0, HASH_LENGTH);
+  return `${joined.replace(/[^\w-]/g, '_').slice(0, LONGEST - HASH_LENGTH - 1)}_${suffix}`;
 }
 
 /** A slug has no underscore, so the first separator is ours. */
