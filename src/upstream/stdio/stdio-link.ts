@@ -57,7 +57,7 @@ export class StdioLink implements Link {
     });
   }
 
-  /** What is sent in one turn of the event loop goes out in one write. */
+  /** Calls that were read together go out in one write, before the gateway turns to anything else. */
   send(message: Message): Promise<never> | undefined {
     const { name, bounds } = this.context;
     if (this.ended.reason) return Promise.reject(this.ended.reason);
@@ -65,7 +65,7 @@ export class StdioLink implements Link {
       const problem = `The server "${name}" is not reading what it is sent. Try again shortly.`;
       return Promise.reject(new Fault('server_busy', problem, { unsent: true }));
     }
-    if (this.outbox.length === 0) setImmediate(this.flush);
+    if (this.outbox.length === 0) process.nextTick(this.flush);
     this.outbox.push(oneLine(message.bytes), NEWLINE);
     return undefined;
   }
