@@ -3,6 +3,7 @@ import type { Account } from '../protocol/budget.ts';
 import type { Cancellation } from '../protocol/cancellation.ts';
 import { Fault, formatBytes } from '../protocol/errors.ts';
 import { JSON_TYPE, mediaType } from '../protocol/headers.ts';
+import { join } from '../protocol/pieces.ts';
 
 const OTHER_CHARSET = /;\s*charset\s*=\s*(?!"?utf-?8"?\s*(;|$))/i;
 
@@ -46,7 +47,7 @@ export function readBody(
     };
     const finish = () => {
       cancellation.off(stop);
-      resolve(chunks.length === 1 ? (chunks.pop() as Buffer) : Buffer.concat(chunks.splice(0)));
+      resolve(join(chunks.splice(0)));
     };
     request.on('data', take).on('end', finish);
     cancellation.on(stop);

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Auth } from '../auth/auth.ts';
 import type { Bounds } from '../config/schema/bounds.ts';
@@ -20,6 +19,7 @@ import { Exchange } from './exchange.ts';
 import { isLegacy } from './legacy/era.ts';
 import { LegacyHosts } from './legacy/legacy-hosts.ts';
 import { EXPOSED_HEADERS, type OriginGuard } from './origin.ts';
+import { RequestIds } from './request-ids.ts';
 import type { Shedding } from './shedding.ts';
 import type { Traffic } from './traffic.ts';
 
@@ -38,19 +38,26 @@ export interface EndpointParts {
 /** Takes a host's HTTP request to an MCP endpoint as far as a checked call, and brings back its response. */
 export class McpEndpoint {
   private readonly legacy: LegacyHosts;
+  private readonly ids = new RequestIds();
 
   constructor(private readonly parts: EndpointParts) {
     this.legacy = new LegacyHosts(parts);
   }
 
-  /** Never rejects. Unless the request is shed, it ends in one audit record. */
-  async serve(request: IncomingMessage, response: ServerResponse, endpoint: string, address: string): Promise<void> {
-    const { bounds, shedding, traffic, auth, pipeline, budget } = this.parts;
+  /** Unless the request is shed, it ends in one audit record. */
+  accept(request: IncomingMessage, response: ServerResponse, endpoint: string, address: string): void {
+    const { bounds, shedding, traffic } = this.parts;
     if (shedding.refuses(response)) return;
-    const record = new CallRecord(randomUUID(), address, endpoint);
-    const exchange = new Exchange(request, response, record, bounds);
+    const exchange = new Exchange(request, response, new CallRecord(this.ids.next(), address, endpoint), bounds);
     traffic.track(exchange);
-    await afterReads();
+    afterReads(() => this.serve(exchange));
+  }
+
+  /** Never rejects. */
+  private async serve(exchange: Exchange): Promise<void> {
+    const { bounds, auth, pipeline, budget } = this.parts;
+    const { request, record } = exchange;
+    const { endpoint, address } = record;
     try {
       this.admit(exchange);
       const verdict = auth.authenticate(request.headers.authorization, endpoint, address);

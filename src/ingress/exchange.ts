@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Bounds } from '../config/schema/bounds.ts';
+import { Alarm } from '../protocol/alarm.ts';
 import type { Account } from '../protocol/budget.ts';
 import type { CallRecord, Notify } from '../protocol/call.ts';
 import { Cancellation } from '../protocol/cancellation.ts';
@@ -7,6 +8,7 @@ import { Fault } from '../protocol/errors.ts';
 import { accepts, JSON_TYPE, SSE_TYPE } from '../protocol/headers.ts';
 import type { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
+import { join, toPieces } from '../protocol/pieces.ts';
 import { HEARTBEAT, sseEvent } from '../protocol/sse.ts';
 
 /** JSON may begin with any amount of space, which keeps a connection alive for a host that takes no streams. */
@@ -34,7 +36,7 @@ export class Exchange {
   /** Gives each event of the stream an id from now on. */
   nameEvent: ((last: boolean) => string) | undefined;
   private form: 'unstarted' | 'stream' | 'json' | 'ended' = 'unstarted';
-  private heartbeat: NodeJS.Timeout | undefined;
+  private heartbeat: Alarm | undefined;
   private drained: Promise<void> | undefined;
   private onDesertedEnd: (() => void) | undefined;
 
@@ -65,7 +67,7 @@ export class Exchange {
   /** From now on a quiet reply gets heartbeats, so that no load balancer cuts it. */
   keepAlive(): void {
     if (this.form === 'ended') return;
-    this.heartbeat ??= setTimeout(() => this.beat(), this.bounds.heartbeat);
+    this.heartbeat ??= new Alarm(this.bounds.heartbeat, () => this.beat());
   }
 
   /** Shows the host that the reply has begun and is alive. */
@@ -89,7 +91,7 @@ export class Exchange {
   readonly notify: Notify = (message) => {
     if (!this.takesStreams) return undefined;
     this.begin();
-    return this.streaming ? this.write(this.event(message, false)) : undefined;
+    return this.streaming ? this.write(join(this.event(message, false))) : undefined;
   };
 
   /** `status` counts only if nothing has been sent yet. */
@@ -97,15 +99,16 @@ export class Exchange {
     const { record } = this;
     if (this.form === 'ended') return;
     if (status === 200 && !this.takesJson) this.begin();
+    const body = this.streaming ? this.event(message, true) : message.pieces;
+    const size = body.reduce((sum, piece) => sum + piece.length, 0);
     if (this.form === 'unstarted') {
       record.status = status;
-      record.headers.push('content-type', JSON_TYPE, 'content-length', String(message.bytes.length));
+      record.headers.push('content-type', JSON_TYPE, 'content-length', String(size));
     }
-    const body = this.streaming ? this.event(message, true) : message.bytes;
     record.outcome = record.status === 200 ? message.outcome : 'http_error';
     if (message.outcome === 'rpc_error') record.errorCode = message.errorCode;
-    if (body.length >= LARGE_RESPONSE) this.account?.hold(body.length);
-    this.end(body);
+    if (size >= LARGE_RESPONSE) this.account?.hold(size);
+    this.end(body, size);
   }
 
   /** Ends with no message: an accepted notification, or a stream that has no more to say. */
@@ -127,7 +130,7 @@ export class Exchange {
 
   /** The connection has taken the whole reply, or has gone. A promise means that the work goes on until it resolves. */
   closed(): Promise<void> | undefined {
-    clearTimeout(this.heartbeat);
+    this.heartbeat?.clear();
     if (this.persistent && this.form !== 'ended') {
       return new Promise<void>((resolve) => (this.onDesertedEnd = resolve)).then(() => this.account?.close());
     }
@@ -139,15 +142,14 @@ export class Exchange {
     return undefined;
   }
 
-  private event({ bytes }: Message, last: boolean): Buffer {
-    const event = sseEvent(bytes);
-    return this.nameEvent ? Buffer.concat([Buffer.from(`id: ${this.nameEvent(last)}\n`), event]) : event;
+  private event({ pieces }: Message, last: boolean): Buffer[] {
+    return toPieces(sseEvent(pieces, this.nameEvent?.(last)));
   }
 
   private write(bytes: Buffer): Promise<void> | undefined {
     const { response } = this;
     if (this.deserted) return undefined;
-    this.heartbeat?.refresh();
+    this.heartbeat?.reset();
     if (response.write(bytes)) return undefined;
     this.drained ??= new Promise((resolve) => {
       const resume = () => {
@@ -160,17 +162,23 @@ export class Exchange {
     return this.drained;
   }
 
-  private end(body?: Buffer): void {
+  private end(body: readonly Buffer[] = [], size = 0): void {
     const { request, response, record } = this;
     if (this.form === 'ended') return;
     if (this.form === 'unstarted') response.writeHead(record.status, record.headers);
     this.form = 'ended';
-    clearTimeout(this.heartbeat);
+    this.heartbeat?.clear();
     this.onDesertedEnd?.();
     if (this.deserted) return;
-    // With no listener for its timeout, Node destroys a socket that makes no progress.
-    if (body && body.length >= LARGE_RESPONSE) response.setTimeout(this.bounds.slowReader);
-    response.end(body);
+    if (size >= LARGE_RESPONSE) {
+      // With no listener for its timeout, Node destroys a socket that makes no progress.
+      response.setTimeout(this.bounds.slowReader);
+      for (const piece of body) response.write(piece);
+      response.end();
+    } else {
+      // Node sends text in one piece with the headers. Latin-1 leaves every byte as it is.
+      response.end(join(body).toString('latin1'), 'latin1');
+    }
     if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
   }
 }

@@ -77,7 +77,7 @@ function serveMcp(app: FastifyInstance, endpoint: McpEndpoint): void {
         schema: mcpRouteSchema(method, url),
         onRequest(request, reply) {
           reply.hijack();
-          endpoint.serve(request.raw, reply.raw, request.params.name ?? '', request.ip);
+          endpoint.accept(request.raw, reply.raw, request.params.name ?? '', request.ip);
         },
         handler() {},
       });

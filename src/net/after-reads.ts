@@ -1,15 +1,15 @@
-let pending: Promise<void> | undefined;
+let waiting: (() => void)[] = [];
 
 /**
- * Resolves once the event loop has read every socket that is ready. Calls that wait here go through each later step
- * together, and a step that runs many times in a row, with no system call between, finds its code in the CPU's cache.
+ * Runs `step`, which must not throw, once the event loop has read every socket that is ready. Calls that wait here go
+ * through each later step together, and a step that runs many times in a row finds its code in the CPU's cache.
  */
-export function afterReads(): Promise<void> {
-  pending ??= new Promise((resolve) => {
-    setImmediate(() => {
-      pending = undefined;
-      resolve();
-    });
-  });
-  return pending;
+export function afterReads(step: () => void): void {
+  if (waiting.push(step) === 1) setImmediate(runAll);
+}
+
+function runAll(): void {
+  const steps = waiting;
+  waiting = [];
+  for (const step of steps) step();
 }

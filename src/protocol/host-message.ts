@@ -1,6 +1,6 @@
 import { Fault } from './errors.ts';
 import { Json } from './json.ts';
-import { tooManyMembers } from './json-scanner.ts';
+import { tooManyMembers } from './json-keys.ts';
 import { Message } from './message.ts';
 import { META } from './vocabulary.ts';
 

@@ -1,177 +1,147 @@
 import { isUtf8 } from 'node:buffer';
 import { Fault } from './errors.ts';
-import { decodeString, StringScanner, unexpected } from './json-strings.ts';
+import { OpenKeys } from './json-keys.ts';
+import { plainEnd, stringEnd, unexpected } from './json-strings.ts';
 
-export interface Span<T> {
-  end: number;
-  indexed: T[] | undefined;
-}
-
-type SpanClass<T> = new (source: Buffer, start: number, key?: string, keyStart?: number) => T;
-
+const SPACE = 0x20;
 const QUOTE = 0x22;
 const COMMA = 0x2c;
+const ZERO = 0x30;
+const NINE = 0x39;
 const COLON = 0x3a;
+const LETTER_E = 0x65;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 const OPEN_ARRAY = 0x5b;
 const CLOSE_ARRAY = 0x5d;
+/** Four letters, read as one word. */
+const [TRUE, FALS, NULL] = ['true', 'fals', 'null'].map((letters) => Buffer.from(letters).readInt32LE());
 
-/** The message, its `params` or `result`, and their `_meta` are read on every call, so the first pass indexes them. */
-const INDEXED_LEVELS = 3;
-/** An index takes many times the bytes that it describes, so the first pass leaves large ones until they are wanted. */
-const EAGER_SPANS = 256;
-const MOST_INDEXED = 100_000;
-/** Keeps the recursion far from the end of the stack, whatever the config says. */
+/** Keeps whatever recurses over a value far from the end of the stack, whatever the config says. */
 export const DEEPEST_NESTING = 1024;
-/** Past this many keys, a set finds duplicates faster than a list. */
-export const FEW_KEYS = 16;
 
-export function scan<T extends Span<T>>(bytes: Buffer, Span: SpanClass<T>, strict: boolean, maxDepth?: number): T {
+/** Scans never overlap, so they share these. */
+const outerClosers = new Uint8Array(DEEPEST_NESTING);
+const keys = new OpenKeys(DEEPEST_NESTING);
+
+/** Hears of the outermost value, and of those inside each value that it asks about. */
+export interface Observer {
+  /** Returns whether to hear of what is inside. The key is the last one passed, with its quotes. */
+  enter(start: number, keyStart: number, keyEnd: number): boolean;
+  leave(end: number): void;
+  /** Where the value ends, if an earlier scan has checked it. */
+  knownEnd(start: number): number | undefined;
+}
+
+/**
+ * Checks the value at `start`, and returns the offset just past it. A `strict` scan also refuses duplicate keys, bad
+ * escapes and invalid UTF-8. It is one loop over local variables, since a call for each token makes it three times slower.
+ */
+export function scan(bytes: Buffer, start: number, observer: Observer, strict: boolean, maxDepth: number): number {
   if (strict && !isUtf8(bytes)) throw new Fault('unreadable', 'The message is not valid UTF-8.');
-  const scanner = new Scanner(bytes, Span, strict, maxDepth ?? DEEPEST_NESTING, EAGER_SPANS);
-  const root = new Span(bytes, skipSpace(bytes, 0));
-  root.end = scanner.value(skipSpace(bytes, 0), 0, root);
-  const rest = skipSpace(bytes, root.end);
-  if (rest < bytes.length) throw unexpected(bytes, rest);
-  return root;
-}
+  const { length } = bytes;
+  const words = new DataView(bytes.buffer, bytes.byteOffset, length);
+  let at = start;
+  let depth = 0;
+  let observedDepth = 0;
+  let closer = 0;
+  let atKey = false;
+  let keyStart = 0;
+  let keyEnd = 0;
+  keys.clear();
 
-/** Indexes a container that an earlier pass has checked. */
-export function scanChildren<T extends Span<T>>(bytes: Buffer, Span: SpanClass<T>, start: number): T[] {
-  const scanner = new Scanner(bytes, Span, false, DEEPEST_NESTING + INDEXED_LEVELS, MOST_INDEXED);
-  const children: T[] = [];
-  if (bytes[start] === OPEN_OBJECT) scanner.object(start, INDEXED_LEVELS, children);
-  else scanner.array(start, INDEXED_LEVELS, children);
-  if (children.length > MOST_INDEXED) throw tooManyMembers(MOST_INDEXED);
-  return children;
-}
-
-export function tooManyMembers(limit: number): Fault {
-  return new Fault(
-    'invalid_request',
-    `An object or array that the gateway reads is over the limit of ${limit} members.`,
-  );
-}
-
-/** Each method takes the offset where a value starts, and returns the offset just past it. */
-class Scanner<T extends Span<T>> {
-  private readonly strings: StringScanner;
-  private spans = 0;
-
-  constructor(
-    private readonly bytes: Buffer,
-    private readonly Span: SpanClass<T>,
-    private readonly strict: boolean,
-    private readonly maxDepth: number,
-    /** An index stops growing once it has more than this. */
-    private readonly longestIndex: number,
-  ) {
-    this.strings = new StringScanner(bytes, strict);
-  }
-
-  value(at: number, depth: number, span: T | undefined): number {
-    const first = this.bytes[at];
-    if (first === QUOTE) return this.strings.end(at);
-    if (first !== OPEN_OBJECT && first !== OPEN_ARRAY) return this.scalar(at);
-    if (depth >= this.maxDepth) {
-      throw new Fault('invalid_request', `The JSON nests deeper than the limit of ${this.maxDepth} levels.`);
+  for (;;) {
+    if ((bytes[at] as number) <= SPACE) at = spaceEnd(bytes, at);
+    const first = bytes[at];
+    let known: number | undefined;
+    if (depth === observedDepth && !atKey) {
+      if (observer.enter(at, keyStart, keyEnd)) observedDepth++;
+      else known = observer.knownEnd(at);
     }
-    if (first === OPEN_ARRAY) return this.array(at, depth + 1, undefined);
-    const members = span && depth < INDEXED_LEVELS && this.spans < EAGER_SPANS ? [] : undefined;
-    const end = this.object(at, depth + 1, members);
-    if (span && members && members.length <= this.longestIndex) span.indexed = members;
-    return end;
-  }
 
-  object(start: number, depth: number, members: T[] | undefined): number {
-    const { bytes } = this;
-    let at = skipSpace(bytes, start + 1);
-    if (bytes[at] === CLOSE_OBJECT) return at + 1;
-    let keys: string[] | Set<string> | undefined;
+    if (known !== undefined) at = known;
+    else if (first === QUOTE) {
+      const opening = at;
+      at = plainEnd(words, at + 1, length);
+      const plain = bytes[at] === QUOTE;
+      at = plain ? at + 1 : stringEnd(bytes, words, at, strict);
+      if (atKey) {
+        keyStart = opening;
+        keyEnd = at;
+        if (strict) keys.add(bytes, keyStart, keyEnd, plain, depth);
+        if (bytes[at] !== COLON) at = spaceEnd(bytes, at);
+        if (bytes[at] !== COLON) throw unexpected(bytes, at);
+        at++;
+        atKey = false;
+        continue;
+      }
+    } else if (atKey) throw unexpected(bytes, at);
+    else if (first === OPEN_OBJECT || first === OPEN_ARRAY) {
+      if (depth >= maxDepth) throw tooDeep(maxDepth);
+      outerClosers[depth++] = closer;
+      closer = first === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_ARRAY;
+      if (strict) keys.open(depth);
+      if ((bytes[++at] as number) <= SPACE) at = spaceEnd(bytes, at);
+      if (bytes[at] !== closer) {
+        atKey = first === OPEN_OBJECT;
+        continue;
+      }
+      closer = outerClosers[--depth] as number;
+      at++;
+    } else at = (first as number) > NINE ? literalEnd(bytes, words, at) : numberEnd(bytes, at);
+
+    // A value has ended, and so may the containers around it.
     for (;;) {
-      const keyStart = at;
-      if (bytes[at] !== QUOTE) throw unexpected(this.bytes, at);
-      at = this.strings.end(at);
-      const key = this.strict || this.indexes(members) ? decodeString(bytes, keyStart, at) : '';
-      if (this.strict) keys = addKey(keys, key);
-      at = skipSpace(bytes, at);
-      if (bytes[at] !== COLON) throw unexpected(this.bytes, at);
-      at = skipSpace(bytes, this.child(skipSpace(bytes, at + 1), depth, members, key, keyStart));
-      if (bytes[at] === CLOSE_OBJECT) return at + 1;
-      if (bytes[at] !== COMMA) throw unexpected(this.bytes, at);
-      at = skipSpace(bytes, at + 1);
+      if (depth <= observedDepth) {
+        observedDepth = depth;
+        observer.leave(at);
+        if (depth === 0) return at;
+      }
+      if ((bytes[at] as number) <= SPACE) at = spaceEnd(bytes, at);
+      const next = bytes[at++];
+      if (next === COMMA) break;
+      if (next !== closer) throw unexpected(bytes, at - 1);
+      if (strict) keys.close(depth);
+      closer = outerClosers[--depth] as number;
     }
-  }
-
-  array(start: number, depth: number, items: T[] | undefined): number {
-    const { bytes } = this;
-    let at = skipSpace(bytes, start + 1);
-    if (bytes[at] === CLOSE_ARRAY) return at + 1;
-    for (;;) {
-      at = skipSpace(bytes, this.child(at, depth, items, '', at));
-      if (bytes[at] === CLOSE_ARRAY) return at + 1;
-      if (bytes[at] !== COMMA) throw unexpected(this.bytes, at);
-      at = skipSpace(bytes, at + 1);
-    }
-  }
-
-  private child(at: number, depth: number, siblings: T[] | undefined, key: string, keyStart: number): number {
-    if (!siblings || !this.indexes(siblings)) return this.value(at, depth, undefined);
-    this.spans++;
-    const span = new this.Span(this.bytes, at, key, keyStart);
-    siblings.push(span);
-    span.end = this.value(at, depth, span);
-    return span.end;
-  }
-
-  private indexes(siblings: T[] | undefined): boolean {
-    return siblings !== undefined && siblings.length <= this.longestIndex;
-  }
-
-  private scalar(start: number): number {
-    const { bytes } = this;
-    if (bytes[start] === 0x74) return this.literal(start, 'true');
-    if (bytes[start] === 0x66) return this.literal(start, 'false');
-    if (bytes[start] === 0x6e) return this.literal(start, 'null');
-    let at = bytes[start] === 0x2d ? start + 1 : start;
-    at = bytes[at] === 0x30 ? at + 1 : this.digits(at);
-    if (bytes[at] === 0x2e) at = this.digits(at + 1);
-    if (bytes[at] !== 0x65 && bytes[at] !== 0x45) return at;
-    return this.digits(bytes[at + 1] === 0x2b || bytes[at + 1] === 0x2d ? at + 2 : at + 1);
-  }
-
-  private digits(start: number): number {
-    let at = start;
-    while ((this.bytes[at] as number) >= 0x30 && (this.bytes[at] as number) <= 0x39) at++;
-    if (at === start) throw unexpected(this.bytes, at);
-    return at;
-  }
-
-  private literal(start: number, word: string): number {
-    for (let i = 1; i < word.length; i++) {
-      if (this.bytes[start + i] !== word.charCodeAt(i)) throw unexpected(this.bytes, start + i);
-    }
-    return start + word.length;
+    atKey = closer === CLOSE_OBJECT;
   }
 }
 
-function skipSpace(bytes: Buffer, start: number): number {
+export function spaceEnd(bytes: Buffer, start: number): number {
   let at = start;
   for (; at < bytes.length; at++) {
-    const byte = bytes[at] as number;
-    if (byte > 0x20 || (byte !== 0x20 && byte !== 0x0a && byte !== 0x0d && byte !== 0x09)) break;
+    const byte = bytes[at];
+    if (byte !== SPACE && byte !== 0x0a && byte !== 0x0d && byte !== 0x09) break;
   }
   return at;
 }
 
-function addKey(keys: string[] | Set<string> | undefined, key: string): string[] | Set<string> {
-  if (keys === undefined) return [key];
-  if (Array.isArray(keys) ? keys.includes(key) : keys.has(key)) {
-    throw new Fault('invalid_request', `The key ${JSON.stringify(key.slice(0, 100))} appears twice in one object.`);
-  }
-  if (Array.isArray(keys)) return keys.push(key) > FEW_KEYS ? new Set(keys) : keys;
-  // A set of a million keys takes seconds to fill, during which no one else is served.
-  if (keys.size === MOST_INDEXED) throw tooManyMembers(MOST_INDEXED);
-  return keys.add(key);
+function numberEnd(bytes: Buffer, start: number): number {
+  let at = bytes[start] === 0x2d ? start + 1 : start;
+  at = bytes[at] === ZERO ? at + 1 : digitsEnd(bytes, at);
+  if (bytes[at] === 0x2e) at = digitsEnd(bytes, at + 1);
+  return ((bytes[at] as number) | 0x20) === LETTER_E ? exponentEnd(bytes, at + 1) : at;
+}
+
+function exponentEnd(bytes: Buffer, start: number): number {
+  return digitsEnd(bytes, bytes[start] === 0x2b || bytes[start] === 0x2d ? start + 1 : start);
+}
+
+function digitsEnd(bytes: Buffer, start: number): number {
+  let at = start;
+  while (((bytes[at] as number) ^ ZERO) <= 9) at++;
+  if (at === start) throw unexpected(bytes, at);
+  return at;
+}
+
+function literalEnd(bytes: Buffer, words: DataView, at: number): number {
+  const word = at + 4 <= bytes.length ? words.getInt32(at, true) : 0;
+  if (word === TRUE || word === NULL) return at + 4;
+  if (word === FALS && bytes[at + 4] === LETTER_E) return at + 5;
+  throw unexpected(bytes, at);
+}
+
+function tooDeep(limit: number): Fault {
+  return new Fault('invalid_request', `The JSON nests deeper than the limit of ${limit} levels.`);
 }

@@ -1,5 +1,6 @@
-import { FEW_KEYS, type Span, scan, scanChildren } from './json-scanner.ts';
-import { decodeString } from './json-strings.ts';
+import { MOST_MEMBERS, tooManyMembers } from './json-keys.ts';
+import { DEEPEST_NESTING, type Observer, scan, spaceEnd } from './json-scanner.ts';
+import { decodeString, unexpected } from './json-strings.ts';
 
 const KINDS: Record<number, JsonKind> = {
   34: 'string',
@@ -10,11 +11,20 @@ const KINDS: Record<number, JsonKind> = {
   123: 'object',
 };
 const NONE: readonly Json[] = [];
+/** The message, its `params` or `result`, and their `_meta` are read on every call, so the first pass indexes them. */
+const INDEXED_LEVELS = 3;
+/** An index takes many times the bytes that it describes, so the first pass leaves large ones until they are wanted. */
+const EAGER_SPANS = 256;
+/** Past this many keys, a set finds duplicates faster than a list. */
+const FEW_KEYS = 16;
 
 export type JsonKind = 'object' | 'array' | 'string' | 'number' | 'boolean' | 'null';
 
+/** The ends of values that need no scan, by their starts. */
+export type Spans = ReadonlyMap<number, number>;
+
 /** A view of one JSON value inside the bytes that carried it. Nothing is decoded until it is asked for. */
-export class Json implements Span<Json> {
+export class Json {
   end = 0;
   indexed: Json[] | undefined;
 
@@ -27,13 +37,13 @@ export class Json implements Span<Json> {
   ) {}
 
   /** Checks the structure, and skips over the insides of strings. For what servers send. */
-  static read(bytes: Buffer, maxDepth?: number): Json {
-    return scan(bytes, Json, false, maxDepth);
+  static read(bytes: Buffer, maxDepth = DEEPEST_NESTING, checked?: Spans): Json {
+    return readWhole(bytes, false, maxDepth, checked);
   }
 
   /** Also refuses what two parsers could read differently: duplicate keys, bad escapes, invalid UTF-8. */
-  static readStrictly(bytes: Buffer, maxDepth?: number): Json {
-    return scan(bytes, Json, true, maxDepth);
+  static readStrictly(bytes: Buffer, maxDepth = DEEPEST_NESTING): Json {
+    return readWhole(bytes, true, maxDepth);
   }
 
   get kind(): JsonKind {
@@ -106,7 +116,66 @@ export class Json implements Span<Json> {
   }
 
   private children(): Json[] {
-    this.indexed ??= scanChildren(this.source, Json, this.start);
+    this.indexed ??= childrenAt(this.source, this.start);
     return this.indexed;
+  }
+}
+
+function childrenAt(bytes: Buffer, start: number): Json[] {
+  const container = new Json(bytes, start);
+  scan(bytes, start, new Indexer(container, 1, MOST_MEMBERS), false, DEEPEST_NESTING);
+  if (!container.indexed) throw tooManyMembers(MOST_MEMBERS);
+  return container.indexed;
+}
+
+function readWhole(bytes: Buffer, strict: boolean, maxDepth: number, checked?: Spans): Json {
+  const root = new Json(bytes, spaceEnd(bytes, 0));
+  const indexer = new Indexer(root, root.isObject ? INDEXED_LEVELS : 0, EAGER_SPANS, checked);
+  const rest = spaceEnd(bytes, scan(bytes, root.start, indexer, strict, maxDepth));
+  if (rest < bytes.length) throw unexpected(bytes, rest);
+  return root;
+}
+
+/** Indexes the root, and the objects in it down to `levels`. Any that has more than `most` children is left out. */
+class Indexer implements Observer {
+  private readonly open: (Json | undefined)[] = [];
+  private spans = 0;
+
+  constructor(
+    private readonly root: Json,
+    private readonly levels: number,
+    private readonly most: number,
+    private readonly checked?: Spans,
+  ) {}
+
+  enter(start: number, keyStart: number, keyEnd: number): boolean {
+    const { open, root } = this;
+    const depth = open.length;
+    const json = depth === 0 ? root : this.child(open[depth - 1] as Json, start, keyStart, keyEnd);
+    open.push(json);
+    if (!json || depth >= this.levels || (depth > 0 && !(json.isObject && this.spans < EAGER_SPANS))) return false;
+    json.indexed = [];
+    return true;
+  }
+
+  leave(end: number): void {
+    const json = this.open.pop();
+    if (json) json.end = end;
+  }
+
+  knownEnd(start: number): number | undefined {
+    return this.checked?.get(start);
+  }
+
+  private child(parent: Json, start: number, keyStart: number, keyEnd: number): Json | undefined {
+    if (parent.indexed?.length === this.most) parent.indexed = undefined;
+    if (!parent.indexed) return undefined;
+    const { source } = parent;
+    const json = parent.isObject
+      ? new Json(source, start, decodeString(source, keyStart, keyEnd), keyStart)
+      : new Json(source, start);
+    parent.indexed.push(json);
+    this.spans++;
+    return json;
   }
 }

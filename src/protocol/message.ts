@@ -1,6 +1,7 @@
 import { Fault } from './errors.ts';
-import { Json } from './json.ts';
-import { Splice, toBytes } from './splice.ts';
+import { Json, type Spans } from './json.ts';
+import { join, type Part, sizeOf, toPieces } from './pieces.ts';
+import { Splice, toParts } from './splice.ts';
 import { CACHEABLE_METHODS, NAME_PARAMS } from './vocabulary.ts';
 
 /** An id as it was read, which keeps its exact spelling, or one of our own. */
@@ -8,12 +9,18 @@ export type Id = Json | string | number;
 
 export type Outcome = 'ok' | 'tool_error' | 'input_required' | 'rpc_error';
 
+/** A value this long costs more to scan again than to remember. */
+const LARGE_VALUE = 4096;
+
 /** One JSON-RPC message, as its bytes. */
 export class Message {
   private knownMethod: string | undefined;
+  /** The large values that an edit left alone. */
+  private checked: Spans | undefined;
 
   constructor(
-    readonly bytes: Buffer,
+    /** A message that the gateway put together stays in pieces unless something has to read it. */
+    private content: Buffer | readonly Buffer[],
     private root?: Json,
     private knownOutcome?: Outcome,
   ) {}
@@ -34,21 +41,25 @@ export class Message {
     return message;
   }
 
+  static of(members: object, outcome?: Outcome): Message {
+    return new Message(toPieces(toParts(members)), undefined, outcome);
+  }
+
   static request(id: Id, method: string, params?: unknown): Message {
-    return new Message(toBytes({ jsonrpc: '2.0', id, method, params }));
+    return Message.of({ jsonrpc: '2.0', id, method, params });
   }
 
   static notification(method: string, params?: unknown): Message {
-    return new Message(toBytes({ jsonrpc: '2.0', method, params }));
+    return Message.of({ jsonrpc: '2.0', method, params });
   }
 
   /** Giving the `outcome` saves scanning a large result to find it. */
   static result(id: Id | undefined, result: unknown, outcome?: Outcome): Message {
-    return new Message(toBytes({ jsonrpc: '2.0', id, result }), undefined, outcome);
+    return Message.of({ jsonrpc: '2.0', id, result }, outcome);
   }
 
   static error(id: Id | undefined, code: number, message: string, data?: unknown): Message {
-    return new Message(toBytes({ jsonrpc: '2.0', id, error: { code, message, data } }));
+    return Message.of({ jsonrpc: '2.0', id, error: { code, message, data } });
   }
 
   static fault(id: Id | undefined, fault: Fault): Message {
@@ -60,8 +71,18 @@ export class Message {
     return Message.result(id, { resultType: 'complete', content: [{ type: 'text', text }], isError: true });
   }
 
+  get bytes(): Buffer {
+    if (!Buffer.isBuffer(this.content)) this.content = join(this.content);
+    return this.content;
+  }
+
+  /** The bytes, without the copy that joining them may take. */
+  get pieces(): readonly Buffer[] {
+    return Buffer.isBuffer(this.content) ? [this.content] : this.content;
+  }
+
   get json(): Json {
-    this.root ??= Json.read(this.bytes);
+    this.root ??= Json.read(this.bytes, undefined, this.checked);
     return this.root;
   }
 
@@ -130,18 +151,46 @@ export class Message {
   }
 
   withId(id: Id | undefined): Message {
-    const splice = new Splice(this.json);
-    if (id === undefined) splice.remove(this.json, 'id');
-    else splice.set(this.json, 'id', id);
-    return new Message(splice.toBytes(), undefined, this.knownOutcome);
+    const { json } = this;
+    return this.edit(
+      (splice) => (id === undefined ? splice.remove(json, 'id') : splice.set(json, 'id', id)),
+      this.knownOutcome,
+    );
   }
 
-  /** A changed copy, or this same message when `change` changes nothing. */
-  edit(change: (splice: Splice) => unknown): Message {
-    const splice = new Splice(this.json);
+  /** A changed copy, or this same message when `change` changes nothing. Give the `outcome` where it is known. */
+  edit(change: (splice: Splice) => unknown, outcome?: Outcome): Message {
+    const { json } = this;
+    const splice = new Splice(json);
     change(splice);
-    return splice.changed ? new Message(splice.toBytes()) : this;
+    if (!splice.changed) return this;
+    const parts = splice.toParts();
+    const edited = new Message(toPieces(parts), undefined, outcome);
+    if (json.end - json.start >= LARGE_VALUE) edited.checked = keptValues(json, parts);
+    return edited;
   }
+}
+
+/** Where the large values of `old` that lie whole in one of the parts have moved to. */
+function keptValues(old: Json, parts: readonly Part[]): Spans {
+  const large: Json[] = [];
+  const collect = (json: Json) => {
+    if (json.end - json.start < LARGE_VALUE) return;
+    large.push(json);
+    if (json.isObject) json.indexed?.forEach(collect);
+  };
+  collect(old);
+  const kept = new Map<number, number>();
+  let at = 0;
+  for (const part of parts) {
+    if (typeof part !== 'string' && 'source' in part && part.source === old.source && sizeOf(part) >= LARGE_VALUE) {
+      const shift = at - part.start;
+      for (const { start, end } of large)
+        if (start >= part.start && end <= part.end) kept.set(start + shift, end + shift);
+    }
+    at += sizeOf(part);
+  }
+  return kept;
 }
 
 function outcomeOf(result: Json | undefined): Outcome {

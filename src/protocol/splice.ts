@@ -1,6 +1,5 @@
 import { Json } from './json.ts';
-
-type Part = string | Buffer;
+import { join, type Part, toPieces } from './pieces.ts';
 
 interface Cut {
   start: number;
@@ -8,20 +7,30 @@ interface Cut {
   parts: Part[];
 }
 
+/** The members that an object gains and loses. Changes are few, so lists serve. */
+interface Reshaping {
+  readonly added: [key: string, value: unknown][];
+  readonly removed: string[];
+}
+
 /** Writes a value as JSON. A `Json` view or a `Buffer` anywhere inside it is copied byte for byte. */
 export function toBytes(value: unknown): Buffer {
-  return join(write(value, []));
+  return join(toPieces(toParts(value)));
+}
+
+export function toParts(value: unknown): Part[] {
+  return write(value, []);
 }
 
 /** Changes to a JSON value that leave every other byte as it was. New values are written as by `toBytes`. */
 export class Splice {
   private readonly cuts: Cut[] = [];
-  private readonly reshaped = new Map<Json, { added: Map<string, unknown>; removed: Set<string> }>();
+  private reshaped: Map<Json, Reshaping> | undefined;
 
   constructor(private readonly root: Json) {}
 
   get changed(): boolean {
-    return this.cuts.length > 0 || this.reshaped.size > 0;
+    return this.cuts.length > 0 || this.reshaped !== undefined;
   }
 
   replace(old: Json, value: unknown): this {
@@ -32,12 +41,15 @@ export class Splice {
   set(object: Json, key: string, value: unknown): this {
     const old = object.get(key);
     if (old) return this.replace(old, value);
-    this.reshape(object).added.set(key, value);
+    const { added } = this.reshape(object);
+    const earlier = added.find(([name]) => name === key);
+    if (earlier) earlier[1] = value;
+    else added.push([key, value]);
     return this;
   }
 
   remove(object: Json | undefined, key: string): this {
-    if (object?.get(key)) this.reshape(object).removed.add(key);
+    if (object?.get(key)) this.reshape(object).removed.push(key);
     return this;
   }
 
@@ -55,48 +67,56 @@ export class Splice {
   }
 
   toBytes(): Buffer {
+    return join(toPieces(this.toParts()));
+  }
+
+  /** What is left of the old value comes as stretches of its source. */
+  toParts(): Part[] {
     const cuts = [...this.cuts];
-    for (const [object, { added, removed }] of this.reshaped) cutMembers(object, added, removed, cuts);
-    cuts.sort((a, b) => a.start - b.start || a.end - b.end);
+    this.reshaped?.forEach((changes, object) => {
+      cutMembers(object, changes, cuts);
+    });
+    if (cuts.length > 1) cuts.sort((a, b) => a.start - b.start || a.end - b.end);
     const { source, start, end } = this.root;
     const parts: Part[] = [];
     let at = start;
     for (const cut of cuts) {
       if (cut.start < at) throw new Error('Two changes to one JSON value overlap.');
-      parts.push(source.subarray(at, cut.start));
+      if (cut.start > at) parts.push({ source, start: at, end: cut.start });
       for (const part of cut.parts) parts.push(part);
       at = cut.end;
     }
-    parts.push(source.subarray(at, end));
-    return join(parts);
+    parts.push({ source, start: at, end });
+    return parts;
   }
 
-  private reshape(object: Json) {
+  private reshape(object: Json): Reshaping {
     if (!object.isObject) throw new Error(`Only an object has members, and this is a JSON ${object.kind}.`);
-    const changes = this.reshaped.get(object) ?? { added: new Map(), removed: new Set() };
+    this.reshaped ??= new Map();
+    const changes = this.reshaped.get(object) ?? { added: [], removed: [] };
     this.reshaped.set(object, changes);
     return changes;
   }
 }
 
 /** A removed member takes the comma after it, or the one before it when nothing that follows is kept. */
-function cutMembers(object: Json, added: Map<string, unknown>, removed: Set<string>, cuts: Cut[]): void {
+function cutMembers(object: Json, { added, removed }: Reshaping, cuts: Cut[]): void {
   const { members } = object;
-  const lastKept = members.findLastIndex((member) => !removed.has(member.key));
+  const lastKept = members.findLastIndex((member) => !removed.includes(member.key));
   for (let i = 0; i < lastKept; i++) {
     const member = members[i] as Json;
-    if (removed.has(member.key))
+    if (removed.includes(member.key))
       cuts.push({ start: member.keyStart, end: (members[i + 1] as Json).keyStart, parts: [] });
   }
   const parts: Part[] = [];
   writeMembers(added, parts, lastKept >= 0);
-  cuts.push({ start: members[lastKept]?.end ?? object.start + 1, end: object.end - 1, parts });
+  const [start, end] = [members[lastKept]?.end ?? object.start + 1, object.end - 1];
+  if (start < end || parts.length > 0) cuts.push({ start, end, parts });
 }
 
 function write(value: unknown, parts: Part[]): Part[] {
   if (value === null || typeof value !== 'object') append(parts, JSON.stringify(value) ?? 'null');
-  else if (value instanceof Json) parts.push(value.bytes);
-  else if (Buffer.isBuffer(value)) parts.push(value);
+  else if (value instanceof Json || Buffer.isBuffer(value)) parts.push(value);
   else if (Array.isArray(value)) {
     append(parts, '[');
     for (let i = 0; i < value.length; i++) write(value[i], i > 0 ? append(parts, ',') : parts);
@@ -108,7 +128,7 @@ function write(value: unknown, parts: Part[]): Part[] {
   return parts;
 }
 
-function writeMembers(members: Iterable<[string, unknown]>, parts: Part[], afterOthers: boolean): void {
+function writeMembers(members: readonly [string, unknown][], parts: Part[], afterOthers: boolean): void {
   let comma = afterOthers ? ',' : '';
   for (const [key, value] of members) {
     if (value === undefined) continue;
@@ -122,8 +142,4 @@ function append(parts: Part[], text: string): Part[] {
   if (last >= 0 && typeof parts[last] === 'string') parts[last] += text;
   else parts.push(text);
   return parts;
-}
-
-function join(parts: Part[]): Buffer {
-  return Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
 }

@@ -1,4 +1,5 @@
 import { createParser, type EventSourceParser } from 'eventsource-parser';
+import type { Part } from './pieces.ts';
 
 export interface SseEvent {
   /** `message` unless the event names another type. */
@@ -53,8 +54,9 @@ export class SseReader {
   }
 }
 
-export function sseEvent(message: Buffer): Buffer {
-  return Buffer.concat([OPEN, oneLine(message), CLOSE]);
+/** The parts of an event that carries a message. */
+export function sseEvent(message: readonly Buffer[], id?: string): Part[] {
+  return [id === undefined ? OPEN : `id: ${id}\n${OPEN}`, ...message.map(oneLine), CLOSE];
 }
 
 /** In JSON a raw CR or LF is only spacing. In SSE and on stdio it would start a second message. */

@@ -1,7 +1,8 @@
 import type { Caller, CallRecord } from '../protocol/call.ts';
-import type { Log } from './log.ts';
+import type { LineWriter } from './line-writer.ts';
+import { type Log, openLog, timestamps } from './log.ts';
 
-const SCHEMA_VERSION = 1;
+const KIND = { type: 'audit', schema: 1 };
 /** Names come from callers, who must not be able to make a line of any length. */
 const LONGEST_NAME = 512;
 const LONGEST_ARGUMENTS = 64 * 1024;
@@ -9,18 +10,20 @@ const LONGEST_ARGUMENTS = 64 * 1024;
 /** The records that a SIEM collects: one for each request, and one for each change that someone makes. */
 export class Audit {
   private readonly log: Log;
-  /** pino serialises a child's fields once, and a caller's do not change. */
-  private readonly byCaller = new WeakMap<Caller, Log>();
+  private readonly time = timestamps();
+  /** A caller's fields do not change, so they are serialised once. */
+  private readonly byCaller = new WeakMap<Caller, string>();
 
   constructor(
-    log: Log,
+    private readonly output: Pick<LineWriter, 'write'>,
     private readonly withArguments: boolean,
   ) {
-    this.log = log.child({ type: 'audit', schema: SCHEMA_VERSION }, { level: 'info' });
+    this.log = openLog('info', output).child(KIND);
   }
 
+  /** The same line as pino would write. Its fields are known, so one native call serialises them. */
   call(record: CallRecord, durationMs: number, traceId?: string): void {
-    this.logOf(record.caller).info({
+    const fields = JSON.stringify({
       event: 'call',
       requestId: record.requestId,
       traceId,
@@ -40,6 +43,7 @@ export class Audit {
       errorKind: record.errorKind,
       durationMs: Math.round(durationMs * 100) / 100,
     });
+    this.output.write(`{"level":"info"${this.time()},${this.fieldsOf(record.caller)},${fields.slice(1)}\n`);
   }
 
   /** Anything other than a call, named as `thing.verb`: `server.put`, `config.reloaded`. */
@@ -47,16 +51,20 @@ export class Audit {
     this.log.info({ event, ...fields });
   }
 
-  private logOf(caller: Caller | undefined): Log {
-    if (caller === undefined) return this.log;
-    let log = this.byCaller.get(caller);
-    if (log === undefined) {
+  private fieldsOf(caller: Caller | undefined): string {
+    if (caller === undefined) return members(KIND);
+    let text = this.byCaller.get(caller);
+    if (text === undefined) {
       const { issuer, subject, email, client } = caller;
-      log = this.log.child({ issuer, subject, email, client });
-      this.byCaller.set(caller, log);
+      text = members({ ...KIND, issuer, subject, email, client });
+      this.byCaller.set(caller, text);
     }
-    return log;
+    return text;
   }
+}
+
+function members(object: object): string {
+  return JSON.stringify(object).slice(1, -1);
 }
 
 function clip(text: string | undefined, longest = LONGEST_NAME): string | undefined {

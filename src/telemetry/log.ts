@@ -9,7 +9,7 @@ export function openLog(level: string, output: DestinationStream): Log {
 }
 
 /** Formatting a date costs as much as the rest of a line, so it is done once a millisecond. */
-function timestamps(): () => string {
+export function timestamps(): () => string {
   let at = 0;
   let text = '';
   return () => {

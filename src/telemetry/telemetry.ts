@@ -7,7 +7,7 @@ import type { Message } from '../protocol/message.ts';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
 import { Audit } from './audit.ts';
 import { CallMetrics } from './call-metrics.ts';
-import { type Ending, endingOfFailure, endingOfReply } from './conventions.ts';
+import type { Ending } from './conventions.ts';
 import { LineWriter } from './line-writer.ts';
 import { type Log, openLog } from './log.ts';
 import { startTraces } from './trace-export.ts';
@@ -37,7 +37,7 @@ export class Telemetry {
     const stream = to === 1 ? process.stdout : to === 2 ? process.stderr : to;
     this.output = new LineWriter(stream, (lines) => dropped.inc(lines));
     this.log = openLog(config.log.level, this.output);
-    this.audit = new Audit(this.log, config.log.arguments);
+    this.audit = new Audit(this.output, config.log.arguments);
   }
 
   /** Turns on what only a running gateway needs: process metrics, and traces if the environment asks for them. */
@@ -63,8 +63,8 @@ export class Telemetry {
     this.audit.call(record, ms, this.traces?.callEnded(record));
   }
 
-  /** Observes one request to a server. */
-  serverCall(server: string, call: Call, send: (call: Call) => Promise<Message>): Promise<Message> {
+  /** Starts to observe one request to a server. Send the `call` that comes back, and `end` it once. */
+  serverCall(server: string, call: Call): { call: Call; end(ending: Ending): void } {
     const span = this.traces?.serverCall(server, call);
     const startedAt = performance.now();
     const end = (ending: Ending) => {
@@ -73,16 +73,7 @@ export class Telemetry {
       this.metrics.serverCall(server, call.request.method, call.record, ending, ms);
       span?.end(ending);
     };
-    return send(span?.call ?? call).then(
-      (reply) => {
-        end(endingOfReply(reply));
-        return reply;
-      },
-      (error) => {
-        end(endingOfFailure(error, call));
-        throw error;
-      },
-    );
+    return { call: span?.call ?? call, end };
   }
 
   /** Logs the part of a fault that the caller is not shown. In a storm, the audit records tell of the rest. */

@@ -1,4 +1,5 @@
 import type { ServerEntry } from '../config/schema/servers.ts';
+import { Alarm } from '../protocol/alarm.ts';
 import type { Call } from '../protocol/call.ts';
 import { Cancellation } from '../protocol/cancellation.ts';
 import { digest } from '../protocol/digest.ts';
@@ -6,6 +7,7 @@ import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { Tally } from '../protocol/tally.ts';
 import { LISTEN } from '../protocol/vocabulary.ts';
+import { endingOfFailure, endingOfReply } from '../telemetry/conventions.ts';
 import { timedOut } from './faults.ts';
 import { Health } from './health.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
@@ -44,8 +46,7 @@ export class Server {
 
   /** A subscription is quiet and long by nature, so neither the deadlines nor the cap apply to it. */
   send(call: Call): Promise<Message> {
-    if (call.request.method === LISTEN) return this.upstream.send(call);
-    return this.context.telemetry.serverCall(this.name, call, this.attempt);
+    return call.request.method === LISTEN ? this.upstream.send(call) : this.attempt(call);
   }
 
   /** Closes once the calls in flight, parked ones included, have finished. */
@@ -58,16 +59,22 @@ export class Server {
     await this.upstream.close();
   }
 
-  private readonly attempt = async (call: Call): Promise<Message> => {
-    this.admit(call);
-    const { bounds } = this.context;
+  private async attempt(asked: Call): Promise<Message> {
+    const { bounds, telemetry } = this.context;
+    const { call, end } = telemetry.serverCall(this.name, asked);
+    const refusal = this.refusal(call);
+    if (refusal) {
+      end(endingOfFailure(refusal, call));
+      throw refusal;
+    }
+
     const silence = this.entry.timeout ?? bounds.silence;
     const cancellation = new Cancellation();
     const cancel = (reason: Fault) => cancellation.cancel(reason);
-    const timer = setTimeout(() => cancel(timedOut(this.name, `was silent for ${silence / 1000} s`)), silence);
+    const alarm = new Alarm(silence, () => cancel(timedOut(this.name, `was silent for ${silence / 1000} s`)));
     const deadline = performance.now() + Math.max(bounds.callDuration, silence);
     const notify = (message: Message) => {
-      timer.refresh();
+      alarm.reset();
       if (performance.now() > deadline) cancel(timedOut(this.name, 'ran past bounds.callDuration'));
       return call.notify(message);
     };
@@ -76,28 +83,30 @@ export class Server {
     try {
       const response = await this.upstream.send({ ...call, cancellation, notify });
       if (!this.upstream.isOwnAnswer?.(response)) this.health.succeeded();
+      end(endingOfReply(response));
       return response;
     } catch (error) {
       if (error instanceof Fault) this.judge(error, call);
+      end(endingOfFailure(error, call));
       throw error;
     } finally {
-      clearTimeout(timer);
+      alarm.clear();
       call.cancellation.off(cancel);
       this.calls.add(call.caller.key, -1);
       if (this.inFlight === 0) this.onIdle?.();
     }
-  };
+  }
 
-  private admit({ caller }: Call): void {
+  private refusal({ caller }: Call): Fault | undefined {
     const { maxInFlight } = this.entry;
     const { streamsPerCaller } = this.context.bounds;
-    if (this.inFlight >= maxInFlight) throw this.busy(`is at its limit of ${maxInFlight} calls in flight`);
+    if (this.inFlight >= maxInFlight) return this.busy(`is at its limit of ${maxInFlight} calls in flight`);
     if (this.calls.of(caller.key) >= streamsPerCaller) {
-      throw this.busy(`already has ${streamsPerCaller} of your calls in flight, which is the limit`);
+      return this.busy(`already has ${streamsPerCaller} of your calls in flight, which is the limit`);
     }
-    if (this.health.admit()) return;
+    if (this.health.admit()) return undefined;
     const message = `The server "${this.name}" keeps failing, so the call was not sent. Try again shortly.`;
-    throw new Fault('server_unreachable', message, { unsent: true });
+    return new Fault('server_unreachable', message, { unsent: true });
   }
 
   private busy(problem: string): Fault {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Json } from '../../src/protocol/json.ts';
+import { Message } from '../../src/protocol/message.ts';
 import { Splice, toBytes } from '../../src/protocol/splice.ts';
 import { holds, trickyText } from '../support/properties.js';
 
@@ -52,6 +53,39 @@ describe('the scanner', () => {
     expect(() => readStrictly(text)).toThrow(/appears twice/);
   });
 
+  test('finds the end of a long string, wherever its escapes fall', () => {
+    const run = fc.oneof(
+      fc.constantFrom('"', '\\', '\n', 'é', '\\"'),
+      fc.nat(1200).map((length) => 'a'.repeat(length)),
+    );
+    holds(fc.array(run, { maxLength: 30 }), (runs) => {
+      const text = runs.join('');
+      for (const each of [read, readStrictly])
+        expect(rebuild(each(JSON.stringify([text, text])))).toEqual([text, text]);
+    });
+  });
+
+  test('refuses a key exactly when its own object has it already', () => {
+    const key = fc.constantFrom('"a"', '"\\u0061"', '"b"', '"é"', '"\\u00e9"', `"${'k'.repeat(200)}"`, '""');
+    const { tree } = fc.letrec((tie) => ({
+      tree: fc.array(fc.tuple(key, fc.option(tie('tree'), { freq: 2, maxDepth: 4 })), { maxLength: 3 }),
+    }));
+    const spell = (members) => `{${members.map(([name, inner]) => `${name}:${inner ? `[${spell(inner)}]` : 0}`)}}`;
+    const repeats = (members) =>
+      new Set(members.map(([name]) => JSON.parse(name))).size < members.length ||
+      members.some(([, inner]) => inner && repeats(inner));
+    holds(tree, (members) => {
+      expect(/twice/.test(failure(() => readStrictly(spell(members)))?.message)).toBe(repeats(members));
+    });
+  });
+
+  test('takes an object of 100,000 keys, and names the limit past it', () => {
+    const keyed = (count) => `{${Array.from({ length: count }, (_, i) => `"${i}":0`)}}`;
+    expect(readStrictly(`{"a":${keyed(100_000)}}`).get('a').members).toHaveLength(100_000);
+    expect(() => readStrictly(keyed(100_001))).toThrow(/100000 members/);
+    expect(() => read(keyed(100_001)).members).toThrow(/100000 members/);
+  });
+
   test('refuses invalid UTF-8', () => {
     expect(() => Json.readStrictly(Buffer.from([0x22, 0xc3, 0x22]))).toThrow(/UTF-8/);
   });
@@ -99,6 +133,30 @@ describe('the splicer', () => {
   test('writes plain values as JSON.stringify does', () => {
     holds(value, (each) => {
       expect(toBytes(each).toString()).toBe(JSON.stringify(each));
+    });
+  });
+});
+
+describe('an edited message', () => {
+  test('reads as its bytes would, around the large values that it does not scan again', () => {
+    const key = fc.constantFrom('a', 'b', 'c', 'é');
+    const large = fc.constantFrom(5000, 20_000).chain((size) => {
+      const text = 'é"'.repeat(size / 4);
+      return fc.constantFrom(text, [text, 1], { a: text, b: [text] });
+    });
+    const members = (nil) => fc.dictionary(key, fc.option(fc.oneof(large, fc.nat()), { nil }));
+    holds(spelled(members(null)), members(undefined), (text, changes) => {
+      const message = Message.read(Buffer.from(`{"jsonrpc":"2.0","id":1,"result":${text}}`)).withId('é');
+      const { result } = message;
+      const edited = message.edit((splice) => {
+        for (const [name, next] of Object.entries(changes)) {
+          if (next === undefined) splice.remove(result, name);
+          else splice.set(result, name, next);
+        }
+      });
+      const sent = JSON.parse(Buffer.concat(edited.pieces));
+      expect(sent).toEqual({ jsonrpc: '2.0', id: 'é', result: { ...JSON.parse(text), ...changes } });
+      expect(rebuild(edited.json)).toEqual(sent);
     });
   });
 });

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { toPieces } from '../../src/protocol/pieces.ts';
 import { SseReader, sseEvent } from '../../src/protocol/sse.ts';
 import { holds, trickyText } from '../support/properties.js';
 
@@ -24,5 +25,5 @@ test('an unfinished event counts as pending, over any number of lines', () => {
 });
 
 test('an emitted event is one line', () => {
-  expect(sseEvent(Buffer.from('{\r\n"a":1\n}')).toString()).toBe('event: message\ndata: {  "a":1 }\n\n');
+  expect(toPieces(sseEvent([Buffer.from('{\r\n"a":1\n}')])).join('')).toBe('event: message\ndata: {  "a":1 }\n\n');
 });

@@ -14,6 +14,7 @@ export class Address {
   readonly url: URL;
   private readonly dispatcher: Dispatcher;
   private readonly fixedHeaders: HeaderFields;
+  private readonly origin: string;
   private readonly path: string;
 
   constructor(
@@ -21,6 +22,7 @@ export class Address {
     private readonly context: UpstreamContext,
   ) {
     this.url = new URL(url);
+    this.origin = this.url.origin;
     this.path = this.url.pathname + this.url.search;
     this.dispatcher = context.outbound.dispatcher(this.url, context.entry.tls);
     const { username, password } = this.url;
@@ -37,13 +39,13 @@ export class Address {
     return new Promise((resolve, reject) => {
       if (request.cancellation.reason) return reject(request.cancellation.reason);
       const { method, body } = request;
-      const headers = Object.assign({}, this.fixedHeaders, request.headers);
+      const headers = this.headersWith(request.headers);
       const settle = (reply: HttpReply) => {
         const redirected = reply.status >= 300 && reply.status < 400;
-        afterReads().then(() => resolve(redirected ? this.redirect(request, path, reply, redirects) : reply));
+        afterReads(() => resolve(redirected ? this.redirect(request, path, reply, redirects) : reply));
       };
       const reader = new ReplyReader(request, this.context, settle, reject);
-      this.dispatcher.dispatch({ origin: this.url.origin, path, method, headers, body }, reader);
+      this.dispatcher.dispatch({ origin: this.origin, path, method, headers, body }, reader);
     });
   }
 
@@ -51,10 +53,19 @@ export class Address {
     return this.dispatcher.destroy();
   }
 
+  /** Names and values in turn, which is the form that undici reads fastest. */
+  private headersWith(own: HeaderFields): string[] {
+    const { fixedHeaders } = this;
+    const headers: string[] = [];
+    for (const name in fixedHeaders) if (!Object.hasOwn(own, name)) headers.push(name, fixedHeaders[name] as string);
+    for (const name in own) headers.push(name, own[name] as string);
+    return headers;
+  }
+
   private async redirect(request: HttpRequest, path: string, reply: HttpReply, redirects: number): Promise<HttpReply> {
     const { status, headers } = reply;
-    const target = URL.parse(String(headers.location), this.url.origin + path);
-    if (status >= 307 && headers.location && target?.origin === this.url.origin && redirects < MOST_REDIRECTS) {
+    const target = URL.parse(String(headers.location), this.origin + path);
+    if (status >= 307 && headers.location && target?.origin === this.origin && redirects < MOST_REDIRECTS) {
       return this.request(request, target.pathname + target.search, redirects + 1);
     }
     const cause = `HTTP ${status} to ${headers.location}`;

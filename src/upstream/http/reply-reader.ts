@@ -7,6 +7,7 @@ import type { HeaderFields } from '../../protocol/call.ts';
 import type { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { mediaType, SSE_TYPE } from '../../protocol/headers.ts';
+import { join } from '../../protocol/pieces.ts';
 import { type SseEvent, SseReader } from '../../protocol/sse.ts';
 import { badReply, noRoom, oversized, unreachable } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
@@ -161,7 +162,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
   private finish(): void {
     if (!this.settle()) return;
     const { status, headers, chunks, events } = this;
-    const body = events ? undefined : chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+    const body = events ? undefined : join(chunks.splice(0));
     this.resolve({ status, headers, body, retry: events?.retry });
   }
 
