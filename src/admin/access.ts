@@ -1,5 +1,6 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { z } from 'zod';
+import { WITHOUT_RULES } from '../policy/rules/explanation.ts';
 import { useOf } from '../policy/selector.ts';
 import { Json } from '../protocol/json.ts';
 import { toBytes } from '../protocol/splice.ts';
@@ -57,7 +58,6 @@ const explanation = z.object({
     .array(z.object({ rule: z.string(), action: z.string(), applies: z.boolean(), why: z.string() }))
     .describe('Each rule that was tried, in order.'),
 });
-const WITHOUT_RULES: z.infer<typeof explanation> = { decision: 'allow', listed: true, missingScopes: [], trail: [] };
 
 /** Questions about a caller who is only described. No token is made, and no server is asked in their name. */
 export function accessRoutes(parts: AdminParts): FastifyPluginAsync {

@@ -1,6 +1,6 @@
 import { statedCaller } from '../admin/stated-caller.ts';
 import { slugOf } from '../config/slug.ts';
-import { type Explanation, explain } from '../policy/rules/explanation.ts';
+import { type Explanation, explain, WITHOUT_RULES } from '../policy/rules/explanation.ts';
 import { Rules } from '../policy/rules/rules.ts';
 import { NO_MATCH } from '../policy/rules/steps.ts';
 import { useOf } from '../policy/selector.ts';
@@ -37,8 +37,9 @@ export async function run(options: ExplainOptions): Promise<void> {
     console.error(`The config file has no server "${target.server}", so it is taken for one from the admin API.`);
   }
   if (config.rules.length === 0) {
-    const open = { decision: 'allow', listed: true, missingScopes: [], trail: [] };
-    return console.log(options.json ? JSON.stringify(open) : 'Allowed. With no rules, any caller may use everything.');
+    return console.log(
+      options.json ? JSON.stringify(WITHOUT_RULES) : 'Allowed. With no rules, any caller may use everything.',
+    );
   }
   const rules = new Rules(config);
   if (target.kind === 'tool' && !options.annotations && rules.standing(caller, target.server).readsAnnotations) {

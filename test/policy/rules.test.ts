@@ -140,3 +140,29 @@ describe('a URI', () => {
     expect(decision(pattern, 'allow', uri)).toBe(expected);
   });
 });
+
+describe('callers under the same rules', () => {
+  const rules = new Rules(
+    load([
+      { tool: 'read', when: 'args.owner == claims.sub', action: 'allow', server: 'files' },
+      { tool: 'read', when: 'args.app == client', action: 'allow', server: 'apps' },
+      { tool: 'refund', when: "'sales' in claims.groups", action: 'allow' },
+    ]),
+  );
+  const caller = (sub, groups = []) => ({ ...NOBODY, client: `${sub}-app`, claims: { sub, groups } });
+  const decision = (who, server, name, args = {}) =>
+    explain(rules, who, useOf(server, { kind: 'tool', name }), json({}), json(args)).decision;
+
+  test('share what was worked out only where nothing tells them apart', () => {
+    const [a, b, outsider] = [caller('a', ['sales']), caller('b', ['sales']), caller('c')];
+    expect(rules.standing(a, 'crm')).toBe(rules.standing(b, 'crm'));
+    expect([a, outsider, b].map((who) => decision(who, 'crm', 'refund'))).toEqual(['allow', 'deny', 'allow']);
+  });
+
+  test.each([
+    ['files', { owner: 'a' }],
+    ['apps', { app: 'a-app' }],
+  ])('are each judged as themselves where a condition on %s waits for the arguments', (server, args) => {
+    expect([caller('a'), caller('b')].map((who) => decision(who, server, 'read', args))).toEqual(['allow', 'deny']);
+  });
+});

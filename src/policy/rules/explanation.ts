@@ -15,6 +15,8 @@ export interface Explanation {
   readonly trail: readonly { rule: string; action: Rule['action']; applies: boolean; why: string }[];
 }
 
+export const WITHOUT_RULES = { decision: 'allow', listed: true, missingScopes: [], trail: [] } as const;
+
 /** Judges a call as the gateway does, and says why. Arguments that cannot be read throw their fault. */
 export function explain(rules: Rules, caller: Caller, target: Target, definition?: Json, args?: Json): Explanation {
   const { kind, method } = target;

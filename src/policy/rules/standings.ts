@@ -10,8 +10,9 @@ const MOST_REMEMBERED = 200_000;
 /** What a plan or a standing weighs besides its steps, in steps. */
 const OVERHEAD = 10;
 const LONGEST_REMEMBERED = 1024;
+const CALLER_VARIABLES = ['claims', 'client'] as const;
 
-/** What the rules say of one caller on one server. */
+/** What the rules say on one server, of one caller or of all whom they do not tell apart. */
 export interface Standing {
   readonly steps: readonly Step[];
   readonly known: Variables;
@@ -27,7 +28,11 @@ export interface Standing {
 
 /** Remembers all that does not depend on a call's arguments, so that the number of rules does not show in its cost. */
 export class Standings {
-  private byCaller = new WeakMap<Caller, { known: Variables; byServer: Map<string, Standing> }>();
+  private byCaller = new WeakMap<Caller, Map<string, Standing>>();
+  /** By server and steps: the standings in which nothing is left to ask about the caller. */
+  private readonly common = new Map<string, Standing>();
+  /** A caller's servers are most often assessed one after another. */
+  private latest: { caller: Caller; known: Variables } | undefined;
   private remembered = 0;
   private readonly texts = new WeakMap<Json, string>();
 
@@ -37,15 +42,16 @@ export class Standings {
   ) {}
 
   of(caller: Caller, server: string): Standing {
-    let own = this.byCaller.get(caller);
-    if (!own) {
-      own = { known: callerVariables(caller), byServer: new Map() };
-      this.byCaller.set(caller, own);
+    let byServer = this.byCaller.get(caller);
+    if (!byServer) {
+      byServer = new Map();
+      this.byCaller.set(caller, byServer);
     }
-    let standing = own.byServer.get(server);
+    let standing = byServer.get(server);
     if (!standing) {
-      standing = this.assess({ ...own.known, server }, server);
-      own.byServer.set(server, standing);
+      standing = this.assess(caller, server);
+      byServer.set(server, standing);
+      this.weigh(1);
     }
     return standing;
   }
@@ -66,7 +72,7 @@ export class Standings {
     this.report(plan.steps, target.server);
     if (target.name.length + annotations.length <= LONGEST_REMEMBERED) {
       plans.set(target.name, { plan, annotations });
-      this.weigh(plan.steps);
+      this.weigh(plan.steps.length + OVERHEAD);
     }
     return plan;
   }
@@ -80,13 +86,23 @@ export class Standings {
     return text;
   }
 
-  private assess(known: Variables, server: string): Standing {
+  private assess(caller: Caller, server: string): Standing {
+    if (this.latest?.caller !== caller) this.latest = { caller, known: callerVariables(caller) };
+    const known = { ...this.latest.known, server };
     const steps = narrow(
       this.steps.filter(({ rule }) => rule.selector.server(server)),
       known,
     );
     this.report(steps, server);
-    this.weigh(steps);
+    if (steps.some(isPersonal)) return this.standingOf(steps, known);
+    const key = JSON.stringify([server, steps.map(({ rule, holds }) => [rule.position, holds])]);
+    const standing = this.common.get(key) ?? this.standingOf(steps, { server });
+    this.common.set(key, standing);
+    return standing;
+  }
+
+  private standingOf(steps: readonly Step[], known: Variables): Standing {
+    this.weigh(steps.length + OVERHEAD);
     const [first] = steps;
     return {
       steps,
@@ -99,10 +115,16 @@ export class Standings {
     };
   }
 
-  private weigh(steps: readonly Step[]): void {
-    this.remembered += steps.length + OVERHEAD;
+  private weigh(steps: number): void {
+    this.remembered += steps;
     if (this.remembered <= MOST_REMEMBERED) return;
     this.byCaller = new WeakMap();
+    this.common.clear();
     this.remembered = 0;
   }
+}
+
+/** Whether the step has yet to read the caller, or holds an error that may tell of them. */
+function isPersonal({ rule: { when }, holds }: Step): boolean {
+  return holds !== true && (holds instanceof Error || CALLER_VARIABLES.some((name) => when?.variables.has(name)));
 }

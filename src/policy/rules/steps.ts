@@ -9,6 +9,7 @@ export const NO_MATCH = 'default';
 const AMBIGUOUS = new Error('the URI can be read in several ways');
 
 export interface Rule extends Pick<RuleEntry, 'when' | 'action' | 'scopes' | 'message'> {
+  readonly position: number;
   readonly label: string;
   readonly selector: Selector;
 }
@@ -20,7 +21,7 @@ export interface Step {
 }
 
 export function stepOf(entry: RuleEntry, position: number): Step {
-  const rule = { ...entry, label: entry.name ?? `rules[${position}]`, selector: new Selector(entry) };
+  const rule = { ...entry, position, label: entry.name ?? `rules[${position}]`, selector: new Selector(entry) };
   return { rule, holds: entry.when ? undefined : true };
 }
 
