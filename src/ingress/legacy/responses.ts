@@ -1,7 +1,7 @@
 import { Fault, INVALID_PARAMS } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
-import { Message } from '../../protocol/message.ts';
-import { Splice } from '../../protocol/splice.ts';
+import type { Message } from '../../protocol/message.ts';
+import type { Splice } from '../../protocol/splice.ts';
 import { CACHEABLE_METHODS } from '../../protocol/vocabulary.ts';
 import { standIn, textBlock } from './content.ts';
 import { SINCE } from './era.ts';
@@ -10,9 +10,12 @@ const RESOURCE_NOT_FOUND = -32002;
 
 /** A modern response to the host's `request`, in the form that `version` allows. Every other byte stays. */
 export function lowerResponse(response: Message, request: Message, version: string): Message {
+  return response.edit((splice) => lower(splice, response, request, version), response.outcome);
+}
+
+function lower(splice: Splice, response: Message, request: Message, version: string): void {
   const { json, result, error } = response;
   const { method } = request;
-  const splice = new Splice(json);
   if (!response.hasId(request.id as Json)) splice.set(json, 'id', request.id);
   if (result) {
     if ((result.get('resultType')?.string ?? 'complete') !== 'complete') {
@@ -26,7 +29,6 @@ export function lowerResponse(response: Message, request: Message, version: stri
   } else if (method === 'resources/read' && request.name !== undefined && response.errorCode === INVALID_PARAMS) {
     splice.set(error as Json, 'code', RESOURCE_NOT_FOUND);
   }
-  return splice.changed ? new Message(splice.toBytes(), undefined, response.outcome) : response;
 }
 
 /** Hosts check a list as a whole, so one schema that they cannot read would cost them every tool. */

@@ -1,6 +1,7 @@
 import type { HeaderFields } from '../../protocol/call.ts';
 import { Fault, type FaultDetails, type FaultKind } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
+import { join } from '../../protocol/pieces.ts';
 
 /** From the replica that a host called to the one that holds its server. `replyTo` also names the call. */
 export type ToHolder =
@@ -12,8 +13,7 @@ export type FromHolder =
 
 /** A line of JSON, and then the message's own bytes. */
 export function writeFrame(head: ToHolder | FromHolder, message?: Message): Buffer {
-  const line = Buffer.from(`${JSON.stringify(head)}\n`);
-  return message ? Buffer.concat([line, message.bytes]) : line;
+  return join([Buffer.from(`${JSON.stringify(head)}\n`), ...(message?.pieces ?? [])]);
 }
 
 export function readFrame<Head extends ToHolder | FromHolder>(frame: Buffer): [Head, Message] {

@@ -2,7 +2,7 @@ import type { HeaderFields } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
-import { Splice } from '../../protocol/splice.ts';
+import type { Splice } from '../../protocol/splice.ts';
 import { META } from '../../protocol/vocabulary.ts';
 import { gone } from '../../state/mailbox/wire.ts';
 import { Expired } from '../faults.ts';
@@ -52,10 +52,12 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
       if (leg.cancellation.reason) return reject(leg.cancellation.reason);
       if (this.link.ended.reason) return reject(new Expired(gone(true)));
       const id = ++this.lastId;
-      const splice = new Splice(request.json).replace(request.id as Json, id);
-      const token = request.meta?.get('progressToken');
-      if (token) splice.replace(token, id);
-      prepare?.(splice, request);
+      const numbered = request.edit((splice) => {
+        splice.replace(request.id as Json, id);
+        const token = request.meta?.get('progressToken');
+        if (token) splice.replace(token, id);
+        prepare?.(splice, request);
+      });
 
       const cancel = (reason: Fault) => {
         this.fail(id, reason);
@@ -64,7 +66,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
       };
       this.pending[id] = { leg, resolve, reject, cancel };
       leg.cancellation.on(cancel);
-      this.link.send(new Message(splice.toBytes()), { leg, id })?.then(
+      this.link.send(numbered, { leg, id })?.then(
         (response) => response && this.take(id)?.resolve(response),
         (error) => this.fail(id, Fault.from(error)),
       );

@@ -2,7 +2,7 @@ import { Fault, INVALID_PARAMS } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { HOST_ERROR, lacking } from '../../protocol/questions.ts';
-import { type Splice, toBytes } from '../../protocol/splice.ts';
+import type { Splice } from '../../protocol/splice.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
 import { CACHEABLE_METHODS, META, TASKS_EXTENSION } from '../../protocol/vocabulary.ts';
 
@@ -67,7 +67,7 @@ export function inputRequestOf(question: Message, takesError: boolean): object {
 /** An entry of `inputResponses`, as the response to a server's request. */
 export function answerOf({ id }: Message, answer: Json): Message {
   const error = answer.get(HOST_ERROR);
-  return error?.isObject ? new Message(toBytes({ jsonrpc: '2.0', id, error })) : Message.result(id, answer);
+  return error?.isObject ? Message.of({ jsonrpc: '2.0', id, error }) : Message.result(id, answer);
 }
 
 export function missingCapability(requiredCapabilities: object): Fault {

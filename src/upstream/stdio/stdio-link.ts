@@ -3,6 +3,7 @@ import type { Account } from '../../protocol/budget.ts';
 import { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
+import { toPieces } from '../../protocol/pieces.ts';
 import { oneLine } from '../../protocol/sse.ts';
 import { briefly } from '../connection/deadline.ts';
 import type { Link, Receiver, Slow } from '../connection/link.ts';
@@ -66,7 +67,7 @@ export class StdioLink implements Link {
       return Promise.reject(new Fault('server_busy', problem, { unsent: true }));
     }
     if (this.outbox.length === 0) process.nextTick(this.flush);
-    this.outbox.push(oneLine(message.bytes), NEWLINE);
+    this.outbox.push(...message.pieces.map(oneLine), NEWLINE);
     return undefined;
   }
 
@@ -80,10 +81,10 @@ export class StdioLink implements Link {
   }
 
   private readonly flush = (): void => {
-    const batch = Buffer.concat(this.outbox.splice(0));
-    if (batch.length === 0) return;
-    this.account.hold(batch.length);
-    this.group.leader.stdin.write(batch, () => this.account.refund(batch.length));
+    for (const piece of toPieces(this.outbox.splice(0))) {
+      this.account.hold(piece.length);
+      this.group.leader.stdin.write(piece, () => this.account.refund(piece.length));
+    }
   };
 
   private readonly read = (line: Buffer): void => {

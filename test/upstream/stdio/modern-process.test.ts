@@ -8,27 +8,46 @@ import { Message } from '../../../src/protocol/message.ts';
 import { META } from '../../../src/protocol/vocabulary.ts';
 import { ModernProcess } from '../../../src/upstream/stdio/modern-process.ts';
 
-/** Logs a line before each answer, and never answers `hang`. */
+/** Logs a line before each answer, echoes `text`, and never answers `hang`. */
 const PROGRAM = `require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
-  const { id, method } = JSON.parse(line);
+  const { id, method, params } = JSON.parse(line);
   const say = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
   if (id === undefined || method === 'hang') return;
   say({ method: 'notifications/message', params: { level: 'info', data: method } });
-  say({ id, result: { supportedVersions: ['2026-07-28'] } });
+  say({ id, result: { supportedVersions: ['2026-07-28'], text: params.text } });
 });`;
 
-test("a log line names no call, so it reaches a caller only when it can be no other caller's", async () => {
-  const budget = new ByteBudget(2 ** 20, 1);
+const budget = new ByteBudget(2 ** 20, 1);
+
+async function start() {
   const entry = server.parse({ command: process.execPath, args: ['-e', PROGRAM] });
   const context = { name: 'test', entry, bounds: bounds.parse({}), budget, telemetry: { log: console } };
+  const opener = ownCall(Message.request(1, 'open'), budget.account(''));
+  const shared = await ModernProcess.open(context, opener, new Cancellation());
+  onTestFinished(() => shared.close());
+  return shared;
+}
+
+test('large and small calls that are sent together arrive whole, whatever line breaks they have', async () => {
+  const shared = await start();
+  const texts = ['a', 'b'.repeat(200_000), 'c', 'd'.repeat(20_000)];
+  const sent = texts.map(async (text) => {
+    const spaced = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'echo', params: { text } }, null, 2);
+    const { result } = await shared.send(ownCall(new Message(Buffer.from(spaced)), budget.account('')));
+    return result.get('text').string;
+  });
+  expect(await Promise.all(sent)).toEqual(texts);
+  await expect.poll(() => budget.used).toBe(0);
+});
+
+test("a log line names no call, so it reaches a caller only when it can be no other caller's", async () => {
+  const shared = await start();
   const heard = [];
   const callOf = (key, method) => ({
     ...ownCall(Message.request(1, method, { _meta: { [META.logLevel]: 'debug' } }), budget.account(key)),
     caller: { ...NOBODY, key },
     notify: ({ params }) => void heard.push(`${key} ${params.get('data').string}`),
   });
-  const shared = await ModernProcess.open(context, callOf('a', 'open'), new Cancellation());
-  onTestFinished(() => shared.close());
 
   await shared.send(callOf('a', 'alone'));
   const other = callOf('b', 'hang');
