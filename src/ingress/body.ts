@@ -2,8 +2,8 @@ import type { IncomingMessage } from 'node:http';
 import type { Account } from '../protocol/budget.ts';
 import type { Cancellation } from '../protocol/cancellation.ts';
 import { Fault, formatBytes } from '../protocol/errors.ts';
+import { Gatherer } from '../protocol/gatherer.ts';
 import { JSON_TYPE, mediaType } from '../protocol/headers.ts';
-import { join } from '../protocol/pieces.ts';
 
 const OTHER_CHARSET = /;\s*charset\s*=\s*(?!"?utf-?8"?\s*(;|$))/i;
 
@@ -28,26 +28,24 @@ export function readBody(
   }
 
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
+    const body = new Gatherer(Number(length));
     const stop = (fault: unknown) => {
       request.off('data', take).off('end', finish);
-      chunks.length = 0;
+      cancellation.off(stop);
       reject(fault);
     };
     const take = (chunk: Buffer) => {
-      size += chunk.length;
       try {
-        if (size > limit) throw tooLarge(limit);
+        if (body.size + chunk.length > limit) throw tooLarge(limit);
         account.charge(chunk.length);
-        chunks.push(chunk);
+        body.add(chunk);
       } catch (fault) {
         stop(fault);
       }
     };
     const finish = () => {
       cancellation.off(stop);
-      resolve(join(chunks.splice(0)));
+      resolve(body.take());
     };
     request.on('data', take).on('end', finish);
     cancellation.on(stop);

@@ -8,8 +8,9 @@ const HEX_DIGITS = byteSet('0123456789abcdefABCDEF');
 
 /** How far a string is walked at a time, before a native search for its next quote is worth trying. */
 const WALK = 128;
-/** A search that leaps over fewer bytes than this does not repay its fixed cost. */
-const SHORT_LEAP = 32;
+/** What a native search costs, in bytes walked. Where quotes come closer than this, the next stretch is walked. */
+const LEAP_COST = 24;
+const STRETCH = 2048;
 const LONGEST_REMEMBERED = 48;
 
 /** Walks toward the next quote, backslash or control character, four bytes at a time. It may stop short of it. */
@@ -28,22 +29,32 @@ export function plainEnd(words: DataView, start: number, length: number): number
 /** The offset just past the string that goes on at `start`. With `strict`, escapes and control characters are checked. */
 export function stringEnd(bytes: Buffer, words: DataView, start: number, strict: boolean): number {
   const { length } = bytes;
-  let leapAt = strict ? length : start;
   for (let at = start; at < length; ) {
-    const byte = bytes[at] as number;
-    if (byte === QUOTE) return at + 1;
-    if (byte === BACKSLASH) at = strict ? escapeEnd(bytes, at) : at + 2;
-    else if (byte < 0x20 && strict) throw unexpected(bytes, at);
-    else at++;
-    if (at <= leapAt) at = plainEnd(words, at, length);
-    else {
-      const quote = bytes.indexOf(QUOTE, at);
-      if (quote < 0) break;
-      leapAt = quote + (quote - at < SHORT_LEAP ? 8 * WALK : 0);
-      at = backslashesBefore(bytes, quote, at);
+    if (!strict) at = leap(bytes, at);
+    for (const stop = Math.min(at + STRETCH, length); at < stop; at = plainEnd(words, at, length)) {
+      const byte = bytes[at] as number;
+      if (byte === QUOTE) return at + 1;
+      if (byte === BACKSLASH) at = strict ? escapeEnd(bytes, at) : at + 2;
+      else if (byte < 0x20 && strict) throw unexpected(bytes, at);
+      else at++;
     }
   }
   throw unexpected(bytes, length);
+}
+
+/** Leaps from quote to quote while that pays. It stops at the closing one or before it, and outside any escape. */
+function leap(bytes: Buffer, start: number): number {
+  let at = start;
+  for (let gain = WALK; gain > 0; ) {
+    const quote = bytes.indexOf(QUOTE, at);
+    if (quote < 0) return bytes.length;
+    let backslashes = 0;
+    while (bytes[quote - backslashes - 1] === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return quote;
+    gain = Math.min(gain + quote - at - LEAP_COST, STRETCH);
+    at = quote + 1;
+  }
+  return at;
 }
 
 function escapeEnd(bytes: Buffer, at: number): number {
@@ -51,12 +62,6 @@ function escapeEnd(bytes: Buffer, at: number): number {
   if (bytes[at + 1] !== LETTER_U) throw unexpected(bytes, at + 1);
   for (let i = at + 2; i < at + 6; i++) if (!HEX_DIGITS[bytes[i] as number]) throw unexpected(bytes, i);
   return at + 6;
-}
-
-function backslashesBefore(bytes: Buffer, end: number, floor: number): number {
-  let at = end;
-  while (at > floor && bytes[at - 1] === BACKSLASH) at--;
-  return at;
 }
 
 function byteSet(characters: string): Uint8Array {

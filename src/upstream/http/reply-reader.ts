@@ -6,8 +6,8 @@ import type { Account } from '../../protocol/budget.ts';
 import type { HeaderFields } from '../../protocol/call.ts';
 import type { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
+import { Gatherer } from '../../protocol/gatherer.ts';
 import { mediaType, SSE_TYPE } from '../../protocol/headers.ts';
-import { join } from '../../protocol/pieces.ts';
 import { type SseEvent, SseReader } from '../../protocol/sse.ts';
 import { badReply, noRoom, oversized, unreachable } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
@@ -53,7 +53,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
   private controller: Dispatcher.DispatchController | undefined;
   private status = 0;
   private headers: IncomingHttpHeaders = {};
-  private readonly chunks: Buffer[] = [];
+  private body: Gatherer | undefined;
   private held = 0;
   private events: SseReader | undefined;
   private decoder: Transform | undefined;
@@ -81,10 +81,14 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     this.headers = headers;
     const encoding = headers['content-encoding'];
     if (encoding && encoding !== 'identity') this.decode(String(encoding).toLowerCase(), controller);
-    if (!this.request.onEvent || (status >= 300 && status < 400)) return;
-    if (mediaType(headers['content-type']) !== SSE_TYPE) return;
-    this.events = new SseReader();
-    this.request.onStream?.(status, headers);
+    const redirected = status >= 300 && status < 400;
+    if (this.request.onEvent && !redirected && mediaType(headers['content-type']) === SSE_TYPE) {
+      this.events = new SseReader();
+      this.request.onStream?.(status, headers);
+    } else {
+      const length = Number(headers['content-length']);
+      this.body = new Gatherer(this.decoder || length > this.context.bounds.serverMessage ? Number.NaN : length);
+    }
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -121,7 +125,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     try {
       this.hold(this.held + chunk.length);
       if (this.events) this.dispatch(this.events, chunk, source);
-      else this.chunks.push(chunk);
+      else this.body?.add(chunk);
     } catch (error) {
       this.fail(Fault.from(error));
     }
@@ -161,9 +165,8 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
 
   private finish(): void {
     if (!this.settle()) return;
-    const { status, headers, chunks, events } = this;
-    const body = events ? undefined : join(chunks.splice(0));
-    this.resolve({ status, headers, body, retry: events?.retry });
+    const { status, headers, body, events } = this;
+    this.resolve({ status, headers, body: body?.take(), retry: events?.retry });
   }
 
   private readonly fail = (fault: Fault): void => {
