@@ -8,6 +8,7 @@ const MOST_OPEN = 2 * MOST_MEMBERS;
 const BUCKET_BITS = 14;
 /** Without it, a caller could choose keys that share a bucket. */
 const SEED = randomInt(2 ** 30);
+const LONE_SURROGATE = /\p{Surrogate}/u;
 
 export function tooManyMembers(limit: number): Fault {
   return new Fault(
@@ -77,8 +78,9 @@ export class OpenKeys {
   }
 }
 
+/** UTF-8 spells every lone surrogate alike, so keys made of them would share one hash whatever the seed. */
 function hashOfText(text: string): number {
-  const bytes = Buffer.from(text);
+  const bytes = Buffer.from(text, LONE_SURROGATE.test(text) ? 'utf16le' : 'utf8');
   return hashOf(bytes, 0, bytes.length);
 }
 

@@ -86,6 +86,15 @@ describe('the scanner', () => {
     expect(() => read(keyed(100_001)).members).toThrow(/100000 members/);
   });
 
+  test('tells keys of lone surrogates apart without comparing each pair', () => {
+    const surrogate = (n) => String.fromCharCode(0xd800 + (n % 1024));
+    const members = Array.from({ length: 6000 }, (_, i) => `${JSON.stringify(surrogate(i) + surrogate(i >> 10))}:0`);
+    const startedAt = performance.now();
+    readStrictly(`{${members}}`);
+    expect(performance.now() - startedAt).toBeLessThan(1000);
+    expect(() => readStrictly(`{${members},"\\uD800\\uD800":1}`)).toThrow(/appears twice/);
+  });
+
   test('refuses invalid UTF-8', () => {
     expect(() => Json.readStrictly(Buffer.from([0x22, 0xc3, 0x22]))).toThrow(/UTF-8/);
   });
