@@ -4,6 +4,7 @@ import type { Config } from '../config/schema/config.ts';
 import { reasonOf } from '../telemetry/error-summary.ts';
 import { Telemetry } from '../telemetry/telemetry.ts';
 import { configFileOf, notePublicUrl } from './config-file.ts';
+import { tuneHeap } from './heap.ts';
 import { Reloader } from './reload.ts';
 import { overridesOf, type ServeOptions } from './serve-flags.ts';
 
@@ -13,6 +14,7 @@ const ECHO_MS = 500;
 type ListenError = NodeJS.ErrnoException & { address?: string; port?: number };
 
 export async function run(options: ServeOptions, command: string[]): Promise<void> {
+  tuneHeap();
   const file = configFileOf(options);
   const overrides = overridesOf(options, command);
   const load = () => loadConfig(file, { overrides });
