@@ -5,6 +5,7 @@ import { Rules } from '../policy/rules/rules.ts';
 import { NO_MATCH } from '../policy/rules/steps.ts';
 import { useOf } from '../policy/selector.ts';
 import type { Target } from '../protocol/call.ts';
+import { methodTarget } from '../protocol/call.ts';
 import { Json } from '../protocol/json.ts';
 import { toBytes } from '../protocol/splice.ts';
 import { type ConfigOption, configOf } from './config-file.ts';
@@ -53,7 +54,7 @@ function targetFrom(options: ExplainOptions): Target {
   const [kind, ...more] = KINDS.filter((each) => options[each] !== undefined);
   if (!kind || more.length > 0) throw new Error('Give exactly one of --tool, --prompt, --resource and --method.');
   const [server, name] = [slugOf(options.server), options[kind] as string];
-  return kind === 'method' ? { server, kind, name, method: name } : useOf(server, { kind, name });
+  return kind === 'method' ? methodTarget(server, name) : useOf(server, { kind, name });
 }
 
 function objectOf(flag: string, text: string): Json {

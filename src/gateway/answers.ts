@@ -1,6 +1,6 @@
 import type { Policy } from '../policy/policy.ts';
 import { refuse } from '../policy/refusal.ts';
-import { type Call, ignore, type Target } from '../protocol/call.ts';
+import { type Call, ignore, methodTarget } from '../protocol/call.ts';
 import type { Message } from '../protocol/message.ts';
 import { isListMethod, LISTEN } from '../protocol/vocabulary.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -35,7 +35,7 @@ export class Answers {
     const { record, request } = call;
     // To rules and guards, a search is a list.
     const method = request.method === 'tools/call' ? 'tools/list' : request.method;
-    const target: Target = { server: record.server ?? '', method, kind: 'method', name: method };
+    const target = methodTarget(record.server ?? '', method);
     const view = whole.forMethod(method);
     if (!view) {
       const ruling = { decision: 'deny', rule: whole.concealed?.rule };

@@ -3,7 +3,7 @@ import { note } from '../policy/refusal.ts';
 import type { Call } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Item } from '../protocol/item.ts';
-import { CACHEABLE_METHODS, LISTEN, NAME_PARAMS, REMOVED_METHODS, TASK_METHODS } from '../protocol/vocabulary.ts';
+import { KNOWN_REQUESTS, TASK_METHODS } from '../protocol/vocabulary.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { Listing } from './listing.ts';
@@ -16,9 +16,7 @@ import { isStandIn, type View } from './view.ts';
 /** A name that a list this young lacks is not worth asking the server about again. */
 const JUST_LISTED_MS = 1000;
 const UNLISTED = { decision: 'deny', rule: 'unlisted' };
-const JUDGED_METHODS = new Set(
-  [...NAME_PARAMS.keys(), ...CACHEABLE_METHODS, ...REMOVED_METHODS, LISTEN, 'completion/complete'].map(lettersOf),
-);
+const JUDGED_METHODS = new Set(KNOWN_REQUESTS.map(lettersOf));
 
 /**
  * Where policy depends on what a tool or prompt is, it must be in the server's list under exactly that name. Otherwise

@@ -1,5 +1,5 @@
 import { note } from '../policy/refusal.ts';
-import { type Call, capabilitiesOf, type Target } from '../protocol/call.ts';
+import { type Call, capabilitiesOf, methodTarget, type Target } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Item } from '../protocol/item.ts';
 import type { Json } from '../protocol/json.ts';
@@ -34,7 +34,7 @@ export class Router {
     if (!subject) {
       // Other task methods name tasks in ways that we cannot seal, so one caller could reach another's.
       if (!sole || method.startsWith('tasks/')) throw new Fault('unknown_method', `Method not found: ${method}`);
-      return { server: sole, target: { server: sole.name, method, kind: 'method', name: method }, call };
+      return { server: sole, target: methodTarget(sole.name, method), call };
     }
     const { kind, node } = subject;
     const asked = node.string as string;

@@ -1,13 +1,14 @@
 import type { Policy } from '../policy/policy.ts';
-import type { Call, Target } from '../protocol/call.ts';
+import type { Call } from '../protocol/call.ts';
+import { methodTarget } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
-import { SESSION_ENDED } from '../protocol/vocabulary.ts';
+import { CANCELLED, PROGRESS, ROOTS_CHANGED, SESSION_ENDED } from '../protocol/vocabulary.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { View } from './view.ts';
 
 /** These only keep a session going, for calls that were judged when they were made. */
-const UPKEEP = new Set(['notifications/cancelled', 'notifications/progress', 'notifications/roots/list_changed']);
+const UPKEEP = new Set([CANCELLED, PROGRESS, ROOTS_CHANGED]);
 
 interface Parts {
   readonly policy: Policy;
@@ -30,15 +31,14 @@ export async function tell(call: Call, view: View, { policy, catalogue }: Parts)
   // A server could take a call without an id for a call, and so it would run unjudged.
   if (!method.startsWith('notifications/')) throw new Fault('invalid_request', `A ${method} request needs an "id".`);
   // Ids are not unique among callers, so this could cancel another's call. Over HTTP, disconnecting cancels.
-  if (!sole || method === 'notifications/cancelled') return;
+  if (!sole || method === CANCELLED) return;
   call.record.server = sole.name;
   const vetted = await vet(call, sole, policy);
   await catalogue.promptly(sole, vetted, (bounded) => sole.upstream.tell(bounded));
 }
 
 async function vet(call: Call, server: Server, policy: Policy): Promise<Call> {
-  const { method } = call.request;
-  const target: Target = { server: server.name, method, kind: 'method', name: method };
+  const target = methodTarget(server.name, call.request.method);
   const confirm = policy.rules?.enforce(call, target, undefined);
   if (confirm) await policy.confirmation.obtain(call, target, confirm);
   (await policy.limits.admit(call, target))?.();

@@ -3,6 +3,7 @@ import type { Ruling } from '../policy/refusal.ts';
 import { mayAllow } from '../policy/rules/steps.ts';
 import { useOf } from '../policy/selector.ts';
 import type { Caller } from '../protocol/call.ts';
+import { methodTarget } from '../protocol/call.ts';
 import type { Item } from '../protocol/item.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Endpoint } from './endpoints.ts';
@@ -107,7 +108,7 @@ export class View {
     const { endpoint, caller, policy } = this;
     if (!policy.rules || method === 'server/discover') return this;
     const servers = [...endpoint.servers].filter(([server]) => {
-      const step = policy.rules?.onMethod(caller, { server, method, kind: 'method', name: method });
+      const step = policy.rules?.onMethod(caller, methodTarget(server, method));
       return this.passes(step && !mayAllow(step) ? { decision: 'deny', rule: step.rule.label } : undefined);
     });
     if (servers.length === endpoint.servers.size) return this;

@@ -59,6 +59,11 @@ export interface Target {
   readonly name: string;
 }
 
+/** The target of a message that names no tool, prompt or resource. */
+export function methodTarget(server: string, method: string): Target {
+  return { server, method, kind: 'method', name: method };
+}
+
 /** What each step learned about one request. It becomes the audit line and the metrics. */
 export class CallRecord {
   readonly startedAt = performance.now();

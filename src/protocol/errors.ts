@@ -6,6 +6,9 @@ export const INTERNAL_ERROR = -32603;
 export const HEADER_MISMATCH = -32020;
 export const MISSING_CAPABILITY = -32021;
 export const UNSUPPORTED_VERSION = -32022;
+/** 2026-07-28 dropped these two, so only the bridges send or read them. */
+export const RESOURCE_NOT_FOUND = -32002;
+export const URL_ELICITATION_REQUIRED = -32042;
 
 /**
  * Every way a call can fail, with its HTTP status and JSON-RPC code. Our own codes lie outside the reserved range.

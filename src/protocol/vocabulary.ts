@@ -1,3 +1,5 @@
+import type { Json } from './json.ts';
+
 /** Reserved keys of `_meta`. */
 export const META = {
   version: 'io.modelcontextprotocol/protocolVersion',
@@ -26,6 +28,12 @@ export const LOG_LEVELS: readonly string[] = [
 export const LISTEN = 'subscriptions/listen';
 export const ACKNOWLEDGED = 'notifications/subscriptions/acknowledged';
 export const RESOURCE_UPDATED = 'notifications/resources/updated';
+export const TASK_UPDATED = 'notifications/tasks';
+export const CANCELLED = 'notifications/cancelled';
+export const PROGRESS = 'notifications/progress';
+export const LOG = 'notifications/message';
+export const INITIALIZED = 'notifications/initialized';
+export const ROOTS_CHANGED = 'notifications/roots/list_changed';
 
 /** Told to servers' transports when a host's session ends. It never leaves the gateway. */
 export const SESSION_ENDED = 'portico/session_ended';
@@ -38,6 +46,20 @@ export const LIST_CHANGES = {
 } as const;
 
 export type ListChange = keyof typeof LIST_CHANGES;
+export const LIST_FLAGS = Object.keys(LIST_CHANGES) as readonly ListChange[];
+
+/** The subscription filter that asks for every list. */
+export const EVERY_LIST = Object.fromEntries(LIST_FLAGS.map((flag) => [flag, true]));
+
+/** The flags that a subscription filter sets. */
+export function listFlagsIn(filter: Json | undefined): ListChange[] {
+  return LIST_FLAGS.filter((flag) => filter?.get(flag)?.isTrue);
+}
+
+/** The notifications that those flags ask for. */
+export function listChangesIn(filter: Json | undefined): string[] {
+  return listFlagsIn(filter).map((flag) => LIST_CHANGES[flag]);
+}
 
 /** The four lists: the result's field, the field that identifies an item, and the capability that offers it. */
 export const LISTS = {
@@ -65,6 +87,9 @@ export const CACHEABLE_METHODS: ReadonlySet<string> = new Set([
   'resources/read',
 ]);
 
+/** These may be answered with `input_required`. */
+export const INTERACTIVE_METHODS: ReadonlySet<string> = new Set(['tools/call', 'prompts/get', 'resources/read']);
+
 export const TASK_METHODS: ReadonlySet<string> = new Set(['tasks/get', 'tasks/update', 'tasks/cancel']);
 
 /** The parameter that `Mcp-Name` mirrors, by method. */
@@ -83,3 +108,12 @@ export const REMOVED_METHODS: ReadonlySet<string> = new Set([
   'resources/subscribe',
   'resources/unsubscribe',
 ]);
+
+/** Every request of a host's that the gateway knows by name. */
+export const KNOWN_REQUESTS: readonly string[] = [
+  ...CACHEABLE_METHODS,
+  ...NAME_PARAMS.keys(),
+  ...REMOVED_METHODS,
+  LISTEN,
+  'completion/complete',
+];

@@ -2,22 +2,12 @@ import type { Call, CallRecord } from '../protocol/call.ts';
 import { CATALOGUE, Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
-import { CACHEABLE_METHODS, LISTEN, NAME_PARAMS, REMOVED_METHODS } from '../protocol/vocabulary.ts';
+import { CANCELLED, INITIALIZED, KNOWN_REQUESTS, PROGRESS, ROOTS_CHANGED } from '../protocol/vocabulary.ts';
 
 /** The conventions' stand-in for a value outside a known set. Callers and servers can make up any number of them. */
 export const OTHER = '_OTHER';
 
-const METHODS = new Set([
-  ...CACHEABLE_METHODS,
-  ...NAME_PARAMS.keys(),
-  ...REMOVED_METHODS,
-  LISTEN,
-  'completion/complete',
-  'notifications/initialized',
-  'notifications/cancelled',
-  'notifications/progress',
-  'notifications/roots/list_changed',
-]);
+const METHODS = new Set([...KNOWN_REQUESTS, INITIALIZED, CANCELLED, PROGRESS, ROOTS_CHANGED]);
 const VERSIONS = new Set([MODERN_VERSION, ...LEGACY_VERSIONS]);
 /** Ours and JSON-RPC's, and the legacy codes for a closed connection, a timeout, a missing resource and a URL to visit. */
 const CODES = new Set<number>([...Object.values(CATALOGUE).map(({ code }) => code), -32000, -32001, -32002, -32042]);

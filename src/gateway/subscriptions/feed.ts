@@ -3,7 +3,7 @@ import type { Call, Notify } from '../../protocol/call.ts';
 import type { Cancellation } from '../../protocol/cancellation.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
-import { ACKNOWLEDGED, LIST_CHANGES, RESOURCE_UPDATED } from '../../protocol/vocabulary.ts';
+import { ACKNOWLEDGED, CANCELLED, listChangesIn, RESOURCE_UPDATED } from '../../protocol/vocabulary.ts';
 import { badReply } from '../../upstream/faults.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Changes } from '../changes.ts';
@@ -80,7 +80,7 @@ export class Feed {
   }
 
   private readonly receive: Notify = (message) => {
-    if (message.method === 'notifications/cancelled' && this.call.session === undefined) return undefined;
+    if (message.method === CANCELLED && this.call.session === undefined) return undefined;
     if (message.method !== ACKNOWLEDGED) return this.pass(message);
     const agreed = message.params?.get('notifications');
     if (!agreed?.isObject) return undefined;
@@ -100,11 +100,6 @@ export class Feed {
       .catch(() => {});
     return this.delivered;
   }
-}
-
-/** The notifications of list changes that a filter asks for. */
-export function listChangesIn(filter: Json): string[] {
-  return Object.entries(LIST_CHANGES).flatMap(([flag, method]) => (filter.get(flag)?.isTrue ? method : []));
 }
 
 /** Nothing says what happened while the stream was down, so everything that was watched counts as changed. */

@@ -3,12 +3,11 @@ import type { ByteBudget } from '../../protocol/budget.ts';
 import { type Call, NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
 import { Cancellation } from '../../protocol/cancellation.ts';
 import type { Message } from '../../protocol/message.ts';
-import { LIST_CHANGES, LISTEN } from '../../protocol/vocabulary.ts';
+import { EVERY_LIST, LISTEN, listChangesIn } from '../../protocol/vocabulary.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Changes } from '../changes.ts';
-import { Feed, listChangesIn } from './feed.ts';
+import { Feed } from './feed.ts';
 
-const EVERY_LIST = Object.fromEntries(Object.keys(LIST_CHANGES).map((flag) => [flag, true]));
 /** Node holds writes back until their turn ends, so a longer turn keeps more of them in memory and stalls calls. */
 const LISTENERS_PER_TURN = 128;
 

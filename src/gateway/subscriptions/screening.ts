@@ -2,6 +2,7 @@ import type { Policy } from '../../policy/policy.ts';
 import { Refusal } from '../../policy/refusal.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
+import { TASK_UPDATED } from '../../protocol/vocabulary.ts';
 import type { Seals } from '../seals.ts';
 import type { View } from '../view.ts';
 
@@ -18,7 +19,7 @@ export function screenNews(
   parts: ScreeningParts,
 ): Message | Promise<Message> {
   const { method } = message;
-  if (method === 'notifications/tasks') return screenTask(message, call, view, parts);
+  if (method === TASK_UPDATED) return screenTask(message, call, view, parts);
   const { sole, servers } = view.endpoint;
   const target = { server: sole?.name ?? '', method: call.request.method, kind: 'method', name: method } as const;
   return parts.policy.guards.forStream(call, target, [...servers.keys()])?.notification(message) ?? message;

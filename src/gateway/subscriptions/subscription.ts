@@ -3,7 +3,7 @@ import { Cancellation } from '../../protocol/cancellation.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import type { Splice } from '../../protocol/splice.ts';
-import { ACKNOWLEDGED, LIST_CHANGES, META, RESOURCE_UPDATED } from '../../protocol/vocabulary.ts';
+import { ACKNOWLEDGED, LIST_CHANGES, META, RESOURCE_UPDATED, TASK_UPDATED } from '../../protocol/vocabulary.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Changes } from '../changes.ts';
 import { exposeResult } from '../exposure.ts';
@@ -121,7 +121,7 @@ export class Subscription {
       const exposed = this.asked('resourceSubscriptions', server, uri) ?? exposeUri(server.name, uri.string);
       return this.send(this.tag(message, (splice) => merged && splice.replace(uri, exposed)));
     }
-    if (method === 'notifications/tasks') {
+    if (method === TASK_UPDATED) {
       const sealed = this.asked('taskIds', server, params?.get('taskId'));
       if (!params || !sealed) return undefined;
       const expose = (splice: Splice) => merged && exposeResult(splice, server.name, params);

@@ -1,14 +1,14 @@
 import type { Call } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
-import { LIST_CHANGES, type ListChange } from '../../protocol/vocabulary.ts';
+import { LIST_FLAGS, type ListChange, listFlagsIn } from '../../protocol/vocabulary.ts';
 import type { Owners } from '../owners.ts';
 import { requireTasks } from '../router.ts';
 import type { Seals } from '../seals.ts';
 import type { View } from '../view.ts';
 
 const MOST_WATCHED = 1000;
-const KNOWN_FIELDS = new Set([...Object.keys(LIST_CHANGES), 'resourceSubscriptions', 'taskIds']);
+const KNOWN_FIELDS = new Set([...LIST_FLAGS, 'resourceSubscriptions', 'taskIds']);
 
 /** For each server, what the host called each thing, by the server's own name for it. */
 export type Watched = Map<string, Map<string, string>>;
@@ -46,7 +46,7 @@ export async function readWishes(call: Call, view: View, owners: Owners, seals: 
   }
 
   return {
-    lists: (Object.keys(LIST_CHANGES) as ListChange[]).filter((flag) => filter.get(flag)?.isTrue),
+    lists: listFlagsIn(filter),
     resourceSubscriptions,
     taskIds,
     others: sole && !view.restricts(sole) ? filter.members.filter(({ key }) => !KNOWN_FIELDS.has(key)) : [],

@@ -6,6 +6,7 @@ import { Fault, statusOfCode } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { MOST_QUESTIONS } from '../../protocol/questions.ts';
+import { CANCELLED } from '../../protocol/vocabulary.ts';
 import { randomId } from '../../state/keys.ts';
 import type { Exchange } from '../exchange.ts';
 import { toQuestion } from './input-requests.ts';
@@ -80,7 +81,7 @@ export class Calls {
 
   /** A server may be holding the call open for a retry that will not come. */
   private giveUp(call: Call, { message }: Fault): void {
-    const request = Message.notification('notifications/cancelled', { requestId: call.request.id, reason: message });
+    const request = Message.notification(CANCELLED, { requestId: call.request.id, reason: message });
     const account = call.account.sibling();
     this.pipeline
       .tell({ ...call, request, account, cancellation: new Cancellation(), notify: ignore })

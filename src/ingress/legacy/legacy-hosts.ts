@@ -5,7 +5,7 @@ import type { Caller } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { LEGACY_VERSIONS } from '../../protocol/versions.ts';
-import { LISTEN, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/vocabulary.ts';
+import { CANCELLED, INITIALIZED, LISTEN, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/vocabulary.ts';
 import type { State } from '../../state/state.ts';
 import { gauge } from '../../telemetry/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
@@ -116,10 +116,10 @@ export class LegacyHosts {
   /** A notification, or an answer to a request of ours or of a server's. */
   private async accept(exchange: Exchange, session: Session, message: Message): Promise<void> {
     const { method, params } = message;
-    if (method === 'notifications/initialized') return;
+    if (method === INITIALIZED) return;
     if (message.isResponse && (await this.questions.deliver(session.name, message))) return;
     this.allowance.spend(session.callerKey);
-    if (method === 'notifications/cancelled') {
+    if (method === CANCELLED) {
       const request = params?.get('requestId');
       if (request) await this.sessions.cancel(session, request);
       return;

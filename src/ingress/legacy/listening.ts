@@ -4,14 +4,12 @@ import type { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { type Id, Message } from '../../protocol/message.ts';
-import { ACKNOWLEDGED, LIST_CHANGES, LISTEN, META } from '../../protocol/vocabulary.ts';
+import { ACKNOWLEDGED, EVERY_LIST, LISTEN, META } from '../../protocol/vocabulary.ts';
 import { randomId } from '../../state/keys.ts';
 import type { Exchange } from '../exchange.ts';
 import { toQuestion } from './input-requests.ts';
 import { removeWithin } from './remove-within.ts';
 import { callOf, type Session } from './session.ts';
-
-const EVERY_LIST = Object.fromEntries(Object.keys(LIST_CHANGES).map((flag) => [flag, true]));
 
 /** The `subscriptions/listen` behind a GET stream. A filter cannot be changed, so a change opens another. */
 export class Listening {

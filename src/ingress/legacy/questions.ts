@@ -4,6 +4,7 @@ import { Fault } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { HOST_ERROR } from '../../protocol/questions.ts';
 import { Tally } from '../../protocol/tally.ts';
+import { CANCELLED } from '../../protocol/vocabulary.ts';
 import type { State } from '../../state/state.ts';
 import type { Question } from './input-requests.ts';
 
@@ -63,7 +64,7 @@ export class Questions {
     const answered = new Promise<Buffer>((resolve) => (settle = resolve));
     const box = mailbox.open((bytes) => settle(bytes));
     const id = keys.seal(PURPOSE, call.session as string, box.address);
-    const withdraw = () => call.notify(Message.notification('notifications/cancelled', { requestId: id }));
+    const withdraw = () => call.notify(Message.notification(CANCELLED, { requestId: id }));
     try {
       call.notify(Message.request(id, method, params));
       call.cancellation.on(withdraw);

@@ -1,12 +1,10 @@
-import { Fault, INVALID_PARAMS } from '../../protocol/errors.ts';
+import { Fault, INVALID_PARAMS, RESOURCE_NOT_FOUND } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
 import type { Splice } from '../../protocol/splice.ts';
 import { CACHEABLE_METHODS } from '../../protocol/vocabulary.ts';
 import { standIn, textBlock } from './content.ts';
 import { SINCE } from './era.ts';
-
-const RESOURCE_NOT_FOUND = -32002;
 
 /** A modern response to the host's `request`, in the form that `version` allows. Every other byte stays. */
 export function lowerResponse(response: Message, request: Message, version: string): Message {

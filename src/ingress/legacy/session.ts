@@ -3,7 +3,7 @@ import { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
 import { toBytes } from '../../protocol/splice.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
-import { LOG_LEVELS, META } from '../../protocol/vocabulary.ts';
+import { LOG, LOG_LEVELS, META } from '../../protocol/vocabulary.ts';
 import type { Keys } from '../../state/keys.ts';
 import type { Exchange } from '../exchange.ts';
 import { type Profile, withoutAsking } from './handshake.ts';
@@ -46,7 +46,7 @@ export class Session implements Ticket {
 
   /** A server may still be on an earlier level, or on one that it shares with others. */
   wants({ method, params }: Message): boolean {
-    if (method !== 'notifications/message') return true;
+    if (method !== LOG) return true;
     return LOG_LEVELS.indexOf(params?.get('level')?.string ?? 'emergency') >= LOG_LEVELS.indexOf(this.level);
   }
 

@@ -3,7 +3,7 @@ import { backoffMs } from '../../protocol/backoff.ts';
 import { Fault, type FaultKind } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
-import { LIST_CHANGES } from '../../protocol/vocabulary.ts';
+import { listChangesIn } from '../../protocol/vocabulary.ts';
 import type { State } from '../../state/state.ts';
 import type { Exchange } from '../exchange.ts';
 import { Listening } from './listening.ts';
@@ -101,9 +101,7 @@ export class Stream {
   private async catchUp(): Promise<void> {
     const missed = !this.listening.active;
     const agreed = await this.reload();
-    for (const [flag, method] of Object.entries(missed ? LIST_CHANGES : {})) {
-      if (agreed?.get(flag)?.isTrue) this.exchange.notify(Message.notification(method));
-    }
+    if (missed) for (const method of listChangesIn(agreed)) this.exchange.notify(Message.notification(method));
   }
 
   private async obey(order: Order): Promise<void> {

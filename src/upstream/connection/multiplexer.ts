@@ -3,14 +3,10 @@ import { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import type { Splice } from '../../protocol/splice.ts';
-import { META } from '../../protocol/vocabulary.ts';
+import { CANCELLED, META, PROGRESS } from '../../protocol/vocabulary.ts';
 import { gone } from '../../state/mailbox/wire.ts';
 import { Expired } from '../faults.ts';
 import type { Dial, Leg, Link, Receiver, Slow } from './link.ts';
-
-export const PROGRESS = 'notifications/progress';
-export const CANCELLED = 'notifications/cancelled';
-export const LOG = 'notifications/message';
 
 /** How a response begins. A line that a program prints may have an "id" too. */
 const RESPONSE_HEAD = /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*\d+\s*,)*\s*"(?:result|error)"\s*:/;

@@ -3,6 +3,7 @@ import { Fault } from '../../protocol/errors.ts';
 import { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../protocol/versions.ts';
+import { INITIALIZED } from '../../protocol/vocabulary.ts';
 import { briefly } from '../connection/deadline.ts';
 import { badReply, Mismatch, unreachable } from '../faults.ts';
 import type { Session } from './session.ts';
@@ -23,7 +24,7 @@ export async function shakeHands<S extends Session>(session: S, cancellation: Ca
       throw badReply(name, 'speaks no protocol version that the gateway knows', { cause: version });
     }
     session.begin(result);
-    await cancellation.race(Promise.resolve(session.link.send(Message.notification('notifications/initialized'))));
+    await cancellation.race(Promise.resolve(session.link.send(Message.notification(INITIALIZED))));
     // Each call has a level of its own, so the session asks for every line and the gateway filters.
     if (session.capabilities?.get('logging'))
       await briefly(session.ask('logging/setLevel', { level: 'debug' }), SET_LEVEL_MS);

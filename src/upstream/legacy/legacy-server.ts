@@ -2,10 +2,17 @@ import { type Call, sideCall } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
-import { isListMethod, LISTEN, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/vocabulary.ts';
+import {
+  CANCELLED,
+  INITIALIZED,
+  isListMethod,
+  LISTEN,
+  PROGRESS,
+  REMOVED_METHODS,
+  SESSION_ENDED,
+} from '../../protocol/vocabulary.ts';
 import { gone } from '../../state/mailbox/wire.ts';
 import { OWN_REQUEST_MS, untilCancelled, within } from '../connection/deadline.ts';
-import { CANCELLED, PROGRESS } from '../connection/multiplexer.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../detection.ts';
 import { Expired, isGone } from '../faults.ts';
 import { acknowledge, watchedUris } from './listeners.ts';
@@ -17,7 +24,7 @@ import { AFTER_VISIT, refusalToVisit } from './translation.ts';
 const LOOK_AGAIN_MS = 30_000;
 const UPGRADE_CHECK_MS = 60_000;
 /** The gateway owns the handshake, and the tokens that progress would name. */
-const NOT_A_HOSTS_TO_SEND = [PROGRESS, 'notifications/initialized'];
+const NOT_A_HOSTS_TO_SEND = [PROGRESS, INITIALIZED];
 
 /** A legacy server, behind a modern face. This is where each call finds its session. */
 export class LegacyServer implements Candidate {

@@ -2,17 +2,15 @@ import type { Call } from '../../protocol/call.ts';
 import type { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
-import { ACKNOWLEDGED, LIST_CHANGES, RESOURCE_UPDATED } from '../../protocol/vocabulary.ts';
+import { ACKNOWLEDGED, LIST_CHANGES, LIST_FLAGS, RESOURCE_UPDATED } from '../../protocol/vocabulary.ts';
 import { untilCancelled } from '../connection/deadline.ts';
 import type { Slow } from '../connection/link.ts';
-
-const LISTS = Object.entries(LIST_CHANGES);
 
 export type Ask = (method: string, params?: object) => Promise<Message>;
 
 /** Whether a notification is one that subscriptions carry. */
 export function isNews({ method }: Message): boolean {
-  return method === RESOURCE_UPDATED || LISTS.some(([, notification]) => notification === method);
+  return method === RESOURCE_UPDATED || LIST_FLAGS.some((flag) => LIST_CHANGES[flag] === method);
 }
 
 export function watchedUris({ request }: Call): string[] {
@@ -23,7 +21,7 @@ export function watchedUris({ request }: Call): string[] {
 /** Agrees to the lists that the server says it reports on, and to `uris`. */
 export function acknowledge(call: Call, capabilities: Json | undefined, uris: string[] = []): void {
   const reports = (flag: string) => capabilities?.get(flag.replace('ListChanged', ''))?.get('listChanged')?.isTrue;
-  const lists = LISTS.filter(([flag]) => asksFor(call, flag) && reports(flag)).map(([flag]) => [flag, true]);
+  const lists = LIST_FLAGS.filter((flag) => asksFor(call, flag) && reports(flag)).map((flag) => [flag, true]);
   const notifications = { ...Object.fromEntries(lists), resourceSubscriptions: uris.length > 0 ? uris : undefined };
   call.notify(Message.notification(ACKNOWLEDGED, { notifications }));
 }
@@ -66,7 +64,7 @@ export class Listeners {
   }
 
   tell(news: Message): Slow {
-    const flag = LISTS.find(([, method]) => method === news.method)?.[0];
+    const flag = LIST_FLAGS.find((each) => LIST_CHANGES[each] === news.method);
     const updated = news.params?.get('uri')?.string ?? '';
     const slow: Slow[] = [];
     for (const call of this.acknowledged) {

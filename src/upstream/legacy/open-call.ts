@@ -5,10 +5,9 @@ import { Fault, INTERNAL_ERROR } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { lacking, MOST_QUESTIONS } from '../../protocol/questions.ts';
-import { META } from '../../protocol/vocabulary.ts';
+import { LOG, META, PROGRESS } from '../../protocol/vocabulary.ts';
 import type { Leg, Slow } from '../connection/link.ts';
 import { wantsLog } from '../connection/log-level.ts';
-import { LOG, PROGRESS } from '../connection/multiplexer.ts';
 import type { Session } from './session.ts';
 import { answerOf, inputRequestOf, lift, missingCapability } from './translation.ts';
 

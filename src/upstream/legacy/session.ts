@@ -6,10 +6,20 @@ import { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { isQuestion, lacking } from '../../protocol/questions.ts';
 import { Roster } from '../../protocol/roster.ts';
-import { LIST_CHANGES, LISTEN, SESSION_ENDED } from '../../protocol/vocabulary.ts';
+import {
+  CANCELLED,
+  INTERACTIVE_METHODS,
+  LIST_CHANGES,
+  LISTEN,
+  LOG,
+  PROGRESS,
+  ROOTS_CHANGED,
+  SESSION_ENDED,
+  TASK_UPDATED,
+} from '../../protocol/vocabulary.ts';
 import { OWN_REQUEST_MS, within } from '../connection/deadline.ts';
 import { type Dial, type Leg, type Link, neverPausing, type Slow } from '../connection/link.ts';
-import { CANCELLED, LOG, Multiplexer, PROGRESS } from '../connection/multiplexer.ts';
+import { Multiplexer } from '../connection/multiplexer.ts';
 import { type Peer, Usage } from '../connection/pool.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { type Ask, isNews, Listeners, watchedUris } from './listeners.ts';
@@ -18,9 +28,7 @@ import type { Parking } from './parking.ts';
 import type { SessionSeat } from './seats.ts';
 import { Strays } from './strays.ts';
 import { offersTasks, TaskTools } from './task-tools.ts';
-import { discoveryOf, INTERACTIVE_METHODS, lower } from './translation.ts';
-
-const ROOTS_CHANGED = 'notifications/roots/list_changed';
+import { discoveryOf, lower } from './translation.ts';
 
 /** One session with a legacy server, over any transport. Calls go in modern, and what comes back is modern too. */
 export class Session<L extends Link = Link> implements Peer {
@@ -172,7 +180,7 @@ export class Session<L extends Link = Link> implements Peer {
     if (isNews(message)) return this.listeners.tell(message);
     const withdrawn = method === CANCELLED && message.params?.get('requestId');
     if (withdrawn) return void (call ?? this.strays).withdraw(withdrawn);
-    if (method === PROGRESS || method === CANCELLED || method.startsWith('notifications/tasks')) return undefined;
+    if (method === PROGRESS || method === CANCELLED || method.startsWith(TASK_UPDATED)) return undefined;
     if (call && method !== 'notifications/elicitation/complete') return call.notify(message);
     return this.seat.shared ? undefined : this.listeners.hostStream?.notify(message);
   }

@@ -2,9 +2,9 @@ import type { Call } from '../../protocol/call.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { MOST_QUESTIONS } from '../../protocol/questions.ts';
+import { CANCELLED } from '../../protocol/vocabulary.ts';
 import type { Slow } from '../connection/link.ts';
 import { wantsLog } from '../connection/log-level.ts';
-import { CANCELLED } from '../connection/multiplexer.ts';
 import { unanswered } from './open-call.ts';
 import type { Session } from './session.ts';
 

@@ -1,19 +1,14 @@
-import { Fault, INVALID_PARAMS } from '../../protocol/errors.ts';
+import { Fault, INVALID_PARAMS, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { HOST_ERROR, lacking } from '../../protocol/questions.ts';
 import type { Splice } from '../../protocol/splice.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
-import { CACHEABLE_METHODS, META, TASKS_EXTENSION } from '../../protocol/vocabulary.ts';
+import { CACHEABLE_METHODS, INTERACTIVE_METHODS, META, TASKS_EXTENSION } from '../../protocol/vocabulary.ts';
 
-const RESOURCE_NOT_FOUND = -32002;
-const URL_ELICITATION_REQUIRED = -32042;
 const RELATED_TASK = 'io.modelcontextprotocol/related-task';
 const MODERN_META: readonly string[] = [META.version, META.capabilities, META.clientInfo, META.logLevel];
 const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
-
-/** The methods that may be answered with `input_required`. */
-export const INTERACTIVE_METHODS: ReadonlySet<string> = new Set(['tools/call', 'prompts/get', 'resources/read']);
 
 /** The `requestState` of a call that the server refused until the user has visited a page. */
 export const AFTER_VISIT = 'visit';

@@ -2,6 +2,7 @@ import { type Call, type Caller, capabilitiesOf } from '../../../protocol/call.t
 import { Fault } from '../../../protocol/errors.ts';
 import type { Json } from '../../../protocol/json.ts';
 import { Message } from '../../../protocol/message.ts';
+import { INTERACTIVE_METHODS } from '../../../protocol/vocabulary.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import type { CredentialCache } from '../credential-cache.ts';
 import type { Accounts } from './accounts.ts';
@@ -14,7 +15,6 @@ const LINK_MS = 60 * 60_000;
 const LONGEST_WAIT_MS = 50_000;
 const POLL_MS = 250;
 const STATE = 'portico/connect ';
-const MAY_ASK = new Set(['tools/call', 'prompts/get', 'resources/read']);
 
 /** What a link holds, sealed. It lets no one in: it only says whom it is for. */
 export interface Invitation {
@@ -43,7 +43,7 @@ export class Invitations {
   ask(call: Call, need: Need): Message {
     const { id, method, params } = call.request;
     const midway = params?.get('requestState') || params?.get('inputResponses');
-    const elicits = MAY_ASK.has(method) && !midway && capabilitiesOf(call).get('elicitation')?.get('url');
+    const elicits = INTERACTIVE_METHODS.has(method) && !midway && capabilitiesOf(call).get('elicitation')?.get('url');
     if (!elicits || !this.canSignIn(call.caller)) return this.describe(call, need);
     const question = { mode: 'url', url: this.linkFor(call.caller, need), message: this.wording(need) };
     return Message.result(id, {

@@ -1,6 +1,6 @@
 import type { Call, Notify } from '../../../protocol/call.ts';
 import { Message } from '../../../protocol/message.ts';
-import { ACKNOWLEDGED, LIST_CHANGES } from '../../../protocol/vocabulary.ts';
+import { ACKNOWLEDGED, listFlagsIn } from '../../../protocol/vocabulary.ts';
 import type { Upstream } from '../../upstream.ts';
 import { challengeOf } from '../challenge.ts';
 import { isNotConnected } from '../faults.ts';
@@ -17,9 +17,7 @@ const RETRY_MS = 10 * 60_000;
  */
 export async function listen(call: Call, server: Upstream, accounts: Accounts): Promise<Message> {
   const wished = call.request.params?.get('notifications');
-  const lists = Object.fromEntries(
-    Object.keys(LIST_CHANGES).flatMap((flag) => (wished?.get(flag)?.isTrue ? [[flag, true]] : [])),
-  );
+  const lists = Object.fromEntries(listFlagsIn(wished).map((flag) => [flag, true]));
   let acknowledged = false;
   const notify: Notify = (message) => {
     if (message.method !== ACKNOWLEDGED) return call.notify(message);
