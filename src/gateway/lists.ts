@@ -2,6 +2,7 @@ import { type Call, ignore } from '../protocol/call.ts';
 import type { Item } from '../protocol/item.ts';
 import { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
+import { amend, ownResult } from '../protocol/results.ts';
 import { LISTS, type ListMethod } from '../protocol/vocabulary.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
@@ -12,7 +13,6 @@ import { freshnessOfWhole, gather } from './gather.ts';
 import type { Items } from './items.ts';
 import type { Latecomers } from './latecomers.ts';
 import { type Listing, withCursor } from './listing.ts';
-import { amend, ownResult } from './results.ts';
 import type { Continuation, Seals } from './seals.ts';
 import type { View } from './view.ts';
 

@@ -2,10 +2,10 @@ import type { Call } from '../protocol/call.ts';
 import { INVALID_PARAMS } from '../protocol/errors.ts';
 import type { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
+import { amend } from '../protocol/results.ts';
 import type { Catalogue } from './catalogue.ts';
 import { hintsOf, isFresh } from './freshness.ts';
 import { unknown } from './owners.ts';
-import { amend } from './results.ts';
 import type { Route } from './router.ts';
 import type { View } from './view.ts';
 

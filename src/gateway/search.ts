@@ -4,6 +4,7 @@ import type { Call } from '../protocol/call.ts';
 import type { Item } from '../protocol/item.ts';
 import type { Json } from '../protocol/json.ts';
 import { Message } from '../protocol/message.ts';
+import { ownResult } from '../protocol/results.ts';
 import { toBytes } from '../protocol/splice.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
@@ -11,7 +12,6 @@ import type { Catalogue } from './catalogue.ts';
 import { gather, namesOf } from './gather.ts';
 import type { Listing } from './listing.ts';
 import type { Lists } from './lists.ts';
-import { ownResult } from './results.ts';
 import type { View } from './view.ts';
 
 export const SEARCH_TOOL = 'search_tools';

@@ -131,11 +131,14 @@ export class Message {
     return this.method === '';
   }
 
+  /** A request that continues a round trip. */
+  get isRetry(): boolean {
+    return this.params?.get('requestState') !== undefined || this.params?.get('inputResponses') !== undefined;
+  }
+
   /** A list, read or discovery that continues no round trip. It may be cached, and sent twice without harm. */
   get isRepeatable(): boolean {
-    return (
-      CACHEABLE_METHODS.has(this.method) && !this.params?.get('requestState') && !this.params?.get('inputResponses')
-    );
+    return CACHEABLE_METHODS.has(this.method) && !this.isRetry;
   }
 
   /** How a response ended its call. */

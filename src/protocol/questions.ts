@@ -1,8 +1,10 @@
 import type { Json } from './json.ts';
 
+export const ELICIT = 'elicitation/create';
+
 /** The requests that a server may make of a host, and the capability that each needs. */
 const NEEDS = new Map([
-  ['elicitation/create', 'elicitation'],
+  [ELICIT, 'elicitation'],
   ['sampling/createMessage', 'sampling'],
   ['roots/list', 'roots'],
 ]);
@@ -20,7 +22,7 @@ export function isQuestion(method: string): boolean {
 }
 
 /** What `capabilities` lacks to answer a question, in the form of `requiredCapabilities`. */
-export function lacking(capabilities: Json | undefined, method: string, params: Json | undefined): object | undefined {
+export function lacking(capabilities: Json | undefined, method: string, params?: Json): object | undefined {
   const name = NEEDS.get(method) as string;
   const capability = capabilities?.get(name);
   const part = partNeeded(name, params);

@@ -1,7 +1,7 @@
-import { amend } from '../../gateway/results.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
+import { amend } from '../../protocol/results.ts';
 import { Splice, toBytes } from '../../protocol/splice.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../protocol/versions.ts';
 import { META, TASKS_EXTENSION } from '../../protocol/vocabulary.ts';

@@ -1,7 +1,9 @@
 import { type Call, type Caller, capabilitiesOf, type Target } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Json } from '../../protocol/json.ts';
-import { Message } from '../../protocol/message.ts';
+import type { Message } from '../../protocol/message.ts';
+import { ELICIT, lacking } from '../../protocol/questions.ts';
+import { inputRequired } from '../../protocol/results.ts';
 import { Splice } from '../../protocol/splice.ts';
 import type { Keys } from '../../state/keys.ts';
 import { canonical, quote } from '../canonical.ts';
@@ -73,7 +75,7 @@ export class Confirmation {
       if (!opened) throw invalidApproval(call);
       return this.resume(call, proposal, digest, JSON.parse(opened.toString()));
     }
-    if (kind !== 'method' && elicits(call)) {
+    if (kind !== 'method' && !lacking(capabilitiesOf(call), ELICIT)) {
       return this.ask(call, proposal, digest, await this.approvals.issue(caller.key, digest, APPROVAL_MS));
     }
     if (!this.canSignIn(caller)) {
@@ -102,11 +104,8 @@ export class Confirmation {
     const question = `Allow this call to the ${proposal.kind} "${proposal.name}" on the server "${proposal.server}"?`;
     const message = [question, proposal.message, proposal.arguments].filter(Boolean).join('\n\n');
     const params = { mode: 'form', message, requestedSchema: { type: 'object', properties: {} } };
-    return Message.result(request.id, {
-      resultType: 'input_required',
-      inputRequests: { [QUESTION]: { method: 'elicitation/create', params } },
-      requestState: this.seal(digest, { ticket }, APPROVAL_MS),
-    });
+    const state = this.seal(digest, { ticket }, APPROVAL_MS);
+    return inputRequired(request.id, { [QUESTION]: { method: ELICIT, params } }, state);
   }
 
   private approval(call: Call, digest: string, { ticket, answered, serverState }: Progress): Approval {
@@ -150,12 +149,6 @@ function show(request: Message, target: Target): string | undefined {
   const own = target.kind === 'method' ? Json.read(new Splice(args).remove(args, '_meta').toBytes()) : args;
   const text = canonical(own);
   return text.length > LONGEST_SHOWN ? undefined : text;
-}
-
-/** An `elicitation` capability that names no mode means forms. */
-function elicits(call: Call): boolean {
-  const modes = capabilitiesOf(call).get('elicitation');
-  return modes?.isObject === true && (modes.get('form') !== undefined || modes.get('url') === undefined);
 }
 
 function invalidApproval({ record }: Call): Fault {

@@ -1,7 +1,7 @@
 import type { Call, Notify, Target } from '../../protocol/call.ts';
 import { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
-import { Splice, toBytes } from '../../protocol/splice.ts';
+import { Splice } from '../../protocol/splice.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Answer, Guard, Stage } from './guard.ts';
 
@@ -48,7 +48,7 @@ export class Screen {
     if (!this.seesResults) return response;
     const stage = response.result ? 'result' : 'error';
     const [body] = await Promise.all([this.outbound(stage, response.json.get(stage) as Json), this.drained]);
-    return new Message(toBytes({ jsonrpc: '2.0', id: response.id, [stage]: body }));
+    return Message.of({ jsonrpc: '2.0', id: response.id, [stage]: body });
   }
 
   notification(message: Message): Message | Promise<Message> {

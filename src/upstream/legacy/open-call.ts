@@ -5,6 +5,7 @@ import { Fault, INTERNAL_ERROR } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
 import { lacking, MOST_QUESTIONS } from '../../protocol/questions.ts';
+import { inputRequired } from '../../protocol/results.ts';
 import { LOG, META, PROGRESS } from '../../protocol/vocabulary.ts';
 import type { Leg, Slow } from '../connection/link.ts';
 import { wantsLog } from '../connection/log-level.ts';
@@ -139,8 +140,7 @@ export class OpenCall implements Leg {
     const asked = [...this.questions].map(([key, each]) => [key, inputRequestOf(each, takesError)]);
     const inputRequests = Object.fromEntries(asked);
     const requestState = this.session.parking.park(this.round.call, (retry) => this.resume(retry), this.abandon);
-    const result = { resultType: 'input_required', inputRequests, requestState };
-    this.endRound()?.resolve(Message.result(this.request.id, result, 'input_required'));
+    this.endRound()?.resolve(inputRequired(this.request.id, inputRequests, requestState));
   }
 
   /** What the retry leaves unanswered is asked again. */

@@ -1,14 +1,14 @@
 import { Fault, INVALID_PARAMS, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
-import { HOST_ERROR, lacking } from '../../protocol/questions.ts';
+import { ELICIT, HOST_ERROR, lacking } from '../../protocol/questions.ts';
+import { amend, inputRequired, refusalOf, UNCACHED } from '../../protocol/results.ts';
 import type { Splice } from '../../protocol/splice.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
 import { CACHEABLE_METHODS, INTERACTIVE_METHODS, META, TASKS_EXTENSION } from '../../protocol/vocabulary.ts';
 
 const RELATED_TASK = 'io.modelcontextprotocol/related-task';
 const MODERN_META: readonly string[] = [META.version, META.capabilities, META.clientInfo, META.logLevel];
-const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
 
 /** The `requestState` of a call that the server refused until the user has visited a page. */
 export const AFTER_VISIT = 'visit';
@@ -40,16 +40,16 @@ export function lift(response: Message, request: Message): Message {
 
 /** The result of `initialize`, as the response to `server/discover`. */
 export function discoveryOf(handshake: Json, request: Message): Message {
-  const fieldsOf = (object?: Json) => Object.fromEntries(object?.members.map((member) => [member.key, member]) ?? []);
-  const declared = fieldsOf(handshake.get('capabilities'));
-  const extensions = declared.extensions && { ...fieldsOf(declared.extensions), [TASKS_EXTENSION]: undefined };
+  const declared = handshake.get('capabilities');
+  const offered = declared?.get('extensions');
+  const extensions = offered && amend(offered, { [TASKS_EXTENSION]: undefined });
   return Message.result(request.id, {
     resultType: 'complete',
     supportedVersions: [MODERN_VERSION],
-    capabilities: { ...declared, tasks: undefined, extensions },
+    capabilities: amend(declared, { tasks: undefined, extensions }),
     instructions: handshake.get('instructions'),
     ...UNCACHED,
-    _meta: { ...fieldsOf(handshake.get('_meta')), [META.serverInfo]: handshake.get('serverInfo') },
+    _meta: amend(handshake.get('_meta'), { [META.serverInfo]: handshake.get('serverInfo') }),
   });
 }
 
@@ -71,17 +71,18 @@ export function missingCapability(requiredCapabilities: object): Fault {
 }
 
 /** Ends a call whose user would not visit the page. Sending it again would only ask again. */
-export function refusalToVisit({ id, method, params }: Message): Message | undefined {
-  const answers = params?.get('inputResponses')?.members ?? [];
+export function refusalToVisit(request: Message): Message | undefined {
+  const answers = request.params?.get('inputResponses')?.members ?? [];
   if (answers.every((answer) => answer.get('action')?.string === 'accept')) return undefined;
   const text = 'The server needs the user to visit a page first, and the user did not agree to.';
-  return method === 'tools/call' ? Message.toolError(id, text) : Message.fault(id, new Fault('denied', text));
+  return refusalOf(request, new Fault('denied', text));
 }
 
 function askToVisit(request: Message, pages: readonly Json[]): Message {
-  const method = 'elicitation/create';
-  const required = lacking(request.meta?.get(META.capabilities), method, pages[0]);
+  const required = lacking(request.meta?.get(META.capabilities), ELICIT, pages[0]);
   if (required) return Message.fault(request.id, missingCapability(required));
-  const inputRequests = Object.fromEntries(pages.map((params, index) => [`visit-${index + 1}`, { method, params }]));
-  return Message.result(request.id, { resultType: 'input_required', inputRequests, requestState: AFTER_VISIT });
+  const inputRequests = Object.fromEntries(
+    pages.map((params, index) => [`visit-${index + 1}`, { method: ELICIT, params }]),
+  );
+  return inputRequired(request.id, inputRequests, AFTER_VISIT);
 }

@@ -1,7 +1,9 @@
 import { type Call, type Caller, capabilitiesOf } from '../../../protocol/call.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import type { Json } from '../../../protocol/json.ts';
-import { Message } from '../../../protocol/message.ts';
+import type { Message } from '../../../protocol/message.ts';
+import { ELICIT } from '../../../protocol/questions.ts';
+import { inputRequired, refusalOf } from '../../../protocol/results.ts';
 import { INTERACTIVE_METHODS } from '../../../protocol/vocabulary.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import type { CredentialCache } from '../credential-cache.ts';
@@ -41,16 +43,11 @@ export class Invitations {
 
   /** A round trip that the server began has a `requestState` of its own, which a question of ours would displace. */
   ask(call: Call, need: Need): Message {
-    const { id, method, params } = call.request;
-    const midway = params?.get('requestState') || params?.get('inputResponses');
-    const elicits = INTERACTIVE_METHODS.has(method) && !midway && capabilitiesOf(call).get('elicitation')?.get('url');
+    const { id, method, isRetry } = call.request;
+    const elicits = INTERACTIVE_METHODS.has(method) && !isRetry && capabilitiesOf(call).get('elicitation')?.get('url');
     if (!elicits || !this.canSignIn(call.caller)) return this.describe(call, need);
     const question = { mode: 'url', url: this.linkFor(call.caller, need), message: this.wording(need) };
-    return Message.result(id, {
-      resultType: 'input_required',
-      inputRequests: { [CONNECT]: { method: 'elicitation/create', params: question } },
-      requestState: STATE + JSON.stringify(need),
-    });
+    return inputRequired(id, { [CONNECT]: { method: ELICIT, params: question } }, STATE + JSON.stringify(need));
   }
 
   /** The link, as text that the model reads and can pass on. */
@@ -128,9 +125,6 @@ export function isConnect({ method, name }: Message): boolean {
   return method === 'tools/call' && name === CONNECT;
 }
 
-/** Hosts show a tool's error to the model, and may hide a protocol error from it. */
-export function refusal({ id, method }: Message, text: string, data?: object): Message {
-  return method === 'tools/call'
-    ? Message.toolError(id, text)
-    : Message.fault(id, new Fault('not_connected', text, { data }));
+export function refusal(request: Message, text: string, data?: object): Message {
+  return refusalOf(request, new Fault('not_connected', text, { data }));
 }

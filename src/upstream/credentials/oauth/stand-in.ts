@@ -1,11 +1,12 @@
 import { Message } from '../../../protocol/message.ts';
+import { UNCACHED } from '../../../protocol/results.ts';
 import { GATEWAY_INFO, SUPPORTED_VERSIONS } from '../../../protocol/versions.ts';
 import { isListMethod, LISTS, type ListMethod, META } from '../../../protocol/vocabulary.ts';
 
 export const CONNECT = 'connect';
 
 /** It stops being true as soon as the caller connects. */
-const UNCACHED = { resultType: 'complete', ttlMs: 0, cacheScope: 'private' };
+const FOR_NOW = { resultType: 'complete', ...UNCACHED };
 
 export function connectTool(server: string) {
   return {
@@ -24,7 +25,7 @@ export function standIn(server: string, { id, method }: Message): Message | unde
   // A host may discover only once, so it is promised every list that the server might turn out to have.
   const changing = { listChanged: true };
   return Message.result(id, {
-    ...UNCACHED,
+    ...FOR_NOW,
     supportedVersions: SUPPORTED_VERSIONS,
     capabilities: { tools: changing, prompts: changing, resources: changing },
     _meta: { [META.serverInfo]: { ...GATEWAY_INFO, title: server } },
@@ -32,7 +33,7 @@ export function standIn(server: string, { id, method }: Message): Message | unde
 }
 
 export function listOf(id: Message['id'], method: ListMethod, items: unknown[]): Message {
-  return Message.result(id, { ...UNCACHED, [LISTS[method].field]: items });
+  return Message.result(id, { ...FOR_NOW, [LISTS[method].field]: items });
 }
 
 export function textResult(id: Message['id'], text: string): Message {
