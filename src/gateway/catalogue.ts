@@ -124,15 +124,11 @@ export class Catalogue {
   }
 
   promptly<T>(server: Server, call: Call, work: (call: Call) => Promise<T>): Promise<T> {
-    return call.cancellation.scope((cancellation) => {
-      const late = () => {
-        const problem = `took over ${this.patienceMs / 1000} s to answer (bounds.mergedList)`;
-        const message = `The server "${server.name}" ${problem}. Try again shortly.`;
-        cancellation.cancel(new Fault('server_timeout', message, { cause: problem }));
-      };
-      const timer = setTimeout(late, this.patienceMs);
-      return work({ ...call, cancellation }).finally(() => clearTimeout(timer));
-    });
+    const late = () => {
+      const cause = `took over ${this.patienceMs / 1000} s to answer (bounds.mergedList)`;
+      return new Fault('server_timeout', `The server "${server.name}" ${cause}. Try again shortly.`, { cause });
+    };
+    return call.cancellation.within(this.patienceMs, late, (cancellation) => work({ ...call, cancellation }));
   }
 
   /** A kept list must not outlive a change that its server announces, whether or not a host is listening. */

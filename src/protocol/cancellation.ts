@@ -39,6 +39,14 @@ export class Cancellation {
     }
   }
 
+  /** As `scope`, for work that is also cancelled after `ms`, with the reason that `late` gives. */
+  within<T>(ms: number, late: () => Fault, work: (inner: Cancellation) => Promise<T>): Promise<T> {
+    return this.scope((inner) => {
+      const timer = setTimeout(() => inner.cancel(late()), ms).unref();
+      return work(inner).finally(() => clearTimeout(timer));
+    });
+  }
+
   /** Settles as `promise` does, unless cancellation comes first. */
   race<T>(promise: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Cancellation } from '../protocol/cancellation.ts';
 import { unavailable } from '../protocol/errors.ts';
 import { randomId } from './keys.ts';
 import type { State } from './state.ts';
@@ -6,7 +7,7 @@ import type { State } from './state.ts';
 const POLL_MS = 50;
 
 /** Resolves with the next value, or with `undefined` to delete the record. A rejection leaves the record as it is. */
-export type Renew<T> = (stale: T, signal: AbortSignal) => Promise<T | undefined>;
+export type Renew<T> = (stale: T) => Promise<T | undefined>;
 
 export interface RefreshingOptions {
   /** How long a record lasts after it was last written. Default: for ever. */
@@ -70,20 +71,15 @@ export class Refreshing<T> {
     if (!(await store.swap(lock, undefined, id, this.lockMs))) return undefined;
     try {
       if ((await vault.get(key)) !== text) return undefined;
-      const value = await this.withinDeadline((signal) => renew(JSON.parse(text), signal));
+      const late = () => unavailable('Refreshing a token took too long. Try again.');
+      const value = await new Cancellation().within(this.deadlineMs, late, (bounded) =>
+        bounded.race(renew(JSON.parse(text))),
+      );
       return (await this.replace(key, text, value, lockedUntil)) ? { value } : undefined;
     } finally {
       // A lock that cannot be deleted expires.
       await store.swap(lock, id, undefined).catch(() => {});
     }
-  }
-
-  private withinDeadline<R>(work: (signal: AbortSignal) => Promise<R>): Promise<R> {
-    const signal = AbortSignal.timeout(this.deadlineMs);
-    return new Promise((resolve, reject) => {
-      signal.onabort = () => reject(unavailable('Refreshing a token took too long. Try again.', signal.reason));
-      work(signal).then(resolve, reject);
-    });
   }
 
   /** The old refresh token may be spent by now, so a short outage of the store must not lose the new one. */

@@ -43,12 +43,12 @@ test('a failure keeps the record and frees the lock, and a refusal deletes the r
   expect(await one.read('failing')).toBeUndefined();
 });
 
-test('a renewal that hangs is aborted at the deadline', async () => {
+test('a renewal that hangs is given up at the deadline, and leaves the record as it is', async () => {
   await one.save('hanging', 'old');
-  const renew = vi.fn(() => new Promise(() => {}));
+  const renew = () => new Promise(() => {});
   const hasty = new Refreshing(state, { deadlineMs: 300 });
   await expect(hasty.fresh('hanging', isOld, renew)).rejects.toMatchObject({ kind: 'unavailable' });
-  expect(renew.mock.calls[0][1].aborted).toBe(true);
+  expect(await one.read('hanging')).toBe('old');
 });
 
 test('the lock of a replica that died is outwaited', async () => {

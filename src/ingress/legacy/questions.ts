@@ -32,15 +32,14 @@ export class Questions {
       const message = `${parkedPerCaller} of your calls wait for an answer, which is the limit (bounds.parkedPerCaller). Answer or cancel one.`;
       throw new Fault('server_busy', message);
     }
+    const reason = `The host did not answer within ${parkedCall / 1000} s (bounds.parkedCall), so the call was given up.`;
+    const late = () => new Fault('cancelled', reason);
     this.perCaller.add(key, 1);
-    return call.cancellation.scope(async (cancellation) => {
-      const late = `The host did not answer within ${parkedCall / 1000} s (bounds.parkedCall), so the call was given up.`;
-      const timer = setTimeout(() => cancellation.cancel(new Fault('cancelled', late)), parkedCall);
+    return call.cancellation.within(parkedCall, late, async (cancellation) => {
       try {
         const asked = questions.map(async (each) => [each.key, await this.askOne({ ...call, cancellation }, each)]);
         return Object.fromEntries(await Promise.all(asked));
       } finally {
-        clearTimeout(timer);
         cancellation.cancel();
         this.perCaller.add(key, -1);
       }

@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { GuardEntry } from '../../config/schema/policy.ts';
 import type { Call, Target } from '../../protocol/call.ts';
-import { formatBytes } from '../../protocol/errors.ts';
+import { Fault, formatBytes } from '../../protocol/errors.ts';
 import { JSON_TYPE } from '../../protocol/headers.ts';
 import { Json } from '../../protocol/json.ts';
 import { toBytes } from '../../protocol/splice.ts';
@@ -39,17 +39,14 @@ export class Guard {
     const question = toBytes({ stage, requestId: call.record.requestId, caller, ...target, body });
     const abort = new AbortController();
     const account = call.account.sibling();
-    let timer: NodeJS.Timeout;
-    // A connection attempt does not heed the signal, so the deadline must not wait for the request.
-    const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`No answer within ${this.entry.timeout} ms.`)), this.entry.timeout);
-    });
+    const late = () => new Fault('server_timeout', `No answer within ${this.entry.timeout} ms.`);
     const asking = async () => {
       account.charge(question.length);
       return answerOf(await this.post(question, abort.signal, (bytes) => account.charge(bytes)));
     };
-    return call.cancellation.race(Promise.race([asking(), late])).finally(() => {
-      clearTimeout(timer);
+    // A connection attempt does not heed the signal, so the deadline must not wait for the request.
+    const answer = call.cancellation.within(this.entry.timeout, late, (bounded) => bounded.race(asking()));
+    return answer.finally(() => {
       abort.abort();
       account.close();
     });

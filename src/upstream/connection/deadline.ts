@@ -11,14 +11,11 @@ export function within<T>(
   work: (cancellation: Cancellation) => Promise<T>,
   outer = new Cancellation(),
 ): Promise<T> {
-  return outer.scope((cancellation) => {
-    const late = () => {
-      const message = `The server "${server}" did not answer the gateway within ${ms / 1000} s. Try again shortly.`;
-      cancellation.cancel(new Fault('server_timeout', message, { unsent: true }));
-    };
-    const timer = setTimeout(late, ms).unref();
-    return work(cancellation).finally(() => clearTimeout(timer));
-  });
+  const late = () => {
+    const message = `The server "${server}" did not answer the gateway within ${ms / 1000} s. Try again shortly.`;
+    return new Fault('server_timeout', message, { unsent: true });
+  };
+  return outer.within(ms, late, work);
 }
 
 /** Waits for something that is welcome but not needed, and never rejects. */
