@@ -1,7 +1,6 @@
 import rateLimit, { type FastifyRateLimitStore } from '@fastify/rate-limit';
 import Fastify, { type FastifyRequest } from 'fastify';
 import { UNCOMPILED } from '../net/uncompiled.ts';
-import { Fault } from '../protocol/errors.ts';
 import type { SharedCounter } from '../state/counter.ts';
 import { lazily } from './lazily.ts';
 
@@ -33,9 +32,4 @@ export function addressLimiter(counter: SharedCounter, max: number, windowMs: nu
     const outcome = await limit({ ip, routeOptions: {} } as FastifyRequest);
     return !outcome.isAllowed && outcome.isExceeded ? Math.max(1, outcome.ttl) : 0;
   };
-}
-
-export function tooMany(message: string, waitMs: number): Fault {
-  const seconds = String(Math.ceil(waitMs / 1000));
-  return new Fault('rate_limited', `${message} Try again in ${seconds} s.`, { headers: { 'retry-after': seconds } });
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { normalizeIP } from '@fastify/rate-limit';
 import { LRUCache } from 'lru-cache';
-import { type Fault, unavailable } from '../protocol/errors.ts';
-import { type AddressLimiter, tooMany } from './address-limiter.ts';
+import { type Fault, tooMany, unavailable } from '../protocol/errors.ts';
+import type { AddressLimiter } from './address-limiter.ts';
 
 /** The questions to issuers of one address that is over its limit. */
 interface Queue {

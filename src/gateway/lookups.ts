@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { type Call, type CallRecord, sideCall } from '../protocol/call.ts';
-import { Fault } from '../protocol/errors.ts';
+import { tooMany } from '../protocol/errors.ts';
 import type { ListMethod } from '../protocol/vocabulary.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Catalogue } from './catalogue.ts';
@@ -40,8 +40,7 @@ export class Lookups {
   async current(server: Server, call: Call, method: ListMethod, renew = false): Promise<Found> {
     const key = `${call.caller.key} ${server.name}`;
     if ((this.wasted.get(key)?.lists ?? 0) >= MOST_WASTED) {
-      const message = `Too many of your calls to "${server.name}" were refused. See ${method}, and try again shortly.`;
-      throw new Fault('rate_limited', message, { headers: { 'retry-after': String(WINDOW_MS / 1000) } });
+      throw tooMany(`Too many of your calls to "${server.name}" were refused. See ${method}.`, WINDOW_MS);
     }
     const listing = await this.catalogue.listIfAny(server, sideCall(call, method), method, renew);
     if (listing && this.counted.has(listing)) return listing;

@@ -98,6 +98,15 @@ export function unavailable(message: string, cause?: unknown, retryAfterSeconds 
   return new Fault('unavailable', message, { cause, headers: { 'retry-after': String(retryAfterSeconds) } });
 }
 
+export function tooMany(message: string, waitMs: number): Fault {
+  const seconds = String(Math.ceil(waitMs / 1000));
+  return new Fault('rate_limited', `${message} Try again in ${seconds} s.`, { headers: { 'retry-after': seconds } });
+}
+
+export function tooManyStreams(most: number): Fault {
+  return tooMany(`You have ${most} streams open, which is the limit (bounds.streamsPerCaller). Close one.`, 5000);
+}
+
 /** The status that a modern host gets with a server's error. */
 export function statusOfCode(code: number | undefined): number {
   if (code === METHOD_NOT_FOUND) return 404;

@@ -1,8 +1,9 @@
 import { normalizeIP } from '@fastify/rate-limit';
 import type { FastifyRequest } from 'fastify';
+import { tooMany } from '../../protocol/errors.ts';
 import { SharedCounter } from '../../state/counter.ts';
 import type { Store } from '../../state/store.ts';
-import { addressLimiter, tooMany } from '../address-limiter.ts';
+import { addressLimiter } from '../address-limiter.ts';
 import { callerKey } from '../caller.ts';
 import type { Holder } from '../revocation.ts';
 import { Notice } from './page.ts';

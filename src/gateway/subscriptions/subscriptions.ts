@@ -1,5 +1,5 @@
 import { type Call, sideCall } from '../../protocol/call.ts';
-import { Fault } from '../../protocol/errors.ts';
+import { Fault, tooManyStreams } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { Tally } from '../../protocol/tally.ts';
 import { META } from '../../protocol/vocabulary.ts';
@@ -34,10 +34,7 @@ export class Subscriptions {
   async listen(call: Call, view: View): Promise<Message> {
     const { caller, request } = call;
     const { mostPerCaller } = this.parts;
-    if (this.perCaller.of(caller.key) >= mostPerCaller) {
-      const message = `You have ${mostPerCaller} streams open, which is the limit (bounds.streamsPerCaller). Close one.`;
-      throw new Fault('rate_limited', message, { headers: { 'retry-after': '5' } });
-    }
+    if (this.perCaller.of(caller.key) >= mostPerCaller) throw tooManyStreams(mostPerCaller);
     this.perCaller.add(caller.key, 1);
     try {
       await call.cancellation.scope((cancellation) => this.hold({ ...call, cancellation }, view));

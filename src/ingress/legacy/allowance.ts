@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { tooMany } from '../../auth/address-limiter.ts';
+import { tooMany } from '../../protocol/errors.ts';
 
 const MOST_MESSAGES = 2000;
 const WINDOW_MS = 60_000;

@@ -1,5 +1,5 @@
 import type { Caller } from '../../protocol/call.ts';
-import { Fault, formatBytes } from '../../protocol/errors.ts';
+import { Fault, formatBytes, tooManyStreams } from '../../protocol/errors.ts';
 import { SSE_TYPE } from '../../protocol/headers.ts';
 import type { Json } from '../../protocol/json.ts';
 import { Tally } from '../../protocol/tally.ts';
@@ -79,11 +79,6 @@ export class Streams {
     box.close();
     return refusal;
   }
-}
-
-function tooManyStreams(most: number): Fault {
-  const message = `You have ${most} GET streams open, and bounds.streamsPerCaller allows no more.`;
-  return new Fault('rate_limited', message, { headers: { 'retry-after': '5' } });
 }
 
 function uriIn(params: Json | undefined): string {
