@@ -1,7 +1,6 @@
 import type { Policy } from '../policy/policy.ts';
 import type { Call } from '../protocol/call.ts';
 import { methodTarget } from '../protocol/call.ts';
-import { Fault } from '../protocol/errors.ts';
 import { CANCELLED, PROGRESS, ROOTS_CHANGED, SESSION_ENDED } from '../protocol/vocabulary.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Catalogue } from './catalogue.ts';
@@ -28,8 +27,6 @@ export async function tell(call: Call, view: View, { policy, catalogue }: Parts)
     await Promise.allSettled((method === SESSION_ENDED ? [...servers.values()] : view.servers).map(deliver));
     return;
   }
-  // A server could take a call without an id for a call, and so it would run unjudged.
-  if (!method.startsWith('notifications/')) throw new Fault('invalid_request', `A ${method} request needs an "id".`);
   // Ids are not unique among callers, so this could cancel another's call. Over HTTP, disconnecting cancels.
   if (!sole || method === CANCELLED) return;
   call.record.server = sole.name;

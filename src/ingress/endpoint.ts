@@ -7,7 +7,7 @@ import type { ByteBudget } from '../protocol/budget.ts';
 import { type Call, type Caller, CallRecord } from '../protocol/call.ts';
 import { Fault, statusOfCode } from '../protocol/errors.ts';
 import { JSON_TYPE, SSE_TYPE } from '../protocol/headers.ts';
-import { checkShape, readHostMessage } from '../protocol/host-message.ts';
+import { checkId, checkShape, readHostMessage } from '../protocol/host-message.ts';
 import type { Message } from '../protocol/message.ts';
 import { MODERN_VERSION } from '../protocol/versions.ts';
 import { LISTEN } from '../protocol/vocabulary.ts';
@@ -111,6 +111,7 @@ export class McpEndpoint {
     record.name = message.name;
     record.arguments = message.params?.get('arguments');
     this.parts.telemetry.callStarted(record, message, request.headers);
+    checkId(message);
     if (message.isRequest && !exchange.takesJson && !exchange.takesStreams) {
       throw new Fault('not_acceptable', `Accept must allow ${JSON_TYPE} or ${SSE_TYPE}.`);
     }

@@ -5,7 +5,7 @@ import { Message } from './message.ts';
 import { META } from './vocabulary.ts';
 
 /** Some parsers match keys whatever their case. Going through upper case also folds `ſ`, as Go's does. */
-export function foldCase(key: string): string {
+function foldCase(key: string): string {
   return key.toUpperCase().toLowerCase();
 }
 
@@ -78,6 +78,11 @@ export function checkShape(message: Message): void {
   guardMeta(params.get('_meta'));
   guardReference(params.get('ref'));
   guardFilter(params.get('notifications'));
+}
+
+/** A server could take a call without an id for a call, and so it would run unjudged. */
+export function checkId({ id, method, isResponse }: Message): void {
+  if (!id && !isResponse && !method.startsWith('notifications/')) throw invalid(`A ${method} request needs an "id".`);
 }
 
 function isId(id: Json): boolean {

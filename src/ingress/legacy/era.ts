@@ -21,7 +21,7 @@ export function isLegacy(
   message: Message | undefined,
 ): boolean {
   if (message?.meta?.get(META.version)) return false;
-  if (message?.method === 'initialize') return message.isRequest;
+  if (message?.method === 'initialize') return true;
   const version = headers[VERSION_HEADER];
   if (version === MODERN_VERSION) return false;
   if (headers[SESSION_HEADER] === undefined) return !!message?.isRequest && LEGACY_VERSIONS.includes(String(version));

@@ -61,7 +61,7 @@ export class LegacyHosts {
   /** `message` is absent for GET and DELETE. Rejects with what the request is to be refused for. */
   async serve(exchange: Exchange, caller: Caller, message: Message | undefined): Promise<void> {
     const { request, record } = exchange;
-    if (message?.method === 'initialize' && message.id) return this.initialize(exchange, caller, message);
+    if (message?.method === 'initialize') return this.initialize(exchange, caller, message);
     const finding = this.sessions.find(sessionIdOf(exchange), caller.key, record.endpoint);
     const session = finding instanceof Promise ? await finding : finding;
     record.version = session.profile.version;
@@ -123,10 +123,6 @@ export class LegacyHosts {
       const request = params?.get('requestId');
       if (request) await this.sessions.cancel(session, request);
       return;
-    }
-    // A server could take a call without an id for a call, and so it would run unjudged.
-    if (!message.isResponse && !method.startsWith('notifications/')) {
-      throw new Fault('invalid_request', `A ${method} request needs an "id".`);
     }
     await this.pipeline.tell(callOf(exchange, session, message));
   }

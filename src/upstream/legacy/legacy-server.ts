@@ -2,15 +2,7 @@ import { type Call, sideCall } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
-import {
-  CANCELLED,
-  INITIALIZED,
-  isListMethod,
-  LISTEN,
-  PROGRESS,
-  REMOVED_METHODS,
-  SESSION_ENDED,
-} from '../../protocol/vocabulary.ts';
+import { CANCELLED, INITIALIZED, isListMethod, LISTEN, PROGRESS, REMOVED_METHODS } from '../../protocol/vocabulary.ts';
 import { gone } from '../../state/mailbox/wire.ts';
 import { OWN_REQUEST_MS, untilCancelled, within } from '../connection/deadline.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../detection.ts';
@@ -60,7 +52,6 @@ export class LegacyServer implements Candidate {
     if (isResponse) return this.sessions.parking.deliver(call);
     if (method === CANCELLED) return this.sessions.parking.withdraw(call);
     if (!this.personal || NOT_A_HOSTS_TO_SEND.includes(method)) return;
-    if (method !== SESSION_ENDED && !method.startsWith('notifications/')) return;
     await this.ifOpen(call, call.session === undefined ? undefined : this.seats.ofHostSession(call));
   }
 
