@@ -57,7 +57,6 @@ export class Detection implements Upstream {
     else await Promise.all(this.candidates.map((candidate) => candidate.tell(call)));
   }
 
-  /** Ends the sessions that this replica has for a caller, whose credential is no longer theirs to use. */
   release(caller: string): void {
     for (const candidate of this.candidates) candidate.release?.(caller);
   }
@@ -123,6 +122,12 @@ export function isModern({ result, error, errorCode }: Message): boolean {
   return errorCode === HEADER_MISMATCH || errorCode === MISSING_CAPABILITY;
 }
 
+/** A legacy server without sessions may serve a modern request in its own way. Only what is repeatable can be doubted. */
+export function looksLegacy(response: Message, request: Message): boolean {
+  if (response.result?.get('resultType') || !request.isRepeatable) return false;
+  return response.result !== undefined || (request.method === 'server/discover' && !isModern(response));
+}
+
 /** Whether all that we have in common with a server is legacy. */
 function onlyLegacy(versions: Json | undefined): boolean {
   const names = versions?.items.map((version) => version.string ?? '') ?? [];
@@ -134,4 +139,10 @@ export async function retryMismatch(error: unknown, call: Call, reconsider: Reco
   const upstream = error instanceof Mismatch && (await reconsider(call));
   if (!upstream) throw error;
   return upstream.send(call);
+}
+
+/** For a reply that only casts doubt: it stands, unless the server turns out to have been replaced. */
+export async function successorOf(asked: Upstream, call: Call, reconsider?: Reconsider): Promise<Upstream | undefined> {
+  const found = await reconsider?.(call).catch(() => undefined);
+  return found === asked ? undefined : found;
 }

@@ -5,7 +5,7 @@ import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
 import type { SseEvent } from '../../protocol/sse.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
-import { isModern, type Reconsider } from '../detection.ts';
+import { isModern, looksLegacy, type Reconsider, successorOf } from '../detection.ts';
 import { badReply } from '../faults.ts';
 import { readServerMessage } from '../server-message.ts';
 import type { Upstream, UpstreamContext } from '../upstream.ts';
@@ -52,13 +52,13 @@ export class ModernHttp implements Upstream {
       return 'done';
     };
     const reply = await address.request(postOf(call, onEvent));
-    if (REFUSALS.has(reply.status) && !this.isModernRefusal(reply)) {
-      const successor = await this.successor(call);
+    if (this.refusesEra(reply)) {
+      const successor = await successorOf(this, call, this.reconsider);
       if (successor) return successor.send(call);
     }
     const response = streamed ?? responseIn(reply, this.context);
-    if (!response.result?.get('resultType') && call.request.isRepeatable && looksLegacy(response, call.request)) {
-      const successor = await this.successor(call);
+    if (looksLegacy(response, call.request)) {
+      const successor = await successorOf(this, call, this.reconsider);
       if (successor) return successor.send(call);
     }
     const id = call.request.id as Json;
@@ -68,25 +68,16 @@ export class ModernHttp implements Upstream {
     throw answeredAnother(this.context);
   }
 
-  private isModernRefusal(reply: HttpReply): boolean {
+  /** Whether the server turned the request away unread, and not as a modern one would. */
+  private refusesEra(reply: HttpReply): boolean {
+    if (!REFUSALS.has(reply.status)) return false;
     try {
       const response = responseIn(reply, this.context);
-      return isModern(response) || (reply.status === 404 && response.errorCode === METHOD_NOT_FOUND);
+      return !isModern(response) && !(reply.status === 404 && response.errorCode === METHOD_NOT_FOUND);
     } catch {
-      return false;
+      return true;
     }
   }
-
-  /** How the server speaks now, if it has been replaced by a legacy one. */
-  private async successor(call: Call): Promise<Upstream | undefined> {
-    const found = await this.reconsider?.(call).catch(() => undefined);
-    return found === this ? undefined : found;
-  }
-}
-
-/** A legacy server without sessions may serve a modern request, in its own way. */
-function looksLegacy(response: Message, request: Message): boolean {
-  return response.result !== undefined || (request.method === 'server/discover' && !isModern(response));
 }
 
 /** Headers are made for this hop from the message itself. Of the host's own, only `Mcp-Param-*` cross. */
