@@ -35,9 +35,8 @@ export class Refreshing<T> {
     this.lockMs = 2 * deadlineMs;
   }
 
-  async read(key: string): Promise<T | undefined> {
-    const text = await this.state.vault.get(key);
-    return text === undefined ? undefined : JSON.parse(text);
+  read(key: string): Promise<T | undefined> {
+    return this.state.vault.read(key);
   }
 
   save(key: string, value: T): Promise<void> {

@@ -21,6 +21,12 @@ export class Vault {
     return this.open(key, await this.store.get(PREFIX + key));
   }
 
+  /** A record that is JSON. */
+  async read<T>(key: string): Promise<T | undefined> {
+    const text = await this.get(key);
+    return text === undefined ? undefined : JSON.parse(text);
+  }
+
   put(key: string, value: string, ttlMs?: number): Promise<void> {
     return this.store.put(PREFIX + key, this.secrets.seal(PURPOSE, key, value), ttlMs);
   }

@@ -53,9 +53,8 @@ export class Grants {
     return grant;
   }
 
-  async find(id: string): Promise<Grant | undefined> {
-    const text = await this.state.vault.get(PREFIX + id);
-    return text === undefined ? undefined : JSON.parse(text);
+  find(id: string): Promise<Grant | undefined> {
+    return this.state.vault.read(PREFIX + id);
   }
 
   /** The grant that once issued this refresh token, and the token's number. */

@@ -1,5 +1,5 @@
-import { unavailable } from '../../protocol/errors.ts';
 import { randomId } from '../../state/keys.ts';
+import { revise } from '../../state/revise.ts';
 import type { Store } from '../../state/store.ts';
 import {
   blankPage,
@@ -14,7 +14,6 @@ import {
 
 /** A page is kept this much longer than a session, so that most new sessions need no write. */
 const SLACK_MS = 3_600_000;
-const MOST_ATTEMPTS = 50;
 
 /**
  * Which sessions are live, and their settings. A caller has at most 64 pages, one for each first character of a
@@ -61,16 +60,13 @@ export class Ledger {
   }
 
   /** Writes nothing when `change` returns the page that it was given. */
-  private async update({ callerKey, name }: Ticket, change: (page: Page | undefined) => Page | undefined) {
-    const key = `host-sessions:${callerKey}:${name[0]}`;
-    for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-      const stored = await this.store.get(key);
-      const page: Page | undefined = stored === undefined ? undefined : JSON.parse(stored);
+  private update({ callerKey, name }: Ticket, change: (page: Page | undefined) => Page | undefined) {
+    const record = { key: `host-sessions:${callerKey}:${name[0]}`, empty: {}, ttlMs: this.lifetimeMs + SLACK_MS };
+    return revise(this.store, record, (stored) => {
+      const page = 'floor' in stored ? (stored as Page) : undefined;
       const next = change(page);
-      if (next === page) return page;
-      const text = JSON.stringify({ ...next, writtenAt: Date.now() });
-      if (await this.store.swap(key, stored, text, this.lifetimeMs + SLACK_MS)) return next;
-    }
-    throw unavailable('Too many changes to your sessions are under way. Try again shortly.');
+      if (next !== page) Object.assign(stored, next, { writtenAt: Date.now() });
+      return next;
+    });
   }
 }

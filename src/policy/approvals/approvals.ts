@@ -1,6 +1,6 @@
 import { randomId } from '../../state/keys.ts';
+import { revise } from '../../state/revise.ts';
 import type { Vault } from '../../state/vault.ts';
-import { revise } from '../revise.ts';
 
 export const APPROVAL_PATH = '/account/approvals';
 export const APPROVAL_MS = 10 * 60_000;

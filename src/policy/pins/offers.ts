@@ -1,5 +1,5 @@
+import { revise } from '../../state/revise.ts';
 import type { Vault } from '../../state/vault.ts';
-import { revise } from '../revise.ts';
 import { abridged, type Change, changesBetween, type Version } from './versions.ts';
 
 const MOST_CHANGES = 50;
@@ -33,8 +33,7 @@ export class Offers {
   constructor(private readonly vault: Vault) {}
 
   async of(server: string): Promise<Offer> {
-    const stored = await this.vault.get(keyOf(server));
-    return stored ? JSON.parse(stored) : EMPTY;
+    return (await this.vault.read<Offer>(keyOf(server))) ?? EMPTY;
   }
 
   /** Resolves with what was news to the store, and with the whole offer. */

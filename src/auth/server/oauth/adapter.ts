@@ -33,10 +33,7 @@ export function adapterFor(model: string, { vault, keys }: State, clients: Clien
       if (await vault.swap(key, undefined, value, ttlMs)) return;
       throw new OAuthError('invalid_client', 'The client assertion was used before.', 401);
     },
-    async find(id) {
-      const text = await vault.get(keyOf(id));
-      return text === undefined ? undefined : JSON.parse(text);
-    },
+    find: (id) => vault.read<AdapterPayload>(keyOf(id)),
     destroy: (id) => vault.delete(keyOf(id)),
   };
 }

@@ -111,8 +111,8 @@ export class Connector {
     return ['https:', new URL(issuer).protocol].includes(URL.parse(String(endpoint))?.protocol ?? '');
   }
 
-  private async attemptOf(person: Person): Promise<Attempt | null> {
-    return JSON.parse((await this.context.state.vault.get(this.keyOf(person))) ?? 'null');
+  private attemptOf(person: Person): Promise<Attempt | undefined> {
+    return this.context.state.vault.read(this.keyOf(person));
   }
 
   private keyOf(person: Person): string {

@@ -31,7 +31,7 @@ export async function registeredClient(
   { name, publicUrl, state }: UpstreamContext,
 ): Promise<Client> {
   const key = `registration:${state.keys.digest('registration', `${metadata.issuer} ${addressesOf(publicUrl, name).callback}`)}`;
-  const known: Client | null = JSON.parse((await state.vault.get(key)) ?? 'null');
+  const known = await state.vault.read<Client>(key);
   if (known && known.id !== doubt) return known;
 
   const offered = [metadata.token_endpoint_auth_methods_supported].flat();
