@@ -4,7 +4,7 @@ import type { Store } from './store.ts';
 export const LEASE_PREFIX = 'lease:';
 
 export interface Holder {
-  /** New with each acquisition. A relay sends it along, and the holder checks it. */
+  /** New with each acquisition, so that a former holder can neither renew nor release the lease. */
   readonly id: string;
   /** The holder's mailbox. */
   readonly address: string;

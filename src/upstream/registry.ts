@@ -1,12 +1,10 @@
 import type { ServerEntry } from '../config/schema/servers.ts';
+import type { ParsedEntry } from '../config/server-entry.ts';
 import type { Table } from '../state/table.ts';
 import type { Log } from '../telemetry/log.ts';
 import { fingerprint, type Server } from './server.ts';
 
-export type EntryParser = (
-  name: string,
-  value: unknown,
-) => { slug: string; entry: ServerEntry } | { problems: string[] };
+export type EntryParser = (name: string, value: unknown) => ParsedEntry;
 
 /** The servers of the config file and of the admin API. A server whose entry has not changed is never disturbed. */
 export class Registry {

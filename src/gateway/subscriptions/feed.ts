@@ -80,6 +80,7 @@ export class Feed {
   }
 
   private readonly receive: Notify = (message) => {
+    // A server ends its own stream with this. On a session's stream, it withdraws a request that the host was sent.
     if (message.method === CANCELLED && this.call.session === undefined) return undefined;
     if (message.method !== ACKNOWLEDGED) return this.pass(message);
     const agreed = message.params?.get('notifications');

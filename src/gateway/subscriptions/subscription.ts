@@ -62,6 +62,7 @@ export class Subscription {
       if (watched) own.push([field, [...watched.keys()]]);
     }
     for (const other of others) own.push([other.key, other]);
+    // A server that keeps a session for the host may speak between calls, whatever was wished for.
     if (own.length > 0 || (personal && this.call.session !== undefined)) {
       const { request } = this.call;
       const narrowed = request.edit((splice) =>

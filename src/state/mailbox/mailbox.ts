@@ -52,10 +52,6 @@ export class Mailbox {
     return `${replicaOf(address)}.${name}`;
   }
 
-  isLocal(address: string): boolean {
-    return replicaOf(address) === this.wire.replica;
-  }
-
   /**
    * Resolves when the box's handler has finished with the message. What this replica sends to one address is handled
    * one at a time, in order. Rejects with `unavailable` when the box is gone; `details.unsent` then means that the
@@ -80,7 +76,7 @@ export class Mailbox {
   private async transfer(address: string, bytes: Buffer): Promise<boolean> {
     const replica = replicaOf(address);
     const message = `${this.wire.replica}.${++this.sent}`;
-    const local = this.isLocal(address);
+    const local = replica === this.wire.replica;
     const size = local ? bytes.length : CHUNK_BYTES;
 
     let receipt: Receipt = 'ok';

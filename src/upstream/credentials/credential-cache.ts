@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Caller } from '../../protocol/call.ts';
-import { Fault } from '../../protocol/errors.ts';
+import { isNotConnected } from './faults.ts';
 import type { Credential, Source } from './source.ts';
 
 const MOST_CREDENTIALS = 25_000;
@@ -81,7 +81,7 @@ export class CredentialCache {
         this.count('obtained');
         return slot.credential;
       } catch (error) {
-        if (error instanceof Fault && error.kind === 'not_connected') {
+        if (isNotConnected(error)) {
           slot.credential = undefined;
           throw error;
         }
