@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { type Call, type Caller, capabilitiesOf } from '../protocol/call.ts';
 import { Cancellation } from '../protocol/cancellation.ts';
 import { digest } from '../protocol/digest.ts';
+import { Directory } from '../protocol/directory.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { CACHEABLE_METHODS, META } from '../protocol/vocabulary.ts';
@@ -16,8 +17,7 @@ export interface Cacheable {
 }
 
 interface Flight {
-  /** Dropped when no one waits any more: the outgrown tables of a `Map` would keep the reply alive (see `Roster`). */
-  result: Promise<Cacheable> | undefined;
+  readonly result: Promise<Cacheable>;
   readonly cancellation: Cancellation;
   readonly startedAt: number;
   waiting: number;
@@ -45,7 +45,7 @@ export function variantOf({ params, meta }: Message): string {
 /** Servers' unfiltered replies, kept as long and as widely as each says. It is bounded in bytes. */
 export class Cache {
   private readonly kept: LRUCache<string, Cacheable>;
-  private readonly flights = new Map<string, Flight>();
+  private readonly flights = new Directory<string, Flight>();
   private readonly tokens = new WeakMap<Caller, string>();
 
   constructor(
@@ -136,10 +136,9 @@ export class Cache {
   private async wait(key: string, flight: Flight, call: Call): Promise<Cacheable> {
     flight.waiting++;
     try {
-      return await call.cancellation.race(flight.result as Promise<Cacheable>);
+      return await call.cancellation.race(flight.result);
     } finally {
       if (--flight.waiting === 0) {
-        flight.result = undefined;
         if (this.flights.get(key) === flight) this.flights.delete(key);
         if (call.cancellation.reason) flight.cancellation.cancel(call.cancellation.reason);
       }

@@ -1,3 +1,4 @@
+import { Directory } from '../../protocol/directory.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { PATIENCE_MS } from './wire.ts';
 
@@ -26,8 +27,8 @@ interface Incoming {
 
 /** The receiving half of the mailbox. */
 export class Boxes {
-  readonly handlers = new Map<string, Handler>();
-  private readonly incoming = new Map<string, Incoming>();
+  readonly handlers = new Directory<string, Handler>();
+  private readonly incoming = new Directory<string, Incoming>();
 
   constructor(private readonly log: Log) {}
 

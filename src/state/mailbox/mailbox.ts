@@ -1,3 +1,4 @@
+import { Directory } from '../../protocol/directory.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { type Keys, randomId } from '../keys.ts';
@@ -23,7 +24,7 @@ export class Mailbox {
   private readonly boxes: Boxes;
   private readonly wire: Wire<Question>;
   private readonly watches: Watches;
-  private readonly queues = new Map<string, Promise<unknown>>();
+  private readonly queues = new Directory<string, Promise<unknown>>();
   private sent = 0;
   private lane = 0;
 

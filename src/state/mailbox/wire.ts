@@ -1,3 +1,4 @@
+import { Directory } from '../../protocol/directory.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
 import { type Keys, randomId } from '../keys.ts';
 import type { Store } from '../store.ts';
@@ -12,7 +13,7 @@ type Envelope<Question> = { id: number; from: string; question: Question } | { i
 /** Questions and answers between replicas, sealed, over one channel for each replica. */
 export class Wire<Question> {
   readonly replica = randomId();
-  private readonly waiting = new Map<number, (answer: unknown) => void>();
+  private readonly waiting = new Directory<number, (answer: unknown) => void>();
   private readonly unsubscribe: () => void;
   private lastId = 0;
 
