@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { ItemPool } from '../../src/gateway/items.ts';
+import { versionOf } from '../../src/policy/pins/versions.ts';
 import { Json } from '../../src/protocol/json.ts';
 
 const [wiki, crm] = [{ id: 'wiki' }, { id: 'crm' }];
@@ -20,4 +21,11 @@ test('items are never taken from a list of the same length, another method or an
   const other = pool.itemsOf(wiki, 'prompts/list', [page('a'), page('c')]);
   expect([...other.keys()]).toEqual(['a', 'c']);
   expect(other.digest).not.toBe(items.digest);
+});
+
+test('fingerprinting an item leaves no index of its values behind', () => {
+  const list = Json.read(Buffer.from('[{"name":"a","arguments":[{"name":"b"}]}]'));
+  const item = new ItemPool().itemsOf(wiki, 'prompts/list', [list]).get('a');
+  expect(JSON.parse(versionOf(item).definition)).toEqual(item.definition.parse());
+  expect(item.definition.get('arguments').indexed).toBeUndefined();
 });

@@ -38,7 +38,8 @@ export function instructionsIn(discovery: Json): Pinnable | undefined {
 }
 
 export function versionOf({ kind, name, definition: json }: Pinnable): Version {
-  const definition = canonical(json);
+  // A view of its own, or the cache would keep an index of every nested value, which it does not count.
+  const definition = canonical(Json.read(json.bytes));
   const fingerprint = digest(`${kind} ${definition}`);
   return { kind, name, fingerprint, definition };
 }
