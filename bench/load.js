@@ -9,6 +9,9 @@ import { send } from '../test/support/http.js';
 const SCRIPT = fileURLToPath(new URL('load.lua', import.meta.url));
 const FAILURES = /^mcp_server_operation_duration_seconds_count.*outcome="\w+_error"|^portico_log_lines_dropped_total/;
 
+/** The part of its one core that a Redis should be planned to use. */
+const REDIS_LOAD = 0.5;
+
 function cpuMs(pid) {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
   return (Number(fields[11]) + Number(fields[12])) * 10;
@@ -16,6 +19,11 @@ function cpuMs(pid) {
 
 export function megabytesOf(pid) {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+}
+
+async function redisCpuMs(redis) {
+  const info = await redis.command('info', 'cpu');
+  return ['sys', 'user'].reduce((ms, kind) => ms + 1000 * new RegExp(`used_cpu_${kind}:(\\S+)`).exec(info)[1], 0);
 }
 
 /** What a gateway's own metrics say. An error on 200 looks like success to wrk. */
@@ -28,9 +36,9 @@ async function countsOf(gateway) {
 
 /**
  * A row that repeats one request with wrk. `peer` is what serves it, and `request` is `{ url, headers, body }`.
- * A run in which any call fails, or any audit line is dropped, throws.
+ * A run in which any call fails, or any audit line is dropped, throws. With `redis`, its CPU time is measured too.
  */
-export function load(name, peer, { url, headers, body, ca }, { against, connections = 64, tokens } = {}) {
+export function load(name, peer, { url, headers, body, ca }, { against, connections = 64, tokens, redis } = {}) {
   const folder = tempFolder().path;
   const files = Object.entries({ body, ...(tokens && { tokens: tokens.join('\n') }) }).map(([file, text]) => {
     writeFileSync(join(folder, file), text);
@@ -51,12 +59,16 @@ export function load(name, peer, { url, headers, body, ca }, { against, connecti
     // While the other rows ran, an idle Node gave back its heap and closed its connections.
     await wrk(1);
     const before = peer.metric && (await countsOf(peer));
+    const redisBefore = redis && (await redisCpuMs(redis));
     const cpuBefore = pid && cpuMs(pid);
     const { calls, seconds: elapsed, p50, p99, errors } = await wrk(seconds);
     const cpu = pid && (cpuMs(pid) - cpuBefore) / calls;
+    const redisMs = redis && (await redisCpuMs(redis)) - redisBefore;
     const after = before && (await countsOf(peer));
     if (errors > 0 || after?.failed > before?.failed) throw new Error(`Calls through ${name} failed.`);
-    return { rate: calls / elapsed, p50, p99, cpu, redis: after && (after.commands - before.commands) / calls };
+    const figures = { rate: calls / elapsed, commands: after && (after.commands - before.commands) / calls };
+    if (!redis) return { ...figures, p50, p99, cpu };
+    return { ...figures, redisCpu: redisMs / calls, replicas: (REDIS_LOAD * elapsed * 1000) / redisMs };
   }
   return { name, against, run };
 }

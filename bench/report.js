@@ -4,7 +4,9 @@ const COLUMNS = {
   p99: ['p99', duration],
   ms: ['Time', duration],
   cpu: ['CPU a call', duration],
-  redis: ['Redis commands a call', (value) => value.toPrecision(2)],
+  commands: ['Redis commands a call', (value) => value.toPrecision(2)],
+  redisCpu: ['Redis CPU a call', (ms) => `${Number((ms * 1000).toPrecision(2))} µs`],
+  replicas: ['Such replicas a Redis', (value) => Number(value.toPrecision(2)).toLocaleString('en')],
   megabytes: ['Memory', (value) => `${value.toFixed(0)} MB`],
 };
 

@@ -24,6 +24,12 @@ export const WIDE_LIMIT = { per: 'user', max: 100_000_000, window: '1m' };
 
 export const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
+/** The entry of a legacy stdio server that does as little as it can. */
+export const STDIO_SERVER = {
+  command: OTHER_CORE[0],
+  args: [...OTHER_CORE.slice(1), process.execPath, pathOf('peers/server.js'), 'stdio'],
+};
+
 export function pinSelf() {
   execFileSync('taskset', ['-a', '-p', '-c', OTHER_CORE[2], String(process.pid)], { stdio: 'ignore' });
 }
@@ -57,6 +63,17 @@ export class Rig {
     return startGateway({ ...everythingOn, ...config }, { prefix, nodeArgs, keepLogs: false });
   }
 
+  /** A token for each of `count` users. */
+  tokens(count) {
+    const claims = (i) => ({
+      sub: `user-${i}`,
+      email: `user-${i}@example.com`,
+      email_verified: true,
+      groups: ['staff'],
+    });
+    return Promise.all(Array.from({ length: count }, (_, i) => this.issuer.token(claims(i))));
+  }
+
   /** A modern request of about 300 bytes, unless `args` makes it more. */
   call(url, name = 'small', args = { text: 'hello' }) {
     return this.request(url, 'tools/call', { name, arguments: args });
@@ -84,6 +101,11 @@ export class Rig {
   /** `@fastify/http-proxy`, checking nothing. */
   fastify(upstream, env) {
     return this.node([pathOf('peers/fastify-proxy.js')], { UPSTREAM: new URL(upstream).origin, ...env }, MEASURED_CORE);
+  }
+
+  /** Node's HTTP server and undici, with nothing between them. */
+  bare(upstream) {
+    return this.node([pathOf('peers/bare-proxy.js')], { UPSTREAM: new URL(upstream).origin }, MEASURED_CORE);
   }
 
   /** A server that reads its requests, for what a fixed reply cannot show. See peers/server.js. */

@@ -1,5 +1,6 @@
-// A server that does as little as it can. Over HTTP the query chooses how it behaves: `legacy`, `large`, `tools=N`,
-// `ttlMs=N`. `/notify` tells its listeners of a change. With the argument `stdio` it is a legacy stdio server.
+// A server that does as little as it can. Over HTTP the query chooses how it behaves: `legacy`, `large`, `sse`,
+// `tools=N`, `ttlMs=N`. `/notify` tells its listeners of a change.
+// With the argument `stdio` it is a legacy stdio server.
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
@@ -50,7 +51,7 @@ function serve(request, response) {
     if (message.method === 'subscriptions/listen') return subscribe(message, response);
     const pieces = answer(message, options);
     if (!pieces) return response.writeHead(202).end();
-    const streamed = message.params?.name === 'streamed';
+    const streamed = options.sse || message.params?.name === 'streamed';
     const body = streamed ? ['event: message\ndata: ', ...pieces, '\n\n'] : pieces;
     if (message.method === 'initialize') response.setHeader('mcp-session-id', 'bench');
     if (!streamed)

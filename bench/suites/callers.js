@@ -7,8 +7,7 @@ export default async function callers(rig, compare) {
   const mcpServers = { wiki: { url: server.url } };
   const portico = await rig.portico({ mcpServers });
   const crowded = await rig.portico({ mcpServers, limits: undefined });
-  const claims = (i) => ({ sub: `user-${i}`, email: `user-${i}@example.com`, email_verified: true, groups: ['staff'] });
-  const tokens = await Promise.all(Array.from({ length: USERS }, (_, i) => rig.issuer.token(claims(i))));
+  const tokens = await rig.tokens(USERS);
   const against = 'One token';
   await compare('Callers and endpoints', [
     load(against, portico, rig.call(portico.endpoint('wiki'))),

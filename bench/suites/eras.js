@@ -1,14 +1,13 @@
 import { load } from '../load.js';
-import { MEASURED_CORE, OTHER_CORE, pathOf } from '../rig.js';
+import { MEASURED_CORE, pathOf, STDIO_SERVER } from '../rig.js';
 
 export default async function eras(rig, compare) {
   const server = await rig.server();
-  const stdio = [...OTHER_CORE, process.execPath, pathOf('peers/server.js'), 'stdio'];
   const portico = await rig.portico({
     mcpServers: {
       modern: { url: server.url },
       legacy: { url: `${server.url}?legacy=1` },
-      stdio: { command: stdio[0], args: stdio.slice(1) },
+      stdio: STDIO_SERVER,
     },
   });
   const against = 'Modern host, modern server';
@@ -21,6 +20,7 @@ export default async function eras(rig, compare) {
   ]);
 
   const program = pathOf('../node_modules/mcp-proxy/dist/bin/mcp-proxy.mjs');
+  const stdio = [STDIO_SERVER.command, ...STDIO_SERVER.args];
   const proxy = await rig.node([program, '--host', '127.0.0.1', '--port', '$PORT', '--', ...stdio], {}, MEASURED_CORE);
   await compare('A stdio server', [
     load('`mcp-proxy`', proxy, rig.call(proxy.url)),

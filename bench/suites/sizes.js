@@ -2,10 +2,14 @@ import { load } from '../load.js';
 import { payload, SIZES } from '../peers/results.js';
 
 const SHAPES = { string: 'one string', values: 'small values' };
+const QUERIES = { wiki: '', streaming: '&sse=1', legacy: '&sse=1&legacy=1' };
 
 export default async function sizes(rig, compare) {
   const server = await rig.server();
-  const portico = await rig.portico({ mcpServers: { wiki: { url: `${server.url}?large=1` } } });
+  const mcpServers = Object.fromEntries(
+    Object.entries(QUERIES).map(([name, query]) => [name, { url: `${server.url}?large=1${query}` }]),
+  );
+  const portico = await rig.portico({ mcpServers });
   const fastify = await rig.fastify(server.url);
   const pairs = (toolOf, argsOf) =>
     Object.entries(SIZES).flatMap(([size, bytes]) =>
@@ -30,4 +34,13 @@ export default async function sizes(rig, compare) {
     'Large arguments, 8 connections',
     pairs(() => 'small', payload),
   );
+
+  const [tool, against] = ['string-1MB', 'Streamed, Fastify'];
+  const row = (name, request) => load(name, portico, request, { connections: 8, against });
+  await compare('A 1 MB string on other paths, 8 connections', [
+    load(against, fastify, rig.call(`${fastify.url}?sse=1`, tool), { connections: 8 }),
+    row('Streamed, Portico', rig.call(portico.endpoint('streaming'), tool)),
+    row('Streamed, through `/mcp`', rig.call(portico.endpoint(), `streaming__${tool}`)),
+    row('Streamed, across both bridges', await rig.legacyCall(portico.endpoint('legacy'), tool)),
+  ]);
 }
