@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Directory } from '../../protocol/directory.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
 import { type Keys, randomId } from '../keys.ts';
@@ -5,15 +6,27 @@ import type { Store } from '../store.ts';
 
 const PURPOSE = 'mailbox';
 const NO_BYTES = Buffer.alloc(0);
+const LENGTH_BYTES = 4;
+/** A frame that would make a batch larger than this begins another. */
+const BATCH_BYTES = 16 * 1024;
 /** A replica that has not answered by then is taken for gone. */
 export const PATIENCE_MS = 5000;
 
 type Envelope<Question> = { id: number; from: string; question: Question } | { id: number; answer: unknown };
 
+/** The frames for one replica from one turn of the event loop. Sealing and publishing cost far more than their bytes. */
+interface Batch {
+  readonly parts: Buffer[];
+  size: number;
+  /** Whether the replica was listening. */
+  readonly heard: Promise<boolean>;
+}
+
 /** Questions and answers between replicas, sealed, over one channel for each replica. */
 export class Wire<Question> {
   readonly replica = randomId();
   private readonly waiting = new Directory<number, (answer: unknown) => void>();
+  private readonly batches = new Map<string, Batch>();
   private readonly unsubscribe: () => void;
   private lastId = 0;
 
@@ -22,7 +35,7 @@ export class Wire<Question> {
     private readonly keys: Keys,
     private readonly answer: (question: Question, bytes: Buffer) => unknown,
   ) {
-    this.unsubscribe = store.subscribe(channelOf(this.replica), (frame) => void this.receive(frame));
+    this.unsubscribe = store.subscribe(channelOf(this.replica), (sealed) => this.unpack(sealed));
   }
 
   /** Resolves once others can reach this replica. */
@@ -53,13 +66,35 @@ export class Wire<Question> {
   }
 
   private post(replica: string, envelope: Envelope<Question>, bytes: Buffer = NO_BYTES): Promise<boolean> {
-    const frame = Buffer.concat([Buffer.from(`${JSON.stringify(envelope)}\n`), bytes]);
-    return this.store.publish(channelOf(replica), this.keys.sealBytes(PURPOSE, replica, frame));
+    const head = Buffer.from(`${' '.repeat(LENGTH_BYTES)}${JSON.stringify(envelope)}\n`);
+    head.writeUInt32BE(head.length + bytes.length);
+    const open = this.batches.get(replica);
+    const batch = open && open.size + bytes.length < BATCH_BYTES ? open : this.begin(replica);
+    batch.parts.push(head, bytes);
+    batch.size += head.length + bytes.length;
+    return batch.heard;
   }
 
-  private async receive(sealed: Buffer): Promise<void> {
-    const frame = this.keys.openBytes(PURPOSE, this.replica, sealed);
-    if (!frame) return;
+  private begin(replica: string): Batch {
+    const parts: Buffer[] = [];
+    const heard = nextTurn().then(() => {
+      if (this.batches.get(replica)?.parts === parts) this.batches.delete(replica);
+      return this.store.publish(channelOf(replica), this.keys.sealBytes(PURPOSE, replica, Buffer.concat(parts)));
+    });
+    const batch = { parts, size: 0, heard };
+    this.batches.set(replica, batch);
+    return batch;
+  }
+
+  private unpack(sealed: Buffer): void {
+    const frames = this.keys.openBytes(PURPOSE, this.replica, sealed) ?? NO_BYTES;
+    for (let at = 0, end = 0; at < frames.length; at = end) {
+      end = at + frames.readUInt32BE(at);
+      void this.receive(frames.subarray(at + LENGTH_BYTES, end));
+    }
+  }
+
+  private async receive(frame: Buffer): Promise<void> {
     const end = frame.indexOf('\n');
     const envelope: Envelope<Question> = JSON.parse(frame.toString('utf8', 0, end));
     if ('answer' in envelope) return this.waiting.get(envelope.id)?.(envelope.answer);
