@@ -1,7 +1,9 @@
+import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toPieces } from '../../src/protocol/pieces.ts';
-import { SseReader, sseEvent } from '../../src/protocol/sse.ts';
+import { sseEvent } from '../../src/protocol/sse.ts';
+import { SseReader } from '../../src/protocol/sse-reader.ts';
 import { holds, trickyText } from '../support/properties.js';
 
 test('messages arrive whole and at once, whatever the line ends and wherever the stream is split', () => {
@@ -16,6 +18,29 @@ test('messages arrive whole and at once, whatever the line ends and wherever the
     expect(received.map((event) => event.data.toString())).toEqual(texts);
     expect(reader.pending).toBe(0);
   });
+});
+
+test('any stream gives the events that eventsource-parser finds in it', () => {
+  const words = ['data', 'event', 'id', 'retry', 'datum', ':', ': ', ' ', '7', 'é', '\0', '\n', '\n\n', '\r', '\r\n'];
+  const text = fc.array(fc.constantFrom(...words, '\ndata:'), { size: 'large' }).map((all) => `${all.join('')}x`);
+  holds(fc.constantFrom('', '\uFEFF'), text, fc.integer({ min: 1, max: 40 }), (mark, body, size) => {
+    const stream = Buffer.from(mark + body);
+    const expected = { events: [], retry: undefined };
+    const onEvent = ({ event = 'message', id, data }) => expected.events.push({ type: event, id, data });
+    createParser({ onEvent, onRetry: (ms) => (expected.retry = ms) }).feed(stream.toString('latin1'));
+
+    const reader = new SseReader();
+    const events = [];
+    for (let at = 0; at < stream.length; at += size) events.push(...reader.read(stream.subarray(at, at + size)));
+    const spelled = events.map((event) => ({ ...event, data: event.data.toString('latin1') }));
+    expect({ events: spelled, retry: reader.retry }).toEqual(expected);
+  });
+});
+
+test('an event of thousands of lines arrives whole', () => {
+  const lines = Array.from({ length: 5000 }, (_, i) => String(i));
+  const events = new SseReader().read(Buffer.from(`${lines.map((line) => `data: ${line}\n`).join('')}\n`.repeat(2)));
+  expect(events.map(({ data }) => data.toString().split('\n'))).toEqual([lines, lines]);
 });
 
 test('an unfinished event counts as pending, over any number of lines', () => {

@@ -3,7 +3,7 @@ import { METHOD_NOT_FOUND } from '../../protocol/errors.ts';
 import { EITHER_TYPE, encodeHeaderValue, JSON_TYPE } from '../../protocol/headers.ts';
 import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
-import type { SseEvent } from '../../protocol/sse.ts';
+import type { SseEvent } from '../../protocol/sse-reader.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
 import { isModern, looksLegacy, type Reconsider, successorOf } from '../detection.ts';
 import { badReply } from '../faults.ts';

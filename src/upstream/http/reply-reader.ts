@@ -8,7 +8,7 @@ import type { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Gatherer } from '../../protocol/gatherer.ts';
 import { mediaType, SSE_TYPE } from '../../protocol/headers.ts';
-import { type SseEvent, SseReader } from '../../protocol/sse.ts';
+import { type SseEvent, SseReader } from '../../protocol/sse-reader.ts';
 import { badReply, noRoom, oversized, unreachable } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
 

@@ -1,6 +1,6 @@
 import { JSON_TYPE, mediaType } from '../../protocol/headers.ts';
 import type { Message } from '../../protocol/message.ts';
-import type { SseEvent } from '../../protocol/sse.ts';
+import type { SseEvent } from '../../protocol/sse-reader.ts';
 import { badReply, refusedByStatus } from '../faults.ts';
 import { readServerMessage } from '../server-message.ts';
 import type { UpstreamContext } from '../upstream.ts';

@@ -1,5 +1,5 @@
 import type { Message } from '../../protocol/message.ts';
-import type { SseEvent } from '../../protocol/sse.ts';
+import type { SseEvent } from '../../protocol/sse-reader.ts';
 import type { Leg, Receiver, Slow } from '../connection/link.ts';
 import { carriesMessage } from '../http/response.ts';
 import { readServerMessage } from '../server-message.ts';

@@ -3,7 +3,7 @@ import { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../protocol/headers.ts';
 import type { Message } from '../../protocol/message.ts';
-import type { SseEvent } from '../../protocol/sse.ts';
+import type { SseEvent } from '../../protocol/sse-reader.ts';
 import type { Errand, Link, Receiver, Slow } from '../connection/link.ts';
 import { badReply, closedHere, Expired, forgotten, unreachable } from '../faults.ts';
 import type { Address } from '../http/address.ts';
