@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { Fault } from './errors.ts';
 import { OpenKeys } from './json-keys.ts';
-import { plainEnd, stringEnd, unexpected } from './json-strings.ts';
+import { checkedStringEnd, plainEnd, stringEnd, unexpected } from './json-strings.ts';
 
 const SPACE = 0x20;
 const QUOTE = 0x22;
@@ -64,7 +64,8 @@ export function scan(bytes: Buffer, start: number, observer: Observer, strict: b
       const opening = at;
       at = plainEnd(words, at + 1, length);
       const plain = bytes[at] === QUOTE;
-      at = plain ? at + 1 : stringEnd(bytes, words, at, strict);
+      if (plain) at++;
+      else at = strict ? checkedStringEnd(bytes, words, at) : stringEnd(bytes, words, at);
       if (atKey) {
         keyStart = opening;
         keyEnd = at;

@@ -2,15 +2,17 @@ import { Fault } from './errors.ts';
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
+const QUOTES = 0x22222222;
+const BACKSLASHES = 0x5c5c5c5c;
 const LETTER_U = 0x75;
 const SIMPLE_ESCAPES = byteSet('"\\/bfnrt');
 const HEX_DIGITS = byteSet('0123456789abcdefABCDEF');
 
-/** How far a string is walked at a time, before a native search for its next quote is worth trying. */
+/** How far a string is walked, before a native search for its next quote is worth trying. */
 const WALK = 128;
-/** What a native search costs, in bytes walked. Where quotes come closer than this, the next stretch is walked. */
-const LEAP_COST = 24;
-const STRETCH = 2048;
+/** Where escaped quotes come closer than this, a search for each costs more than walking the next stretch. */
+const SHORT_LEAP = 64;
+const STRETCH = 1024;
 const LONGEST_REMEMBERED = 48;
 
 /** Walks toward the next quote, backslash or control character, four bytes at a time. It may stop short of it. */
@@ -20,41 +22,57 @@ export function plainEnd(words: DataView, start: number, length: number): number
   for (; at <= last; at += 4) {
     const word = words.getInt32(at, true);
     // Flipping a bit puts the quote next to the control characters. Only the bytes that we look for borrow.
-    const found = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
+    const found = (((word ^ 0x02020202) - 0x21212121) | ((word ^ BACKSLASHES) - 0x01010101)) & ~word & 0x80808080;
     if (found !== 0) return at + ((31 - Math.clz32(found & -found)) >> 3);
   }
   return at;
 }
 
-/** The offset just past the string that goes on at `start`. With `strict`, escapes and control characters are checked. */
-export function stringEnd(bytes: Buffer, words: DataView, start: number, strict: boolean): number {
+/** The offset just past the string that goes on at `start`. Its escapes and control characters are checked. */
+export function checkedStringEnd(bytes: Buffer, words: DataView, start: number): number {
   const { length } = bytes;
-  for (let at = start; at < length; ) {
-    if (!strict) at = leap(bytes, at);
-    for (const stop = Math.min(at + STRETCH, length); at < stop; at = plainEnd(words, at, length)) {
-      const byte = bytes[at] as number;
-      if (byte === QUOTE) return at + 1;
-      if (byte === BACKSLASH) at = strict ? escapeEnd(bytes, at) : at + 2;
-      else if (byte < 0x20 && strict) throw unexpected(bytes, at);
-      else at++;
-    }
+  for (let at = start; at < length; at = plainEnd(words, at, length)) {
+    const byte = bytes[at] as number;
+    if (byte === QUOTE) return at + 1;
+    if (byte < 0x20) throw unexpected(bytes, at);
+    at = byte === BACKSLASH ? escapeEnd(bytes, at) : at + 1;
   }
   throw unexpected(bytes, length);
 }
 
-/** Leaps from quote to quote while that pays. It stops at the closing one or before it, and outside any escape. */
-function leap(bytes: Buffer, start: number): number {
-  let at = start;
-  for (let gain = WALK; gain > 0; ) {
+/** As `checkedStringEnd`, but it looks only at quotes. Most of a large result's time goes here. */
+export function stringEnd(bytes: Buffer, words: DataView, start: number): number {
+  for (let at = start; ; ) {
     const quote = bytes.indexOf(QUOTE, at);
-    if (quote < 0) return bytes.length;
+    if (quote < 0) throw unexpected(bytes, bytes.length);
     let backslashes = 0;
     while (bytes[quote - backslashes - 1] === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return quote;
-    gain = Math.min(gain + quote - at - LEAP_COST, STRETCH);
-    at = quote + 1;
+    if (backslashes % 2 === 0) return quote + 1;
+    const stretch = quote - at < SHORT_LEAP ? STRETCH : 0;
+    at = textEnd(words, quote + 1, Math.min(quote + stretch, bytes.length - 8));
+  }
+}
+
+/** Walks eight bytes at a time, for as long as each quote among them is certainly text. */
+function textEnd(words: DataView, start: number, last: number): number {
+  let at = start;
+  for (; at <= last; at += 8) {
+    const first = matches(words.getInt32(at, true), QUOTES);
+    const second = matches(words.getInt32(at + 4, true), QUOTES);
+    if ((first | second) !== 0 && ((first & ~escaped(words, at)) | (second & ~escaped(words, at + 4))) !== 0) break;
   }
   return at;
+}
+
+/** The top bit of each of the four bytes at `at` that follows exactly one backslash. */
+function escaped(words: DataView, at: number): number {
+  return matches(words.getInt32(at - 1, true), BACKSLASHES) & ~matches(words.getInt32(at - 2, true), BACKSLASHES);
+}
+
+/** The top bit of each byte in which two words are equal. */
+function matches(word: number, pattern: number): number {
+  const difference = word ^ pattern;
+  return ~(((difference & 0x7f7f7f7f) + 0x7f7f7f7f) | difference) & 0x80808080;
 }
 
 function escapeEnd(bytes: Buffer, at: number): number {
