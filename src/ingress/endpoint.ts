@@ -4,7 +4,7 @@ import type { Bounds } from '../config/schema/bounds.ts';
 import type { Pipeline } from '../gateway/pipeline.ts';
 import { afterReads } from '../net/after-reads.ts';
 import type { ByteBudget } from '../protocol/budget.ts';
-import { type Call, type Caller, CallRecord } from '../protocol/call.ts';
+import { type Call, CallRecord } from '../protocol/call.ts';
 import { Fault, statusOfCode } from '../protocol/errors.ts';
 import { JSON_TYPE, SSE_TYPE } from '../protocol/headers.ts';
 import { checkId, checkShape, readHostMessage } from '../protocol/host-message.ts';
@@ -75,7 +75,7 @@ export class McpEndpoint {
         throw new Fault('method_not_allowed', 'Send MCP messages with POST.', { headers: { allow: 'POST, OPTIONS' } });
       }
 
-      const call = this.modernCall(exchange, caller, message);
+      const call = this.modernCall(exchange, message);
       if (!message.isRequest) {
         await pipeline.tell(call);
         return exchange.finish(202);
@@ -118,26 +118,15 @@ export class McpEndpoint {
     return message;
   }
 
-  private modernCall(exchange: Exchange, caller: Caller, message: Message): Call {
-    const { request, record, cancellation, notify } = exchange;
+  private modernCall(exchange: Exchange, message: Message): Call {
+    const { request, record, notify } = exchange;
     checkEnvelope(message, request.headers);
     record.version = MODERN_VERSION;
     exchange.endless = message.method === LISTEN;
     if (exchange.endless && !exchange.takesStreams) {
       throw new Fault('not_acceptable', `${LISTEN} is a stream, so Accept must allow ${SSE_TYPE}.`);
     }
-    return {
-      request: message,
-      caller,
-      endpoint: record.endpoint,
-      session: undefined,
-      paramHeaders: paramHeadersOf(request.headers),
-      credential: undefined,
-      cancellation,
-      account: exchange.account as Call['account'],
-      record,
-      notify,
-    };
+    return exchange.call(message, { session: undefined, paramHeaders: paramHeadersOf(request.headers), notify });
   }
 
   private refuse(exchange: Exchange, fault: Fault): void {

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Bounds } from '../config/schema/bounds.ts';
 import { Alarm } from '../protocol/alarm.ts';
 import type { Account } from '../protocol/budget.ts';
-import type { CallRecord, Notify } from '../protocol/call.ts';
+import type { Call, Caller, CallRecord, Notify } from '../protocol/call.ts';
 import { Cancellation } from '../protocol/cancellation.ts';
 import { Fault } from '../protocol/errors.ts';
 import { accepts, JSON_TYPE, SSE_TYPE } from '../protocol/headers.ts';
@@ -58,6 +58,26 @@ export class Exchange {
   /** The host has gone, and the work has not. */
   get deserted(): boolean {
     return this.onDesertedEnd !== undefined;
+  }
+
+  /** The call that carries a message into the pipeline, once the caller is known. */
+  call(request: Message, { session, paramHeaders, notify }: Pick<Call, 'session' | 'paramHeaders' | 'notify'>): Call {
+    const { record, cancellation } = this;
+    const caller = record.caller as Caller;
+    const account = this.account as Account;
+    const { endpoint } = record;
+    return {
+      request,
+      caller,
+      endpoint,
+      session,
+      paramHeaders,
+      credential: undefined,
+      cancellation,
+      account,
+      record,
+      notify,
+    };
   }
 
   header(name: string, value: string): void {

@@ -1,4 +1,4 @@
-import type { Call, Caller } from '../../protocol/call.ts';
+import type { Call, Notify } from '../../protocol/call.ts';
 import { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
 import { toBytes } from '../../protocol/splice.ts';
@@ -79,17 +79,6 @@ export function metaOf({ capabilities, clientInfo }: Profile, level?: string): R
 
 /** The call that carries a message of this exchange into the pipeline. */
 export function callOf(exchange: Exchange, session: Session | undefined, request: Message): Call {
-  const { record, cancellation } = exchange;
-  return {
-    request,
-    caller: record.caller as Caller,
-    endpoint: record.endpoint,
-    session: session?.name,
-    paramHeaders: undefined,
-    credential: undefined,
-    cancellation,
-    account: exchange.account as Call['account'],
-    record,
-    notify: (message) => (session?.wants(message) ? exchange.notify(message) : undefined),
-  };
+  const notify: Notify = (message) => (session?.wants(message) ? exchange.notify(message) : undefined);
+  return exchange.call(request, { session: session?.name, paramHeaders: undefined, notify });
 }
