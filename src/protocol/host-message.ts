@@ -5,7 +5,7 @@ import { Message } from './message.ts';
 import { META } from './vocabulary.ts';
 
 /** Some parsers match keys whatever their case. Going through upper case also folds `ſ`, as Go's does. */
-function foldCase(key: string): string {
+export function foldCase(key: string): string {
   return key.toUpperCase().toLowerCase();
 }
 

@@ -1,4 +1,5 @@
 import type { Fault } from './errors.ts';
+import { foldCase } from './host-message.ts';
 import type { Json } from './json.ts';
 import { type Id, Message } from './message.ts';
 import { GATEWAY_INFO } from './versions.ts';
@@ -12,9 +13,14 @@ export function ownResult(fields: object): object {
   return { resultType: 'complete', ...fields, _meta: { [META.serverInfo]: GATEWAY_INFO } };
 }
 
-/** An object with some fields set, and those given as `undefined` removed. The rest keep their bytes. */
+/**
+ * An object with some fields set, and those given as `undefined` removed. The rest keep their bytes, but for a field's
+ * name in another case, which some hosts would read in its place.
+ */
 export function amend(object: Json | undefined, fields: object): object {
-  return { ...Object.fromEntries(object?.members.map((member) => [member.key, member]) ?? []), ...fields };
+  const names = new Set(Object.keys(fields).map(foldCase));
+  const kept = object?.members.filter(({ key }) => Object.hasOwn(fields, key) || !names.has(foldCase(key))) ?? [];
+  return { ...Object.fromEntries(kept.map((member) => [member.key, member])), ...fields };
 }
 
 /** Asks the host something. Its retry brings the answers, and `requestState` back. */
