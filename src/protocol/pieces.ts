@@ -2,7 +2,7 @@
 export type Part = string | Buffer | { readonly source: Buffer; readonly start: number; readonly end: number };
 
 /** Copying less than this costs less than keeping it apart. */
-const LARGE_PART = 16 * 1024;
+const LARGE_PART = 8 * 1024;
 
 export function sizeOf(part: Part): number {
   if (typeof part === 'string') return Buffer.byteLength(part);
