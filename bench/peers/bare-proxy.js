@@ -12,7 +12,10 @@ function forward({ url: path, method, headers }, body, response) {
     { path, method, body, headers: ['content-type', 'application/json', 'mcp-method', headers['mcp-method']] },
     {
       onRequestStart() {},
-      onResponseStart: (_, status) => (response.statusCode = status),
+      onResponseStart(_, status, { 'content-type': type }) {
+        response.statusCode = status;
+        response.setHeader('content-type', type ?? 'text/plain');
+      },
       onResponseData: (_, chunk) => chunks.push(chunk),
       onResponseEnd: () => afterReads(() => response.end(Buffer.concat(chunks))),
       onResponseError: () => response.destroy(),
