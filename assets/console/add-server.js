@@ -23,11 +23,7 @@ export function addServer() {
   ];
   ask('Add a server', fields, submit('Add server'), async ({ name, url, auth, headers, pin }) => {
     const body = { url, headers: headersIn(headers), pin: Boolean(pin), ...(auth && { auth: { type: auth } }) };
-    const added = await api(serverPath(name), { method: 'PUT', body, headers: { 'if-none-match': '*' } }).catch(
-      (error) => {
-        throw error.status === 412 ? new Error('There is already a server of this name.') : error;
-      },
-    );
+    const added = await api(serverPath(name), { method: 'PUT', body, headers: { 'if-none-match': '*' } });
     toast(`Added ${added.name}.`);
     location.hash = `#/servers/${added.name}`;
   });

@@ -85,7 +85,11 @@ export function serverRoutes(parts: AdminParts, reportOn: Reporter): FastifyPlug
         refuseIfInFile(name);
         await registered.refresh();
         const before = registered.etag(name);
-        if (!(await registered.put(name, request.body, { ifMatch: conditionOf(request, before) }))) throw changed();
+        if (!(await registered.put(name, request.body, { ifMatch: conditionOf(request, before) }))) {
+          throw request.headers['if-none-match'] === '*'
+            ? new ApiError(412, 'There is already a server of this name.')
+            : changed();
+        }
         telemetry.audit.event('server.put', { server: name, ...author(request) });
         return reply
           .code(before ? 200 : 201)

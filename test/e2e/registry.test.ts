@@ -64,7 +64,8 @@ describe.each(hasRedis ? ['Redis', 'embedded'] : ['embedded'])('with %s state', 
 
   test('a write holds only against the version that was read', async () => {
     const { etag } = (await cluster.admin('/api/servers/new-crm')).headers;
-    expect((await put('new-crm', { url: mock.url }, { 'if-none-match': '*' })).status).toBe(412);
+    const taken = await put('new-crm', { url: mock.url }, { 'if-none-match': '*' });
+    expect(taken).toMatchObject({ status: 412, text: expect.stringContaining('already a server') });
     expect((await put('absent', { url: mock.url }, { 'if-match': '*' })).status).toBe(412);
     const replaced = await put('new-crm', { url: mock.url }, { 'if-match': etag });
     expect(replaced.status).toBe(200);
