@@ -25,11 +25,8 @@ export class Address {
     this.origin = this.url.origin;
     this.path = this.url.pathname + this.url.search;
     this.dispatcher = context.outbound.dispatcher(this.url, context.entry.tls);
-    const { username, password } = this.url;
-    const basic = Buffer.from(`${decodeURIComponent(username)}:${decodeURIComponent(password)}`).toString('base64');
     this.fixedHeaders = {
       'accept-encoding': 'identity',
-      ...(username && { authorization: `Basic ${basic}` }),
       ...Object.fromEntries(Object.entries(context.entry.headers).map(([name, value]) => [name.toLowerCase(), value])),
     };
   }
