@@ -30,14 +30,13 @@ export class Seals {
 
   /** Seals the `requestState` or the task id in a response. A task keeps for life the id that the host knows. */
   sealResponse(call: Call, target: Target, response: Message): Message {
-    const { result } = response;
     if (TASK_METHODS.has(target.method)) {
-      const own = result?.get('taskId');
+      const own = response.result?.get('taskId');
       return own ? response.edit((splice) => splice.replace(own, call.request.name)) : response;
     }
-    const type = result?.get('resultType')?.string;
+    const type = response.resultType;
     const purpose = type === 'input_required' ? 'requestState' : type === 'task' ? 'taskId' : undefined;
-    const handle = purpose && result?.get(purpose);
+    const handle = purpose && response.result?.get(purpose);
     if (!purpose || !handle) return response;
     const sealed =
       purpose === 'taskId'

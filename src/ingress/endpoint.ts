@@ -82,7 +82,7 @@ export class McpEndpoint {
       }
       exchange.keepAlive();
       const answer = await pipeline.handle(call);
-      exchange.respond(answer, answer.outcome === 'rpc_error' ? statusOfCode(answer.errorCode) : 200);
+      exchange.respond(answer, statusOfCode(answer.errorCode));
     } catch (error) {
       this.refuse(exchange, Fault.from(error));
     }

@@ -126,7 +126,7 @@ export class Exchange {
       record.headers.push('content-type', JSON_TYPE, 'content-length', String(size));
     }
     record.outcome = record.status === 200 ? message.outcome : 'http_error';
-    if (message.outcome === 'rpc_error') record.errorCode = message.errorCode;
+    record.errorCode = message.errorCode;
     if (size >= LARGE_RESPONSE) this.account?.hold(size);
     this.end(body, size);
   }

@@ -36,7 +36,7 @@ function envelopeGuard(keys: readonly string[]): (object: Json | undefined) => v
 const METHOD = /^[\x21-\x7e]*$/;
 
 const guardMessage = envelopeGuard(['jsonrpc', 'id', 'method', 'params', 'result', 'error']);
-const guardMeta = envelopeGuard([META.version, META.capabilities, META.logLevel, 'progressToken']);
+const guardMeta = envelopeGuard([META.version, META.capabilities, META.clientInfo, META.logLevel, 'progressToken']);
 const guardReference = envelopeGuard(['type', 'name', 'uri']);
 const guardFilter = envelopeGuard(['resourceSubscriptions', 'taskIds']);
 const guardParams = envelopeGuard([

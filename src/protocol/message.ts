@@ -15,6 +15,7 @@ const LARGE_VALUE = 4096;
 /** One JSON-RPC message, as its bytes. */
 export class Message {
   private knownMethod: string | undefined;
+  private knownType: string | undefined;
   /** The large values that an edit left alone. */
   private checked: Spans | undefined;
 
@@ -115,12 +116,18 @@ export class Message {
     return this.json.get('result');
   }
 
+  /** Empty where there is no result, or it names no type. */
+  get resultType(): string {
+    this.knownType ??= this.result?.get('resultType')?.string ?? '';
+    return this.knownType;
+  }
+
   get error(): Json | undefined {
     return this.json.get('error');
   }
 
   get errorCode(): number | undefined {
-    return this.error?.get('code')?.number;
+    return this.outcome === 'rpc_error' ? this.error?.get('code')?.number : undefined;
   }
 
   get isRequest(): boolean {
@@ -143,7 +150,7 @@ export class Message {
 
   /** How a response ended its call. */
   get outcome(): Outcome {
-    this.knownOutcome ??= outcomeOf(this.result);
+    this.knownOutcome ??= outcomeOf(this);
     return this.knownOutcome;
   }
 
@@ -155,20 +162,18 @@ export class Message {
 
   withId(id: Id | undefined): Message {
     const { json } = this;
-    return this.edit(
-      (splice) => (id === undefined ? splice.remove(json, 'id') : splice.set(json, 'id', id)),
-      this.knownOutcome,
-    );
+    return this.edit((splice) => (id === undefined ? splice.remove(json, 'id') : splice.set(json, 'id', id)), this);
   }
 
-  /** A changed copy, or this same message when `change` changes nothing. Give the `outcome` where it is known. */
-  edit(change: (splice: Splice) => unknown, outcome?: Outcome): Message {
+  /** A changed copy, or this same message when `change` changes nothing. Saying how it ends saves a scan. */
+  edit(change: (splice: Splice) => unknown, ends?: Pick<Message, 'outcome' | 'resultType'>): Message {
     const { json } = this;
     const splice = new Splice(json);
     change(splice);
     if (!splice.changed) return this;
     const parts = splice.toParts();
-    const edited = new Message(toPieces(parts), undefined, outcome);
+    const edited = new Message(toPieces(parts), undefined, ends?.outcome);
+    edited.knownType = ends?.resultType;
     if (json.end - json.start >= LARGE_VALUE) edited.checked = keptValues(json, parts);
     return edited;
   }
@@ -196,8 +201,8 @@ function keptValues(old: Json, parts: readonly Part[]): Spans {
   return kept;
 }
 
-function outcomeOf(result: Json | undefined): Outcome {
+function outcomeOf({ result, resultType }: Message): Outcome {
   if (result === undefined) return 'rpc_error';
   if (result.get('isError')?.isTrue) return 'tool_error';
-  return result.get('resultType')?.string === 'input_required' ? 'input_required' : 'ok';
+  return resultType === 'input_required' ? 'input_required' : 'ok';
 }

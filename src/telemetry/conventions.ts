@@ -1,6 +1,5 @@
 import type { Call, CallRecord } from '../protocol/call.ts';
 import { CATALOGUE, Fault } from '../protocol/errors.ts';
-import type { Message } from '../protocol/message.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
 import { CANCELLED, INITIALIZED, KNOWN_REQUESTS, PROGRESS, ROOTS_CHANGED } from '../protocol/vocabulary.ts';
 
@@ -31,11 +30,6 @@ export function knownCode(code: number | undefined): number | undefined {
 export function listedName(record: CallRecord, method = record.method): string | undefined {
   const named = method === record.method && (method === 'tools/call' || method === 'prompts/get');
   return named && record.listed ? record.name : undefined;
-}
-
-export function endingOfReply(reply: Message): Ending {
-  const { outcome } = reply;
-  return { outcome, errorCode: outcome === 'rpc_error' ? reply.errorCode : undefined };
 }
 
 export function endingOfFailure(error: unknown, call: Call): Ending {

@@ -7,7 +7,7 @@ import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { Tally } from '../protocol/tally.ts';
 import { LISTEN } from '../protocol/vocabulary.ts';
-import { endingOfFailure, endingOfReply } from '../telemetry/conventions.ts';
+import { endingOfFailure } from '../telemetry/conventions.ts';
 import { timedOut } from './faults.ts';
 import { Health } from './health.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
@@ -83,7 +83,7 @@ export class Server {
     try {
       const response = await this.upstream.send({ ...call, cancellation, notify });
       if (!this.upstream.isOwnAnswer?.(response)) this.health.succeeded();
-      end(endingOfReply(response));
+      end(response);
       return response;
     } catch (error) {
       if (error instanceof Fault) this.judge(error, call);

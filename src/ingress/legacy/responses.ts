@@ -8,7 +8,7 @@ import { SINCE } from './era.ts';
 
 /** A modern response to the host's `request`, in the form that `version` allows. Every other byte stays. */
 export function lowerResponse(response: Message, request: Message, version: string): Message {
-  return response.edit((splice) => lower(splice, response, request, version), response.outcome);
+  return response.edit((splice) => lower(splice, response, request, version), response);
 }
 
 function lower(splice: Splice, response: Message, request: Message, version: string): void {
@@ -16,7 +16,7 @@ function lower(splice: Splice, response: Message, request: Message, version: str
   const { method } = request;
   if (!response.hasId(request.id as Json)) splice.set(json, 'id', request.id);
   if (result) {
-    if ((result.get('resultType')?.string ?? 'complete') !== 'complete') {
+    if ((response.resultType || 'complete') !== 'complete') {
       throw new Fault('server_bad_reply', `The server answered with a type of result that MCP ${version} lacks.`);
     }
     splice.remove(result, 'resultType');

@@ -25,7 +25,7 @@ export function lift(response: Message, request: Message): Message {
   const { json, result, error, errorCode } = response;
   const pages = errorCode === URL_ELICITATION_REQUIRED ? error?.get('data')?.get('elicitations')?.items : undefined;
   if (pages?.length && INTERACTIVE_METHODS.has(request.method)) return askToVisit(request, pages);
-  return response.edit((splice) => {
+  const change = (splice: Splice) => {
     splice.set(json, 'id', request.id);
     if (errorCode === RESOURCE_NOT_FOUND) splice.set(error as Json, 'code', INVALID_PARAMS);
     if (!result) return;
@@ -35,7 +35,9 @@ export function lift(response: Message, request: Message): Message {
     // A host that read it would refuse to call a tool that the gateway runs as a task for it.
     if (request.method === 'tools/list')
       for (const tool of result.get('tools')?.items ?? []) splice.remove(tool, 'execution');
-  });
+  };
+  const outcome = response.outcome === 'input_required' ? 'ok' : response.outcome;
+  return response.edit(change, result && { outcome, resultType: 'complete' });
 }
 
 /** The result of `initialize`, as the response to `server/discover`. */
