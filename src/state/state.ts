@@ -75,7 +75,7 @@ export class State {
   async close(): Promise<void> {
     this.tables.close();
     await this.leases.close();
-    this.mailbox.close();
+    await this.mailbox.close();
     await this.store.close();
   }
 

@@ -39,8 +39,8 @@ export interface Store {
 
   /** Reaches the replicas that are listening now, this one included. It may be lost. `false`: certainly no one heard. */
   publish(channel: string, message: Buffer): Promise<boolean>;
-  /** Holds across reconnections, until the returned function is called. */
-  subscribe(channel: string, listener: (message: Buffer) => void): () => void;
+  /** Holds across reconnections, until the returned function is called. That resolves after the last message. */
+  subscribe(channel: string, listener: (message: Buffer) => void): () => Promise<void>;
 
   /** What and where it is, and what about its set-up could lose state. */
   describe(): Promise<{ summary: string; warnings: string[] }>;

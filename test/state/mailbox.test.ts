@@ -97,6 +97,22 @@ describe.skipIf(!hasRedis)('a box on another replica', () => {
     expect(seen.join()).not.toMatch(new RegExp(`confidential|${address.split('.')[1]}`));
   });
 
+  test('leaves a sender in no doubt when its replica closes as the message is sent', async () => {
+    const sender = (await open())[0];
+    for (let turns = 0; turns < 6; turns++) {
+      const holder = await replica({ redis: redis.url });
+      const handler = vi.fn();
+      const { address } = holder.mailbox.open(handler);
+      const outcome = sender.mailbox.send(address, bytes(1)).then(
+        () => 'handled',
+        ({ details }) => (details.unsent ? 'unsent' : 'unknown'),
+      );
+      for (let i = 0; i < turns; i++) await new Promise(setImmediate);
+      await holder.close();
+      expect(await outcome).toBe(handler.mock.calls.length > 0 ? 'handled' : 'unsent');
+    }
+  });
+
   test('is gone within seconds of its replica dying or hanging', async () => {
     const [sender, dead] = await open();
     const { address } = dead.mailbox.open(() => {});

@@ -101,9 +101,9 @@ export class EmbeddedStore implements Store {
     return this.channels.listenerCount(`#${channel}`) > 0;
   }
 
-  subscribe(channel: string, listener: (message: Buffer) => void): () => void {
+  subscribe(channel: string, listener: (message: Buffer) => void): () => Promise<void> {
     this.channels.on(`#${channel}`, listener);
-    return () => this.channels.off(`#${channel}`, listener);
+    return async () => void this.channels.off(`#${channel}`, listener);
   }
 
   async describe(): Promise<{ summary: string; warnings: string[] }> {

@@ -68,10 +68,10 @@ export class Mailbox {
     return this.watches.add(replicaOf(address), address, onGone);
   }
 
-  close(): void {
+  close(): Promise<void> {
     this.boxes.handlers.clear();
     this.watches.close();
-    this.wire.close();
+    return this.wire.close();
   }
 
   private async transfer(address: string, bytes: Buffer): Promise<boolean> {

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Directory } from '../../protocol/directory.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
+import { Roster } from '../../protocol/roster.ts';
 import { type Keys, randomId } from '../keys.ts';
 import type { Store } from '../store.ts';
 
@@ -26,8 +27,9 @@ interface Batch {
 export class Wire<Question> {
   readonly replica = randomId();
   private readonly waiting = new Directory<number, (answer: unknown) => void>();
+  private readonly answering = new Roster<Promise<void>>();
   private readonly batches = new Map<string, Batch>();
-  private readonly unsubscribe: () => void;
+  private readonly unsubscribe: () => Promise<void>;
   private lastId = 0;
 
   constructor(
@@ -61,8 +63,10 @@ export class Wire<Question> {
     }
   }
 
-  close(): void {
-    this.unsubscribe();
+  /** Answers every question whose sender was told that it was heard. Silence would leave unknown whether a call ran. */
+  async close(): Promise<void> {
+    await this.unsubscribe();
+    await Promise.all(this.answering);
   }
 
   private post(replica: string, envelope: Envelope<Question>, bytes: Buffer = NO_BYTES): Promise<boolean> {
@@ -90,7 +94,9 @@ export class Wire<Question> {
     const frames = this.keys.openBytes(PURPOSE, this.replica, sealed) ?? NO_BYTES;
     for (let at = 0, end = 0; at < frames.length; at = end) {
       end = at + frames.readUInt32BE(at);
-      void this.receive(frames.subarray(at + LENGTH_BYTES, end));
+      const answered = this.receive(frames.subarray(at + LENGTH_BYTES, end));
+      const place = this.answering.add(answered);
+      void answered.finally(() => this.answering.remove(place));
     }
   }
 

@@ -103,7 +103,7 @@ export class RedisStore implements Store {
     return heard > 0 || this.redis.client.isCluster;
   }
 
-  subscribe(channel: string, listener: (message: Buffer) => void): () => void {
+  subscribe(channel: string, listener: (message: Buffer) => void): () => Promise<void> {
     this.subscriber ??= new Subscriber(this.connect(undefined, this.redis.client));
     return this.subscriber.add(this.channel(channel), listener);
   }

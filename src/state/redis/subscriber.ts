@@ -8,23 +8,30 @@ export class Subscriber {
   /** Resolves when Redis has confirmed every subscription so far, and rejects if it has not. */
   confirmed: Promise<unknown>;
   private readonly channels = new EventEmitter().setMaxListeners(0);
+  /** Until Redis has ended a subscription, it tells publishers that they were heard. */
+  private readonly leaving = new Set<{ channel: string; listener(message: Buffer): void }>();
   private readonly timer: NodeJS.Timeout;
 
   constructor(private readonly connection: Connection) {
     this.confirmed = connection.attempted;
     connection.client.on('messageBuffer', (channel: Buffer, message: Buffer) => {
-      this.channels.emit(channel.toString(), message);
+      const name = channel.toString();
+      this.channels.emit(name, message);
+      for (const leaver of this.leaving) if (leaver.channel === name) leaver.listener(message);
     });
     connection.client.on('ready', () => this.renew());
     // Subscribing again mends an attempt that failed, and exposes a connection that died in silence.
     this.timer = setInterval(() => this.renew(), CHECK_MS).unref();
   }
 
-  add(channel: string, listener: (message: Buffer) => void): () => void {
+  add(channel: string, listener: (message: Buffer) => void): () => Promise<void> {
     if (this.channels.on(channel, listener).listenerCount(channel) === 1) this.request([channel]);
-    return () => {
+    return async () => {
       if (this.channels.off(channel, listener).listenerCount(channel) > 0) return;
-      this.connection.run('unsubscribe', (client) => client.unsubscribe(channel)).catch(() => {});
+      const leaver = { channel, listener };
+      this.leaving.add(leaver);
+      await this.connection.run('unsubscribe', (client) => client.unsubscribe(channel)).catch(() => {});
+      this.leaving.delete(leaver);
     };
   }
 
