@@ -33,6 +33,11 @@ export function join(pieces: readonly Buffer[]): Buffer {
   return pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
 }
 
+/** A copy for keeping. A small buffer is a slice of a pool of 8 KiB, all of which would stay with it. */
+export function unpooled(bytes: Buffer): Buffer {
+  return Buffer.from(Uint8Array.from(bytes).buffer);
+}
+
 function copy(parts: readonly Part[], first: number, end: number, size: number): Buffer {
   const bytes = Buffer.allocUnsafe(size);
   for (let i = first, at = 0; i < end; i++) {

@@ -6,6 +6,8 @@ const Timeout = setTimeout(() => {}).constructor;
 
 process.on('SIGUSR2', () => {
   globalThis.gc();
+  // The buffers that one collection finds dead are still counted until the next.
+  globalThis.gc();
   const { heapUsed, external, rss } = process.memoryUsage();
   const counts = process.env.COUNT_OBJECTS && { timers: queryObjects(Timeout), sockets: queryObjects(Socket) };
   const peakRss = process.resourceUsage().maxRSS * 1024;

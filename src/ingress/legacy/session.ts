@@ -1,6 +1,7 @@
 import type { Call, Notify } from '../../protocol/call.ts';
 import { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
+import { unpooled } from '../../protocol/pieces.ts';
 import { toBytes } from '../../protocol/splice.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
 import { LOG, LOG_LEVELS, META } from '../../protocol/vocabulary.ts';
@@ -34,7 +35,7 @@ export class Session implements Ticket {
   static open(keys: Keys, id: string, callerKey: string, endpoint: string): Session | undefined {
     const contents = keys.open(PURPOSE, JSON.stringify([callerKey, endpoint]), id);
     if (!contents) return undefined;
-    const [name, issuedAt, version, capabilities, clientInfo] = Json.read(contents).items;
+    const [name, issuedAt, version, capabilities, clientInfo] = Json.read(unpooled(contents)).items;
     const profile = { version: version?.string, capabilities, clientInfo } as Profile;
     return new Session(id, callerKey, endpoint, name?.string as string, issuedAt?.number as number, profile);
   }
@@ -56,7 +57,7 @@ export class Session implements Ticket {
     return request.edit((splice) => {
       splice.remove(params, 'task');
       if (request.meta || !takesStreams) return splice.merge(json, ['params', '_meta'], this.meta(takesStreams));
-      this.streamingMeta ??= toBytes(this.meta(true));
+      this.streamingMeta ??= unpooled(toBytes(this.meta(true)));
       return splice.merge(json, ['params'], { _meta: this.streamingMeta });
     });
   }
