@@ -17,4 +17,11 @@ export default async function callers(rig, compare) {
       tokens,
     }),
   ]);
+
+  const fastify = await rig.fastify(server.url);
+  const crowd = { tokens, connections: 900 };
+  await compare('10,000 users on 900 connections', [
+    load('Fastify', fastify, rig.call(fastify.url), crowd),
+    load('Portico', crowded, rig.call(crowded.endpoint('wiki')), { ...crowd, against: 'Fastify' }),
+  ]);
 }
