@@ -10,8 +10,8 @@ const SAMPLE_MS = 50;
 const LATE_SAMPLES = 2;
 /** A loop that is late with fewer requests than this is short of a processor, and refusing them would not help. */
 const CROWD = 32;
-/** Under overload, the part of the longest delay that a turn of the loop should take. */
-const TURN_SHARE = 0.1;
+/** Under overload, the part of the longest delay that a turn should take. In longer ones, calls outlive collections. */
+const TURN_SHARE = 0.03;
 /** Overload is over when nothing has been refused for this long. */
 const CALM_MS = 1000;
 /**

@@ -40,30 +40,30 @@ test('a machine that is slow with few requests sheds nothing', () => {
 });
 
 test('lasting overload is shed with 503 and Retry-After, while each turn still admits its share', async () => {
-  expect(turns(6, 1000, 0.5)).toEqual([0, 0, 0, 968, 950, 950]);
+  expect(turns(6, 4000, 0.125)).toEqual([0, 0, 0, 3968, 3940, 3940]);
   expect(response.writeHead).toHaveBeenLastCalledWith(503, expect.arrayContaining(['retry-after', '1']));
   expect(JSON.parse(response.end.mock.lastCall[0]).error.message).toContain('did not run the call');
-  expect(await registry.metrics()).toContain('portico_shed_requests_total 2868');
+  expect(await registry.metrics()).toContain('portico_shed_requests_total 11848');
   expect(warn).toHaveBeenCalledTimes(1);
 });
 
 test('calls that fill the loop only to find their server full are shed before they are read', () => {
   const wasteful = () => {
     for (let i = 0; i < 100; i++) shedding.noteWaste();
-    return turn(200, 0.5);
+    return turn(200, 0.125);
   };
-  expect(Array.from({ length: 6 }, wasteful).at(-1)).toBe(150);
+  expect(Array.from({ length: 6 }, wasteful).at(-1)).toBe(140);
 });
 
 test('refusals go out at a bounded pace, and all of them in the end', () => {
-  const refused = turns(6, 1000, 0.5).reduce((a, b) => a + b);
+  const refused = turns(6, 4000, 0.125).reduce((a, b) => a + b);
   expect(response.end).toHaveBeenCalledTimes(3 * 32);
-  turns(60, 40, 0.5);
+  turns(60, 40, 0.125);
   expect(response.end.mock.calls.length).toBeGreaterThanOrEqual(refused);
 });
 
 test('a burst is served whole again once the overload is over', () => {
-  turns(4, 1000, 0.5);
-  turns(60, 40, 0.5);
-  expect(turn(1000, 0.5)).toBe(0);
+  turns(4, 4000, 0.125);
+  turns(60, 40, 0.125);
+  expect(turn(4000, 0.125)).toBe(0);
 });
