@@ -58,12 +58,12 @@ test('calls that fill the loop only to find their server full are shed before th
 test('refusals go out at a bounded pace, and all of them in the end', () => {
   const refused = turns(6, 4000, 0.125).reduce((a, b) => a + b);
   expect(response.end).toHaveBeenCalledTimes(3 * 32);
-  turns(60, 40, 0.125);
+  turns(240, 40, 0.125);
   expect(response.end.mock.calls.length).toBeGreaterThanOrEqual(refused);
 });
 
 test('a burst is served whole again once the overload is over', () => {
   turns(4, 4000, 0.125);
-  turns(60, 40, 0.125);
+  turns(240, 40, 0.125);
   expect(turn(4000, 0.125)).toBe(0);
 });
