@@ -56,17 +56,21 @@ export function stringEnd(bytes: Buffer, words: DataView, start: number): number
 /** Walks eight bytes at a time, for as long as each quote among them is certainly text. */
 function textEnd(words: DataView, start: number, last: number): number {
   let at = start;
-  for (; at <= last; at += 8) {
-    const first = matches(words.getInt32(at, true), QUOTES);
-    const second = matches(words.getInt32(at + 4, true), QUOTES);
-    if ((first | second) !== 0 && ((first & ~escaped(words, at)) | (second & ~escaped(words, at + 4))) !== 0) break;
-  }
+  while (at <= last && isText(words, at) && isText(words, at + 4)) at += 8;
   return at;
 }
 
-/** The top bit of each of the four bytes at `at` that follows exactly one backslash. */
-function escaped(words: DataView, at: number): number {
-  return matches(words.getInt32(at - 1, true), BACKSLASHES) & ~matches(words.getInt32(at - 2, true), BACKSLASHES);
+/** Whether each quote among the four bytes at `at` follows exactly one backslash. In doubt, it says no. */
+function isText(words: DataView, at: number): boolean {
+  const quotes = suspects(words.getInt32(at, true), QUOTES);
+  if (quotes === 0) return true;
+  const escaped = matches(words.getInt32(at - 1, true), BACKSLASHES);
+  return (quotes & (~escaped | suspects(words.getInt32(at - 2, true), BACKSLASHES))) === 0;
+}
+
+/** As `matches` for a pattern in ASCII, and cheaper, since it may also mark a byte that follows a match. */
+function suspects(word: number, pattern: number): number {
+  return ((word ^ pattern) - 0x01010101) & ~word & 0x80808080;
 }
 
 /** The top bit of each byte in which two words are equal. */

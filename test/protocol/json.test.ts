@@ -55,7 +55,7 @@ describe('the scanner', () => {
 
   test('finds the end of a long string, wherever its escapes fall', () => {
     const run = fc.oneof(
-      fc.constantFrom('"', '\\', '\n', 'é', '\\"'),
+      fc.constantFrom('"', '\\', '\n', 'é', '#', ']', '\\"'),
       fc.nat(1200).map((length) => 'a'.repeat(length)),
     );
     holds(fc.array(run, { maxLength: 30 }), (runs) => {
