@@ -1,9 +1,13 @@
+import { randomBytes } from 'node:crypto';
+
 export const SIZES = { '64KB': 64_000, '1MB': 1_000_000, '8MB': 8_000_000 };
+export const SHAPES = { base64: 'base64', string: 'prose', values: 'small values' };
 
 const WORDS = 'the quarterly "report" lists\tcafé orders by region and\nflags late invoices for review'.split(' ');
 
-/** About `bytes` of JSON: prose with the odd escape in one `string`, or many small `values`. */
+/** About `bytes` of JSON: a file in `base64`, one `string` of prose with escapes, or many small `values`. */
 export function payload(shape, bytes) {
+  if (shape === 'base64') return { text: randomBytes(bytes * 0.75).toString('base64') };
   if (shape === 'values') {
     const row = (id) => ({ id, name: `item ${id}`, price: id * 1.25, tags: ['a', 'b'], sold: id % 3 === 0 });
     return { rows: Array.from({ length: Math.ceil(bytes / 80) }, (_, id) => row(id)) };
@@ -11,7 +15,7 @@ export function payload(shape, bytes) {
   return { text: Array.from({ length: Math.ceil(bytes / 8.1) }, (_, i) => WORDS[(i * 7) % WORDS.length]).join(' ') };
 }
 
-const LARGE_TOOLS = Object.keys(SIZES).flatMap((size) => [`string-${size}`, `values-${size}`]);
+const LARGE_TOOLS = Object.keys(SIZES).flatMap((size) => Object.keys(SHAPES).map((shape) => `${shape}-${size}`));
 
 function toolOf(name) {
   const field = (description) => ({ type: 'string', description });
@@ -34,7 +38,7 @@ function resultOf(method, name, options) {
   const [shape, size] = name.split('-');
   if (!size) return { content: [{ type: 'text', text: 'hello' }] };
   const data = payload(shape, SIZES[size]);
-  return shape === 'string' ? { content: [{ type: 'text', ...data }] } : { content: [], structuredContent: data };
+  return shape === 'values' ? { content: [], structuredContent: data } : { content: [{ type: 'text', ...data }] };
 }
 
 const made = new Map();

@@ -1,7 +1,6 @@
 import { load } from '../load.js';
-import { payload, SIZES } from '../peers/results.js';
+import { payload, SHAPES, SIZES } from '../peers/results.js';
 
-const SHAPES = { string: 'one string', values: 'small values' };
 const QUERIES = { wiki: '', streaming: '&sse=1', legacy: '&sse=1&legacy=1' };
 
 export default async function sizes(rig, compare) {
@@ -37,7 +36,7 @@ export default async function sizes(rig, compare) {
 
   const [tool, against] = ['string-1MB', 'Streamed, Fastify'];
   const row = (name, request) => load(name, portico, request, { connections: 8, against });
-  await compare('A 1 MB string on other paths, 8 connections', [
+  await compare('1 MB of prose on other paths, 8 connections', [
     load(against, fastify, rig.call(`${fastify.url}?sse=1`, tool), { connections: 8 }),
     row('Streamed, Portico', rig.call(portico.endpoint('streaming'), tool)),
     row('Streamed, through `/mcp`', rig.call(portico.endpoint(), `streaming__${tool}`)),

@@ -4,8 +4,8 @@ import { promisify } from 'node:util';
 import { megabytesOf, timed } from '../load.js';
 
 const SETTLE_MS = 1500;
-/** V8 gives back what start-up left behind only after a while. */
-const IDLE_MS = 30_000;
+/** V8 gives back what start-up left behind only after a while: on Node 24, after 100 s. */
+const IDLE_MS = 120_000;
 
 export default async function start(rig, compare) {
   const mcpServers = { wiki: { url: (await rig.fixedServer()).url } };
