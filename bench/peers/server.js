@@ -59,7 +59,7 @@ function serve(request, response) {
         'content-length',
         body.reduce((sum, piece) => sum + piece.length, 0),
       );
-    response.writeHead(200, { 'content-type': streamed ? 'text/event-stream' : 'application/json' }).cork();
+    response.writeHead(200, { 'content-type': streamed ? 'text/event-stream' : 'application/json' });
     for (const piece of body) response.write(piece);
     response.end();
   });
