@@ -33,6 +33,21 @@ function behavesAsAMailbox(open) {
     await expect.poll(() => sent).toHaveBeenCalled();
   });
 
+  test('keeps each thread in order, and lets none wait for another', async () => {
+    const [sender, holder] = await open();
+    const [seen, finish] = [[], []];
+    const { address } = holder.mailbox.open((message) => {
+      seen.push(String(message));
+      return new Promise((resolve) => finish.push(resolve));
+    });
+    const sent = ['a1', 'a2', 'b1'].map((text) => sender.mailbox.send(address, bytes(text), text[0]));
+    await expect.poll(() => seen).toEqual(['a1', 'b1']);
+    finish[0]();
+    await expect.poll(() => seen).toEqual(['a1', 'b1', 'a2']);
+    for (const each of finish) each();
+    await Promise.all(sent);
+  });
+
   test('tells senders and watchers when a box has closed', async () => {
     const [sender, holder] = await open();
     const [handler, onGone, cancelled] = [vi.fn(() => new Promise(() => {})), vi.fn(), vi.fn()];

@@ -54,12 +54,12 @@ export class Mailbox {
   }
 
   /**
-   * Resolves when the box's handler has finished with the message. What this replica sends to one address is handled
-   * one at a time, in order. Rejects with `unavailable` when the box is gone; `details.unsent` then means that the
-   * handler certainly never saw the message.
+   * Resolves when the box's handler has finished with the message. What this replica sends to one address in one
+   * `thread` is handled one at a time, in order, so each message waits a round trip for the one before. Rejects with
+   * `unavailable` when the box is gone; `details.unsent` then means that the handler certainly never saw the message.
    */
-  async send(address: string, bytes: Buffer): Promise<void> {
-    const handled = await this.inTurn(address, () => this.transfer(address, bytes));
+  async send(address: string, bytes: Buffer, thread = ''): Promise<void> {
+    const handled = await this.inTurn(`${address} ${thread}`, () => this.transfer(address, bytes));
     if (!handled) throw Fault.from(new Error('The handler of a mailbox failed.'));
   }
 

@@ -90,8 +90,10 @@ export class Relay {
         if (outcome instanceof Fault) reject(outcome);
         else resolve(outcome);
       };
+      // A cancellation must follow its call, and no call need wait for another.
+      const post = (frame: Buffer) => mailbox.send(address, frame, replyTo);
       const cancel = (reason: Fault) => {
-        mailbox.send(address, writeFrame({ is: 'cancel', replyTo })).catch(() => {});
+        post(writeFrame({ is: 'cancel', replyTo })).catch(() => {});
         end(reason);
       };
       const replies = mailbox.open((frame) => {
@@ -102,7 +104,7 @@ export class Relay {
       const replyTo = replies.address;
       cancellation.on(cancel);
       const head = { is: 'call', replyTo, caller: caller.key, session, credential } as const;
-      mailbox.send(address, writeFrame(head, call.request)).then(
+      post(writeFrame(head, call.request)).then(
         () => {
           if (open) unwatch = mailbox.watch(mailbox.beside(address, replyTo), () => end(holderLost(name)));
         },
