@@ -73,6 +73,7 @@ export class Exchange {
       session,
       paramHeaders,
       credential: undefined,
+      connection: undefined,
       cancellation,
       account,
       record,

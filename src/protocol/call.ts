@@ -42,7 +42,7 @@ export interface Call {
   /** Headers that authenticate this call to its server. */
   readonly credential: HeaderFields | undefined;
   /** Names the caller's account at the server, where they connected one. No session outlives it. */
-  readonly connection?: string | undefined;
+  readonly connection: string | undefined;
   readonly cancellation: Cancellation;
   readonly account: Account;
   readonly record: CallRecord;
@@ -138,6 +138,7 @@ export function ownCall(request: Message, account: Account, cancellation = new C
     session: undefined,
     paramHeaders: {},
     credential: undefined,
+    connection: undefined,
     cancellation,
     account,
     record: new CallRecord('', '', ''),
