@@ -2,25 +2,29 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 
-const EVERYWHERE = ['protocol', 'net', 'telemetry'];
+/** These do no I/O of their own toward peers, and import only each other. */
+const FOUNDATION = ['protocol', 'json', 'runtime'];
+const EVERYWHERE = [...FOUNDATION, 'net', 'telemetry'];
+const STATE = ['state', 'cluster'];
 const MAY_IMPORT = {
-  admin: ['gateway', 'policy', 'upstream', 'auth', 'state'],
-  account: ['auth', 'policy', 'upstream', 'state'],
-  ingress: ['auth', 'gateway', 'state'],
-  auth: ['state'],
-  gateway: ['policy', 'upstream', 'state'],
-  policy: ['state'],
-  upstream: ['state'],
-  state: [],
-  net: [],
-  config: [],
-  telemetry: [],
+  admin: ['gateway', 'catalog', 'policy', 'upstream', 'auth', ...STATE],
+  account: ['auth', 'oauth-server', 'pages', 'policy', 'upstream', 'credentials', ...STATE],
+  ingress: ['auth', 'gateway', ...STATE],
+  'oauth-server': ['auth', 'pages', ...STATE],
+  auth: STATE,
+  gateway: ['catalog', 'policy', 'upstream', ...STATE],
+  catalog: ['gateway', 'upstream', ...STATE],
+  policy: STATE,
+  credentials: ['upstream', ...STATE],
+  upstream: STATE,
+  state: STATE,
+  cluster: STATE,
 };
 const IMPORT = /(?:(?:import|export)\s+(type\s+)?[^'";]*?from\s*|import\s*\(?\s*)'(\.[^']+)'/g;
 
 function allowed(from, to, typeOnly) {
   if (from === to || from === 'cli' || from === 'app.ts') return true;
-  if (from === 'protocol') return false;
+  if (FOUNDATION.includes(from)) return FOUNDATION.includes(to);
   return EVERYWHERE.includes(to) || (to === 'config' && typeOnly) || Boolean(MAY_IMPORT[from]?.includes(to));
 }
 

@@ -1,7 +1,7 @@
 // The limit of Portico's libraries: bytes from Node's HTTP server to undici and back, batched as Portico batches them.
 import { createServer } from 'node:http';
 import { Pool } from 'undici';
-import { afterReads } from '../../dist/net/after-reads.js';
+import { afterReads } from '../../dist/runtime/after-reads.js';
 
 const { PORT, UPSTREAM } = process.env;
 const pool = new Pool(UPSTREAM, { headersTimeout: 0, bodyTimeout: 0 });

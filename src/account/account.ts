@@ -1,13 +1,13 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { SLUG } from '../auth/resources.ts';
-import type { SignIn } from '../auth/server/sign-in.ts';
-import type { SigningKeys } from '../auth/signing-keys.ts';
+import type { SigningKeys } from '../auth/tokens/signing-keys.ts';
 import type { Config } from '../config/schema/config.ts';
+import { IDENTITY_PATH } from '../credentials/sources/identity.ts';
+import { addressesOf, CONNECTIONS_PATH, clientMetadata } from '../credentials/sources/oauth/urls.ts';
 import { metadataUrls } from '../net/discovery.ts';
+import type { SignIn } from '../oauth-server/sign-in.ts';
 import type { Caller } from '../protocol/call.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
-import { IDENTITY_PATH } from '../upstream/credentials/identity.ts';
-import { addressesOf, CONNECTIONS_PATH, clientMetadata } from '../upstream/credentials/oauth/addresses.ts';
 import type { Registry } from '../upstream/registry.ts';
 import { connectionRoutes } from './connections.ts';
 import { SCHEMAS } from './route-schemas.ts';

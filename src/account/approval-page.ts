@@ -1,7 +1,7 @@
 import type { FastifyPluginAsync } from 'fastify';
-import { html } from '../auth/server/html.ts';
-import { csrfField, field, Notice, type Page, row, sendPage, servePages } from '../auth/server/page.ts';
-import type { Person, SignIn } from '../auth/server/sign-in.ts';
+import type { Person, SignIn } from '../oauth-server/sign-in.ts';
+import { html } from '../pages/html.ts';
+import { csrfField, field, Notice, type Page, row, sendPage, servePages } from '../pages/page.ts';
 import { APPROVAL_PATH, Approvals, type Proposal } from '../policy/approvals/approvals.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';

@@ -1,8 +1,8 @@
-import { html } from '../auth/server/html.ts';
-import { csrfField, type Page, row } from '../auth/server/page.ts';
-import type { Person } from '../auth/server/sign-in.ts';
-import { addressesOf } from '../upstream/credentials/oauth/addresses.ts';
-import type { Connection } from '../upstream/credentials/oauth/connections.ts';
+import type { Connection } from '../credentials/sources/oauth/connections.ts';
+import { addressesOf } from '../credentials/sources/oauth/urls.ts';
+import type { Person } from '../oauth-server/sign-in.ts';
+import { html } from '../pages/html.ts';
+import { csrfField, type Page, row } from '../pages/page.ts';
 
 export interface Row {
   readonly server: string;

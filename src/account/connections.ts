@@ -1,11 +1,11 @@
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
-import { field, Notice, sendPage, servePages } from '../auth/server/page.ts';
-import type { Person } from '../auth/server/sign-in.ts';
+import { PerUser } from '../credentials/connect/per-user.ts';
+import { Declined } from '../credentials/faults.ts';
+import { CONNECTIONS_PATH } from '../credentials/sources/oauth/urls.ts';
+import type { Person } from '../oauth-server/sign-in.ts';
+import { field, Notice, sendPage, servePages } from '../pages/page.ts';
 import type { Caller } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
-import { Declined } from '../upstream/credentials/faults.ts';
-import { CONNECTIONS_PATH } from '../upstream/credentials/oauth/addresses.ts';
-import { PerUser } from '../upstream/credentials/oauth/per-user.ts';
 import type { Server } from '../upstream/server.ts';
 import type { AccountParts } from './account.ts';
 import { connectionsPage, connectPage } from './connection-views.ts';

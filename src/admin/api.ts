@@ -1,7 +1,7 @@
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
 import type { ZodType } from 'zod';
-import { digest, hasDigest } from '../protocol/digest.ts';
 import { Fault } from '../protocol/errors.ts';
+import { digest, hasDigest } from '../runtime/digest.ts';
 import type { Log } from '../telemetry/log.ts';
 
 const LONGEST_FORWARDED = 256;

@@ -2,9 +2,9 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
 import { randomId } from '../state/keys.ts';
-import type { Store } from '../state/store.ts';
+import type { Store } from '../state/store/store.ts';
 import type { Registry } from '../upstream/registry.ts';
-import type { Checkups } from './checkups.ts';
+import type { Checkups } from './server-probe.ts';
 
 const KEY = 'replicas';
 const NAME = `${hostname()}:${process.pid}`;

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { ServerEntry } from '../config/schema/servers.ts';
 import type { Server } from '../upstream/server.ts';
 import type { AdminParts } from './admin.ts';
-import type { Checkups } from './checkups.ts';
 import { health, type Replicas } from './replicas.ts';
+import type { Checkups } from './server-probe.ts';
 
 const REDACTED = '(hidden)';
 

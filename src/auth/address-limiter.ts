@@ -1,8 +1,8 @@
 import rateLimit, { type FastifyRateLimitStore } from '@fastify/rate-limit';
 import Fastify, { type FastifyRequest } from 'fastify';
 import { UNCOMPILED } from '../net/uncompiled.ts';
+import { lazily } from '../runtime/lazy.ts';
 import type { SharedCounter } from '../state/counter.ts';
-import { lazily } from './lazily.ts';
 
 /** Counts one event. Resolves with the milliseconds left of the window if the address is over its limit, or with 0. */
 export type AddressLimiter = (address: string) => Promise<number>;

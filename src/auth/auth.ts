@@ -10,12 +10,12 @@ import { Challenges } from './challenges.ts';
 import { FailureLimit } from './failure-limit.ts';
 import { metadataRoutes } from './metadata.ts';
 import { AuthMetrics } from './metrics.ts';
-import { OwnTokens } from './own-tokens.ts';
-import type { Revocation } from './revocation.ts';
-import { Revocations } from './revocations.ts';
-import type { Admission } from './verdict.ts';
-import { VerdictCache } from './verdict-cache.ts';
-import { Verifier } from './verifier.ts';
+import type { Revocation } from './revocations/revocation.ts';
+import { Revocations } from './revocations/revocation-list.ts';
+import { OwnTokens } from './tokens/own-tokens.ts';
+import type { Admission } from './tokens/verdict.ts';
+import { VerdictCache } from './tokens/verdict-cache.ts';
+import { Verifier } from './tokens/verifier.ts';
 
 export interface AuthParts {
   config: Pick<Config, 'auth' | 'publicUrl'>;

@@ -3,12 +3,12 @@ import type { Fault } from '../protocol/errors.ts';
 import type { Challenges } from './challenges.ts';
 import type { FailureLimit } from './failure-limit.ts';
 import type { AuthMetrics } from './metrics.ts';
-import { Refusal } from './refusal.ts';
 import { EVERY_ENDPOINT } from './resources.ts';
-import type { Revocations } from './revocations.ts';
-import type { Admission, Verdict } from './verdict.ts';
-import { VerdictCache } from './verdict-cache.ts';
-import type { Verifier } from './verifier.ts';
+import type { Revocations } from './revocations/revocation-list.ts';
+import { Refusal } from './tokens/token-rejection.ts';
+import type { Admission, Verdict } from './tokens/verdict.ts';
+import { VerdictCache } from './tokens/verdict-cache.ts';
+import type { Verifier } from './tokens/verifier.ts';
 
 export interface AuthenticatorParts {
   admissions: VerdictCache<Admission>;

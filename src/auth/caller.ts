@@ -1,5 +1,5 @@
 import type { Caller } from '../protocol/call.ts';
-import { digest } from '../protocol/digest.ts';
+import { digest } from '../runtime/digest.ts';
 
 export type Claims = Readonly<Record<string, unknown>>;
 

@@ -1,6 +1,6 @@
 import { Fault } from '../protocol/errors.ts';
-import type { Refusal } from './refusal.ts';
 import { metadataUrl } from './resources.ts';
+import type { Refusal } from './tokens/token-rejection.ts';
 
 /** The `WWW-Authenticate` values of RFC 6750 §3, which point hosts to the metadata (RFC 9728 §5.1). */
 export class Challenges {

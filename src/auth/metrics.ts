@@ -1,7 +1,7 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
-import { gauge, gaugeBy } from '../telemetry/gauges.ts';
-import { type Reason, Refusal } from './refusal.ts';
-import type { Verdict } from './verdict.ts';
+import { gauge, gaugeBy } from '../telemetry/metrics/gauges.ts';
+import { type Reason, Refusal } from './tokens/token-rejection.ts';
+import type { Verdict } from './tokens/verdict.ts';
 
 export interface AuthReadings {
   verdicts(): number;

@@ -1,13 +1,13 @@
-import { checkIssuer, type Finding } from '../auth/check-issuer.ts';
-import { PATHS } from '../auth/server/paths.ts';
+import { checkIssuer, type Finding } from '../auth/issuers/check-issuer.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Outbound } from '../net/outbound.ts';
-import { describeStore } from '../state/describe.ts';
+import { PATHS } from '../oauth-server/paths.ts';
+import { describeStore } from '../state/store/describe.ts';
 import { hideSecrets, reasonOf } from '../telemetry/error-summary.ts';
-import { checkServer } from './check-server.ts';
+import { type Rehearsal, rehearse } from './check/dry-run.ts';
+import { checkServer } from './check/server.ts';
 import { type ConfigOption, configFileOf } from './config-file.ts';
-import { type Rehearsal, rehearse } from './rehearsal.ts';
 
 type Check = [subject: string, findings: Promise<Finding[]> | Finding[]];
 
@@ -72,7 +72,7 @@ async function checkLogin(config: Config, outbound: Outbound): Promise<Finding[]
   const uri = config.publicUrl + PATHS.callback;
   const mend = `Register this redirect URI there: ${uri}`;
   try {
-    const { LoginProvider } = await import('../auth/server/login/provider.ts');
+    const { LoginProvider } = await import('../oauth-server/login/provider.ts');
     await LoginProvider.connect(login, uri, outbound.guarded([login.issuer]));
     return [{ ok: true, found: `People sign in at ${login.issuer}.`, mend }];
   } catch (error) {

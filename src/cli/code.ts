@@ -1,4 +1,4 @@
-import { OneTimeCodes } from '../auth/server/one-time-codes.ts';
+import { OneTimeCodes } from '../oauth-server/login/one-time-codes.ts';
 import { type ConfigOption, configOf } from './config-file.ts';
 import { withState } from './with-state.ts';
 

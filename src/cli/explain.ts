@@ -1,13 +1,13 @@
 import { statedCaller } from '../admin/stated-caller.ts';
 import { slugOf } from '../config/slug.ts';
+import { Json } from '../json/json.ts';
+import { toBytes } from '../json/splice.ts';
 import { type Explanation, explain, WITHOUT_RULES } from '../policy/rules/explanation.ts';
 import { Rules } from '../policy/rules/rules.ts';
 import { NO_MATCH } from '../policy/rules/steps.ts';
 import { useOf } from '../policy/selector.ts';
 import type { Target } from '../protocol/call.ts';
 import { methodTarget } from '../protocol/call.ts';
-import { Json } from '../protocol/json.ts';
-import { toBytes } from '../protocol/splice.ts';
 import { type ConfigOption, configOf } from './config-file.ts';
 
 const KINDS = ['tool', 'prompt', 'resource', 'method'] as const;

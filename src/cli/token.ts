@@ -1,8 +1,8 @@
-import { mintToken } from '../auth/mint.ts';
+import { mintToken } from '../auth/tokens/mint.ts';
 import { duration, scope } from '../config/schema/units.ts';
-import { parseWith } from '../config/schema-problems.ts';
 import { ConfigError, sentenceOf } from '../config/source.ts';
 import type { Problem } from '../config/tree.ts';
+import { parseWith } from '../config/validation/schema-problems.ts';
 import { loadKeys } from '../state/state-dir.ts';
 import { type ConfigOption, configOf } from './config-file.ts';
 

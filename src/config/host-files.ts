@@ -1,6 +1,6 @@
-import { keysAt } from './outline.ts';
-import { intendedKey } from './schema-problems.ts';
 import { isMapping, type Mapping, mappingOf, type Path, type Problem } from './tree.ts';
+import { keysAt } from './validation/outline.ts';
+import { intendedKey } from './validation/schema-problems.ts';
 
 /** Keys that mean something to a host or an editor, and nothing to a gateway. */
 const HOST_KEYS = new Set(['$schema', 'globalShortcut', 'preferences', 'isUsingBuiltInNodeForMcp']);

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { crossCheck, unknownServers } from './cross-checks.ts';
 import { adoptHostFile } from './host-files.ts';
 import { type Config, configSchema } from './schema/config.ts';
-import { parseWith } from './schema-problems.ts';
 import { slugOf } from './slug.ts';
 import { ConfigError, Source, sentenceOf } from './source.ts';
 import { formatPath, isMapping, type Mapping, mappingOf, type Problem, valueAt } from './tree.ts';
+import { crossCheck, unknownServers } from './validation/cross-checks.ts';
+import { parseWith } from './validation/schema-problems.ts';
 import { resolveValues, workspaceOf } from './values.ts';
 
 export interface LoadOptions {

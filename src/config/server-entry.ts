@@ -1,11 +1,11 @@
 import { adoptEntry } from './host-files.ts';
-import { isFilePath } from './outline.ts';
 import { type ServerEntry, server } from './schema/servers.ts';
-import { parseWith } from './schema-problems.ts';
-import { checkName, checkServer } from './server-checks.ts';
 import { slugOf } from './slug.ts';
 import { sentenceOf } from './source.ts';
 import { isMapping, mappingOf, mapScalars, type Problem } from './tree.ts';
+import { isFilePath } from './validation/outline.ts';
+import { parseWith } from './validation/schema-problems.ts';
+import { checkName, checkServer } from './validation/server-checks.ts';
 
 export type ParsedEntry = { slug: string; entry: ServerEntry } | { problems: string[] };
 

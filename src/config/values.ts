@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { basename, dirname, resolve, sep } from 'node:path';
-import { isFilePath, typesAt } from './outline.ts';
 import type { Source } from './source.ts';
 import { mapScalars, type Path, type Problem, valueAt } from './tree.ts';
+import { isFilePath, typesAt } from './validation/outline.ts';
 
 /** `${VAR}`, `${VAR:-default}` and Cursor's `${env:VAR}`. A second `$` in front keeps the rest as it is. */
 const REFERENCE = /\$(\$?)\{(?:env:)?([A-Za-z_]\w*|\/)(?::-([^}]*))?\}/g;

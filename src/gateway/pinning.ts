@@ -1,20 +1,20 @@
+import type { Catalogue, Witness } from '../catalog/catalog.ts';
+import type { Listing } from '../catalog/fetch-list.ts';
+import type { Changes } from '../catalog/invalidation.ts';
+import { ServerError } from '../catalog/server-error.ts';
+import type { Json } from '../json/json.ts';
 import { Pins, type Review } from '../policy/pins/pins.ts';
 import { instructionsIn, type Version, versionOf } from '../policy/pins/versions.ts';
-import type { ByteBudget } from '../protocol/budget.ts';
 import { type Call, capabilitiesOf, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
-import type { Json } from '../protocol/json.ts';
-import { isListMethod, LIST_CHANGES, LISTS } from '../protocol/vocabulary.ts';
+import { isListMethod, LIST_CHANGES, LISTS } from '../protocol/methods.ts';
+import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
-import type { Table } from '../state/table.ts';
+import type { Table } from '../state/tables/table.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Registry } from '../upstream/registry.ts';
 import type { Server } from '../upstream/server.ts';
-import type { Catalogue, Witness } from './catalogue.ts';
-import type { Changes } from './changes.ts';
-import type { Listing } from './listing.ts';
-import { ServerError } from './server-error.ts';
-import { isStandIn } from './view.ts';
+import { isStandIn } from './routing/view.ts';
 
 const PINNED_METHODS = ['tools/list', 'prompts/list', 'server/discover'] as const;
 const NOTIFICATIONS: Partial<Record<Version['kind'], string>> = {

@@ -1,17 +1,17 @@
+import type { Catalogue } from '../catalog/catalog.ts';
+import type { Json } from '../json/json.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Explanation, explain } from '../policy/rules/explanation.ts';
 import { mayAllow } from '../policy/rules/steps.ts';
 import { useOf } from '../policy/selector.ts';
-import type { ByteBudget } from '../protocol/budget.ts';
 import { type Call, type Caller, NOBODY, ownCall, ownRequest, type Target } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Item } from '../protocol/item.ts';
-import type { Json } from '../protocol/json.ts';
-import { LISTS, type ListMethod } from '../protocol/vocabulary.ts';
+import { LISTS, type ListMethod } from '../protocol/methods.ts';
+import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { Server } from '../upstream/server.ts';
-import type { Catalogue } from './catalogue.ts';
-import type { Endpoints } from './endpoints.ts';
-import { View } from './view.ts';
+import type { Endpoints } from './routing/endpoints.ts';
+import { View } from './routing/view.ts';
 
 export interface ItemPreview extends Pick<Item, 'kind' | 'name'> {
   readonly shown: boolean;

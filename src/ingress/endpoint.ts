@@ -1,27 +1,27 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Auth } from '../auth/auth.ts';
 import type { Bounds } from '../config/schema/bounds.ts';
-import type { Pipeline } from '../gateway/pipeline.ts';
-import { afterReads } from '../net/after-reads.ts';
-import type { ByteBudget } from '../protocol/budget.ts';
+import type { Pipeline } from '../gateway/pipeline/pipeline.ts';
 import { type Call, CallRecord } from '../protocol/call.ts';
 import { Fault, statusOfCode } from '../protocol/errors.ts';
-import { JSON_TYPE, SSE_TYPE } from '../protocol/headers.ts';
 import { checkId, checkShape, readHostMessage } from '../protocol/host-message.ts';
+import { JSON_TYPE, SSE_TYPE } from '../protocol/http/headers.ts';
 import type { Message } from '../protocol/message.ts';
+import { LISTEN } from '../protocol/methods.ts';
 import { MODERN_VERSION } from '../protocol/versions.ts';
-import { LISTEN } from '../protocol/vocabulary.ts';
+import { afterReads } from '../runtime/after-reads.ts';
+import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
-import { readBody } from './body.ts';
 import { checkEnvelope, paramHeadersOf } from './envelope.ts';
-import { Exchange } from './exchange.ts';
+import { readBody } from './http/body.ts';
+import { Exchange } from './http/exchange.ts';
+import type { Traffic } from './http/in-flight.ts';
+import type { Shedding } from './http/load-shedding.ts';
+import { EXPOSED_HEADERS, type OriginGuard } from './http/origin.ts';
+import { RequestIds } from './http/request-ids.ts';
 import { isLegacy } from './legacy/era.ts';
 import { LegacyHosts } from './legacy/legacy-hosts.ts';
-import { EXPOSED_HEADERS, type OriginGuard } from './origin.ts';
-import { RequestIds } from './request-ids.ts';
-import type { Shedding } from './shedding.ts';
-import type { Traffic } from './traffic.ts';
 
 export interface EndpointParts {
   readonly bounds: Bounds;

@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { HeaderFields } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
-import { decodeHeaderValue, mismatch } from '../protocol/headers.ts';
+import { decodeHeaderValue, mismatch } from '../protocol/http/headers.ts';
+import { PARAM_PREFIX } from '../protocol/http/param-headers.ts';
 import type { Message } from '../protocol/message.ts';
-import { PARAM_PREFIX } from '../protocol/param-headers.ts';
+import { LOG_LEVELS, META, NAME_PARAMS, REMOVED_METHODS } from '../protocol/methods.ts';
 import { MODERN_VERSION, SUPPORTED_VERSIONS } from '../protocol/versions.ts';
-import { LOG_LEVELS, META, NAME_PARAMS, REMOVED_METHODS } from '../protocol/vocabulary.ts';
 
 const NO_HEADERS: HeaderFields = {};
 

@@ -1,15 +1,15 @@
 import type { FastifyInstance, FastifyPluginAsync } from 'fastify';
 import type { Auth } from '../auth/auth.ts';
 import type { Config } from '../config/schema/config.ts';
-import type { Pipeline } from '../gateway/pipeline.ts';
-import type { ByteBudget } from '../protocol/budget.ts';
+import type { Pipeline } from '../gateway/pipeline/pipeline.ts';
+import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import { McpEndpoint } from './endpoint.ts';
-import { createListener } from './listener.ts';
-import { OriginGuard } from './origin.ts';
-import { Shedding } from './shedding.ts';
-import { Traffic } from './traffic.ts';
+import { Traffic } from './http/in-flight.ts';
+import { createListener } from './http/listener.ts';
+import { Shedding } from './http/load-shedding.ts';
+import { OriginGuard } from './http/origin.ts';
 
 export interface IngressParts {
   readonly config: Config;

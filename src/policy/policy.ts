@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema/config.ts';
+import type { Json } from '../json/json.ts';
 import type { Outbound } from '../net/outbound.ts';
 import type { Call, Caller, Target } from '../protocol/call.ts';
-import type { Json } from '../protocol/json.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import { Approvals } from './approvals/approvals.ts';
 import { Confirmation } from './approvals/confirmation.ts';
 import { glob, type Matcher } from './glob.ts';
-import { Guards } from './guards/guards.ts';
-import { Limits } from './limits/limits.ts';
+import { Guards } from './guards/guard-registry.ts';
+import { Limits } from './limits/limiter.ts';
 import type { Pins } from './pins/pins.ts';
 import { refuse } from './refusal.ts';
 import { Rules } from './rules/rules.ts';

@@ -1,9 +1,9 @@
-import type { Account } from './budget.ts';
-import { Cancellation } from './cancellation.ts';
-import { Json } from './json.ts';
+import { Json } from '../json/json.ts';
+import type { Account } from '../runtime/byte-budget.ts';
+import { Cancellation } from '../runtime/cancellation.ts';
 import { Message, type Outcome } from './message.ts';
+import { META } from './methods.ts';
 import { GATEWAY_INFO, MODERN_VERSION } from './versions.ts';
-import { META } from './vocabulary.ts';
 
 /** Who is calling. One object serves every call made with one token, so it can key a `WeakMap`. */
 export interface Caller {

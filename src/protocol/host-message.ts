@@ -1,8 +1,8 @@
+import { Json } from '../json/json.ts';
+import { tooManyMembers } from '../json/keys.ts';
 import { Fault } from './errors.ts';
-import { Json } from './json.ts';
-import { tooManyMembers } from './json-keys.ts';
 import { Message } from './message.ts';
-import { META } from './vocabulary.ts';
+import { META } from './methods.ts';
 
 /** Some parsers match keys whatever their case. Going through upper case also folds `ſ`, as Go's does. */
 export function foldCase(key: string): string {

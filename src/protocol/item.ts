@@ -1,4 +1,4 @@
-import type { Json } from './json.ts';
+import type { Json } from '../json/json.ts';
 
 /** One entry of a server's list, in the server's own names. */
 export interface Item {

@@ -1,8 +1,8 @@
+import { Json, type Spans } from '../json/json.ts';
+import { join, type Part, sizeOf, toPieces } from '../json/pieces.ts';
+import { Splice, toParts } from '../json/splice.ts';
 import { Fault } from './errors.ts';
-import { Json, type Spans } from './json.ts';
-import { join, type Part, sizeOf, toPieces } from './pieces.ts';
-import { Splice, toParts } from './splice.ts';
-import { CACHEABLE_METHODS, NAME_PARAMS } from './vocabulary.ts';
+import { CACHEABLE_METHODS, NAME_PARAMS } from './methods.ts';
 
 /** An id as it was read, which keeps its exact spelling, or one of our own. */
 export type Id = Json | string | number;

@@ -1,9 +1,9 @@
+import type { Json } from '../json/json.ts';
 import type { Fault } from './errors.ts';
 import { foldCase } from './host-message.ts';
-import type { Json } from './json.ts';
 import { type Id, Message } from './message.ts';
+import { META } from './methods.ts';
 import { GATEWAY_INFO } from './versions.ts';
-import { META } from './vocabulary.ts';
 
 /** The hints of a result that no cache may keep. */
 export const UNCACHED = { ttlMs: 0, cacheScope: 'private' } as const;

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { QUOTA_PREFIX } from './quota.ts';
-import type { Store } from './store.ts';
+import { QUOTA_PREFIX } from './store/quota.ts';
+import type { Store } from './store/store.ts';
 
 const MOST_KEYS = 10_000;
 

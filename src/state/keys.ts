@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
-import { digest } from '../protocol/digest.ts';
+import { digest } from '../runtime/digest.ts';
 
 // A seal is: format (1 byte), salt (16), AES-256-GCM of the expiry (6) and the value, tag (16).
 const FORMAT = 1;

@@ -1,17 +1,17 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Leases } from '../cluster/leases.ts';
+import { Mailbox } from '../cluster/mailbox/mailbox.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Keys } from './keys.ts';
-import { Leases } from './leases.ts';
-import { Mailbox } from './mailbox/mailbox.ts';
 import { loadKeys, StateError } from './state-dir.ts';
-import type { Store } from './store.ts';
-import { storeMetrics } from './store-metrics.ts';
-import type { Table, TableOptions } from './table.ts';
-import { Tables } from './tables.ts';
+import { storeMetrics } from './store/metrics.ts';
+import type { Store } from './store/store.ts';
+import type { Table, TableOptions } from './tables/table.ts';
+import { Tables } from './tables/table-poller.ts';
 import { type Resealed, Vault } from './vault.ts';
 
 const FORMAT = '1';
@@ -119,10 +119,10 @@ async function openStore(config: StateConfig, { log, registry }: Observers, serv
   let store: Store | undefined;
   const metrics = storeMetrics(registry, () => store);
   if (config.redis) {
-    const { RedisStore } = await import('./redis/redis-store.ts');
+    const { RedisStore } = await import('./store/redis/redis-store.ts');
     store = await RedisStore.open(config.redis, config.bounds.storeCommand, metrics, log);
   } else {
-    const { EmbeddedStore } = await import('./embedded/embedded-store.ts');
+    const { EmbeddedStore } = await import('./store/embedded/embedded-store.ts');
     store = await EmbeddedStore.open(resolve(config.stateDir), serving, metrics, log);
   }
   return store;

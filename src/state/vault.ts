@@ -1,5 +1,5 @@
 import type { Keys } from './keys.ts';
-import type { Lifetime, Store } from './store.ts';
+import type { Lifetime, Store } from './store/store.ts';
 
 const PURPOSE = 'vault';
 const PREFIX = 'vault:';

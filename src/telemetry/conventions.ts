@@ -1,7 +1,7 @@
 import type { Call, CallRecord } from '../protocol/call.ts';
 import { CATALOGUE, Fault } from '../protocol/errors.ts';
+import { CANCELLED, INITIALIZED, KNOWN_REQUESTS, PROGRESS, ROOTS_CHANGED } from '../protocol/methods.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
-import { CANCELLED, INITIALIZED, KNOWN_REQUESTS, PROGRESS, ROOTS_CHANGED } from '../protocol/vocabulary.ts';
 
 /** The conventions' stand-in for a value outside a known set. Callers and servers can make up any number of them. */
 export const OTHER = '_OTHER';

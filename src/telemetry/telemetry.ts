@@ -6,10 +6,10 @@ import type { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
 import { Audit } from './audit.ts';
-import { CallMetrics } from './call-metrics.ts';
 import type { Ending } from './conventions.ts';
 import { LineWriter } from './line-writer.ts';
 import { type Log, openLog } from './log.ts';
+import { CallMetrics } from './metrics/call-metrics.ts';
 import { startTraces } from './trace-export.ts';
 import type { Traces } from './traces.ts';
 

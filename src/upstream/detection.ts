@@ -1,6 +1,6 @@
+import type { Json } from '../json/json.ts';
 import { type Call, sideCall } from '../protocol/call.ts';
 import { type Fault, HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION } from '../protocol/errors.ts';
-import type { Json } from '../protocol/json.ts';
 import type { Message } from '../protocol/message.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
 import { badReply, Mismatch } from './faults.ts';

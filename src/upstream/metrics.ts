@@ -1,5 +1,5 @@
 import type { Registry as Metrics } from 'prom-client';
-import { gaugeBy } from '../telemetry/gauges.ts';
+import { gaugeBy } from '../telemetry/metrics/gauges.ts';
 import type { Registry } from './registry.ts';
 import type { Server } from './server.ts';
 

@@ -1,6 +1,6 @@
 import type { ServerEntry } from '../config/schema/servers.ts';
 import type { ParsedEntry } from '../config/server-entry.ts';
-import type { Table } from '../state/table.ts';
+import type { Table } from '../state/tables/table.ts';
 import type { Log } from '../telemetry/log.ts';
 import { fingerprint, type Server } from './server.ts';
 

@@ -1,15 +1,15 @@
 import type { ServerEntry } from '../config/schema/servers.ts';
-import { Alarm } from '../protocol/alarm.ts';
 import type { Call } from '../protocol/call.ts';
-import { Cancellation } from '../protocol/cancellation.ts';
-import { digest } from '../protocol/digest.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
-import { Tally } from '../protocol/tally.ts';
-import { LISTEN } from '../protocol/vocabulary.ts';
+import { LISTEN } from '../protocol/methods.ts';
+import { Alarm } from '../runtime/alarm.ts';
+import { Cancellation } from '../runtime/cancellation.ts';
+import { digest } from '../runtime/digest.ts';
+import { Tally } from '../runtime/keyed-counter.ts';
 import { endingOfFailure } from '../telemetry/conventions.ts';
+import { Health } from './circuit-breaker.ts';
 import { timedOut } from './faults.ts';
-import { Health } from './health.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
 const FAILURES_TO_OPEN = 5;

@@ -1,10 +1,10 @@
 import { type Candidate, Detection, type Reconsider } from './detection.ts';
-import { Addresses } from './http/addresses.ts';
-import { ModernHttp } from './http/modern-http.ts';
-import { HeldSessions } from './legacy/held-sessions.ts';
-import { HttpSessions } from './legacy/http-sessions.ts';
+import { HttpSessions } from './legacy/http/http-sessions.ts';
 import { LegacyServer } from './legacy/legacy-server.ts';
-import { ModernStdio } from './stdio/modern-stdio.ts';
+import { HeldSessions } from './legacy/session/owned-sessions.ts';
+import { Addresses } from './transports/http/load-balancer.ts';
+import { ModernHttp } from './transports/http/modern-http.ts';
+import { ModernStdio } from './transports/stdio/modern-stdio.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
 /** The ways of speaking that the entry leaves open, newest first. */

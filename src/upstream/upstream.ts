@@ -1,9 +1,9 @@
 import type { Bounds } from '../config/schema/bounds.ts';
 import type { ServerEntry } from '../config/schema/servers.ts';
 import type { Outbound } from '../net/outbound.ts';
-import type { ByteBudget } from '../protocol/budget.ts';
 import type { Call } from '../protocol/call.ts';
 import type { Message } from '../protocol/message.ts';
+import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 

@@ -4,7 +4,7 @@ import { History } from '../../src/admin/traffic/history.ts';
 import { ALL, callsIn, figuresOf } from '../../src/admin/traffic/load.ts';
 import { bucketBounds, readLoads } from '../../src/admin/traffic/reading.ts';
 import { CallRecord } from '../../src/protocol/call.ts';
-import { CallMetrics } from '../../src/telemetry/call-metrics.ts';
+import { CallMetrics } from '../../src/telemetry/metrics/call-metrics.ts';
 
 function replica() {
   const registry = new Registry();

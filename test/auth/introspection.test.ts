@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { checkIssuer } from '../../src/auth/check-issuer.ts';
+import { checkIssuer } from '../../src/auth/issuers/check-issuer.ts';
 import { auth as authSchema } from '../../src/config/schema/auth.ts';
 import { stopAll } from '../support/cleanup.js';
 import { startIssuer } from '../support/issuer.js';

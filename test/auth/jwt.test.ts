@@ -1,7 +1,7 @@
 import { SignJWT, UnsecuredJWT } from 'jose';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { mintToken } from '../../src/auth/mint.ts';
-import { SigningKeys } from '../../src/auth/signing-keys.ts';
+import { mintToken } from '../../src/auth/tokens/mint.ts';
+import { SigningKeys } from '../../src/auth/tokens/signing-keys.ts';
 import { Keys } from '../../src/state/keys.ts';
 import { stopAll } from '../support/cleanup.js';
 import { startIssuer } from '../support/issuer.js';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { revocationRequest } from '../../src/auth/revocation.ts';
+import { revocationRequest } from '../../src/auth/revocations/revocation.ts';
 import { stopAll } from '../support/cleanup.js';
 import { startIssuer } from '../support/issuer.js';
 import { PUBLIC_URL, startAuth } from './start-auth.js';

@@ -1,6 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { exposeName, exposeUri, fitsTemplate, mayBeHashed, splitName, splitUri } from '../../src/gateway/names.ts';
+import {
+  exposeName,
+  exposeUri,
+  fitsTemplate,
+  mayBeHashed,
+  splitName,
+  splitUri,
+} from '../../src/gateway/routing/names.ts';
 import { anyText, holds } from '../support/properties.js';
 
 const slug = fc.stringMatching(/^[a-z][a-z0-9-]{0,39}$/);

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Limits } from '../../src/policy/limits/limits.ts';
+import { Limits } from '../../src/policy/limits/limiter.ts';
 import { CallRecord, NOBODY } from '../../src/protocol/call.ts';
 import { SharedCounter } from '../../src/state/counter.ts';
 import { hasRedis, startRedis } from '../support/redis.js';

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../../src/config/load.ts';
+import { Json } from '../../src/json/json.ts';
 import { explain } from '../../src/policy/rules/explanation.ts';
 import { Rules } from '../../src/policy/rules/rules.ts';
 import { useOf } from '../../src/policy/selector.ts';
 import { NOBODY } from '../../src/protocol/call.ts';
-import { Json } from '../../src/protocol/json.ts';
 
 const json = (value) => Json.read(Buffer.from(typeof value === 'string' ? value : JSON.stringify(value)));
 const load = (rules, rest) => parseConfig(JSON.stringify({ mcpServers: {}, rules, ...rest }), 'portico.yaml').config;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { accepts, decodeHeaderValue, encodeHeaderValue } from '../../src/protocol/headers.ts';
-import { Json } from '../../src/protocol/json.ts';
-import { checkParamHeaders, deriveParamHeaders, mirrorsOf } from '../../src/protocol/param-headers.ts';
+import { Json } from '../../src/json/json.ts';
+import { accepts, decodeHeaderValue, encodeHeaderValue } from '../../src/protocol/http/headers.ts';
+import { checkParamHeaders, deriveParamHeaders, mirrorsOf } from '../../src/protocol/http/param-headers.ts';
 import { anyText, holds } from '../support/properties.js';
 
 const json = (value) => Json.read(Buffer.from(typeof value === 'string' ? value : JSON.stringify(value)));

@@ -1,9 +1,9 @@
 import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { toPieces } from '../../src/protocol/pieces.ts';
-import { sseEvent } from '../../src/protocol/sse.ts';
-import { SseReader } from '../../src/protocol/sse-reader.ts';
+import { toPieces } from '../../src/json/pieces.ts';
+import { sseEvent } from '../../src/protocol/http/sse.ts';
+import { SseReader } from '../../src/protocol/http/sse-reader.ts';
 import { holds, trickyText } from '../support/properties.js';
 
 test('messages arrive whole and at once, whatever the line ends and wherever the stream is split', () => {

@@ -4,9 +4,9 @@ import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
-import { describeStore } from '../../src/state/describe.ts';
-import { Records } from '../../src/state/embedded/records.ts';
 import { loadKeys } from '../../src/state/state-dir.ts';
+import { describeStore } from '../../src/state/store/describe.ts';
+import { Records } from '../../src/state/store/embedded/records.ts';
 import { configOf, replica, temporaryFolder } from '../support/state.js';
 
 test('the folder is private and ignores itself in git', async () => {

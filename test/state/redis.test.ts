@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer } from 'node:tls';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { describeStore } from '../../src/state/describe.ts';
+import { describeStore } from '../../src/state/store/describe.ts';
 import { freePort } from '../support/ports.js';
 import { hasRedis, hasRedisProgram, startRedis } from '../support/redis.js';
 import { startCluster, startSecured, startSentinel } from '../support/redis-setups.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { QUOTA_PREFIX } from '../../src/state/quota.ts';
+import { QUOTA_PREFIX } from '../../src/state/store/quota.ts';
 import { hasRedis, hasRedisProgram } from '../support/redis.js';
 import { startCluster, startSecured, startSentinel, startSingle } from '../support/redis-setups.js';
 import { forAllTests, replica } from '../support/state.js';

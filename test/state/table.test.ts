@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { ROWS } from '../../src/state/table-rows.ts';
+import { ROWS } from '../../src/state/tables/table-rows.ts';
 import { hasRedis, startRedis } from '../support/redis.js';
 import { forAllTests, replica, SECRET, temporaryFolder } from '../support/state.js';
 

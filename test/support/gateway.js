@@ -68,7 +68,7 @@ class Gateway {
     const key = JSON.stringify([user, scopes]);
     const mint = async () => {
       const built = (path) => import(new URL(`../../dist/${path}.js`, import.meta.url).href);
-      const modules = await Promise.all(['auth/mint', 'config/load', 'state/state-dir'].map(built));
+      const modules = await Promise.all(['auth/tokens/mint', 'config/load', 'state/state-dir'].map(built));
       const { mintToken, loadConfig, loadKeys } = Object.assign({}, ...modules);
       const { config } = loadConfig(this.configFile, { env: { ...process.env, ...this.#options.env } });
       return mintToken(config, loadKeys(config), { user, scopes, ttlMs: 3_600_000 });

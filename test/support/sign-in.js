@@ -1,11 +1,11 @@
 import Fastify from 'fastify';
 import { createAuth } from '../../src/auth/auth.ts';
-import { html } from '../../src/auth/server/html.ts';
-import { sendPage, servePages } from '../../src/auth/server/page.ts';
-import { SignIn } from '../../src/auth/server/sign-in.ts';
 import { configSchema } from '../../src/config/schema/config.ts';
 import { Outbound } from '../../src/net/outbound.ts';
 import { UNCOMPILED } from '../../src/net/uncompiled.ts';
+import { SignIn } from '../../src/oauth-server/sign-in.ts';
+import { html } from '../../src/pages/html.ts';
+import { sendPage, servePages } from '../../src/pages/page.ts';
 import { openState } from '../../src/state/state.ts';
 import { Telemetry } from '../../src/telemetry/telemetry.ts';
 import { stoppable, tempFolder } from './cleanup.js';

@@ -1,8 +1,8 @@
 import { Histogram, Registry } from 'prom-client';
 import { expect, test } from 'vitest';
 import { CallRecord } from '../../src/protocol/call.ts';
-import { CallMetrics } from '../../src/telemetry/call-metrics.ts';
-import { Durations } from '../../src/telemetry/durations.ts';
+import { CallMetrics } from '../../src/telemetry/metrics/call-metrics.ts';
+import { Durations } from '../../src/telemetry/metrics/durations.ts';
 
 const recordOf = (fields) =>
   Object.assign(new CallRecord('id', '', 'wiki'), { method: 'tools/call', server: 'wiki' }, fields);

@@ -1,4 +1,4 @@
-import type { Store } from '../../state/store.ts';
+import type { Store } from '../../state/store/store.ts';
 import { add, between, callsIn, type Load, type Loads, noLoad } from './load.ts';
 
 export const SAMPLE_MS = 5000;

@@ -1,6 +1,6 @@
 import type { Registry } from 'prom-client';
-import { LISTEN } from '../../protocol/vocabulary.ts';
-import type { Durations, Labels } from '../../telemetry/durations.ts';
+import { LISTEN } from '../../protocol/methods.ts';
+import type { Durations, Labels } from '../../telemetry/metrics/durations.ts';
 import { ALL, add, type Load, type Loads, noLoad } from './load.ts';
 
 const SERVED = 'mcp_server_operation_duration_seconds';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DEEPEST_NESTING } from '../../protocol/json-scanner.ts';
+import { DEEPEST_NESTING } from '../../json/scanner.ts';
 import { count, duration, size } from './units.ts';
 
 export const bounds = z.strictObject({

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Message } from '../../protocol/message.ts';
+import { META } from '../../protocol/methods.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../../protocol/versions.ts';
-import { META } from '../../protocol/vocabulary.ts';
 
 export const SESSION_HEADER = 'mcp-session-id';
 export const VERSION_HEADER = 'mcp-protocol-version';

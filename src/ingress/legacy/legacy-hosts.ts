@@ -1,23 +1,23 @@
 import { Counter } from 'prom-client';
 import type { Bounds } from '../../config/schema/bounds.ts';
-import type { Pipeline } from '../../gateway/pipeline.ts';
+import type { Pipeline } from '../../gateway/pipeline/pipeline.ts';
 import type { Caller } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
+import { CANCELLED, INITIALIZED, LISTEN, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/methods.ts';
 import { LEGACY_VERSIONS } from '../../protocol/versions.ts';
-import { CANCELLED, INITIALIZED, LISTEN, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/vocabulary.ts';
 import type { State } from '../../state/state.ts';
-import { gauge } from '../../telemetry/gauges.ts';
+import { gauge } from '../../telemetry/metrics/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
-import type { Exchange } from '../exchange.ts';
-import { Allowance } from './allowance.ts';
+import type { Exchange } from '../http/exchange.ts';
 import { Calls, errorResponse } from './calls.ts';
 import { SESSION_HEADER, VERSION_HEADER } from './era.ts';
-import { initializeResult, readProfile } from './handshake.ts';
-import { Questions } from './questions.ts';
-import { callOf, metaOf, type Session } from './session.ts';
-import { Sessions } from './sessions.ts';
-import { Streams } from './streams.ts';
+import { Questions } from './input-request-relay.ts';
+import { Allowance } from './session/control-rate-limit.ts';
+import { initializeResult, readProfile } from './session/handshake.ts';
+import { callOf, metaOf, type Session } from './session/session.ts';
+import { Sessions } from './session/session-cache.ts';
+import { Streams } from './stream/stream-registry.ts';
 
 export interface LegacyParts {
   readonly bounds: Bounds;

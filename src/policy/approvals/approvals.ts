@@ -1,5 +1,5 @@
 import { randomId } from '../../state/keys.ts';
-import { revise } from '../../state/revise.ts';
+import { revise } from '../../state/update-record.ts';
 import type { Vault } from '../../state/vault.ts';
 
 export const APPROVAL_PATH = '/account/approvals';

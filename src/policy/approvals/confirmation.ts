@@ -1,12 +1,12 @@
+import { canonical, quote } from '../../json/canonical.ts';
+import { Json } from '../../json/json.ts';
+import { Splice } from '../../json/splice.ts';
 import { type Call, type Caller, capabilitiesOf, type Target } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
-import { Json } from '../../protocol/json.ts';
+import { ELICIT, lacking } from '../../protocol/input-requests.ts';
 import type { Message } from '../../protocol/message.ts';
-import { ELICIT, lacking } from '../../protocol/questions.ts';
 import { inputRequired } from '../../protocol/results.ts';
-import { Splice } from '../../protocol/splice.ts';
 import type { Keys } from '../../state/keys.ts';
-import { canonical, quote } from '../canonical.ts';
 import { note, refuse } from '../refusal.ts';
 import { argumentsOf } from '../rules/rules.ts';
 import type { Rule } from '../rules/steps.ts';

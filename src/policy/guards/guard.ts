@@ -1,10 +1,10 @@
 import type { Dispatcher } from 'undici';
 import type { GuardEntry } from '../../config/schema/policy.ts';
+import { Json } from '../../json/json.ts';
+import { toBytes } from '../../json/splice.ts';
 import type { Call, Target } from '../../protocol/call.ts';
 import { Fault, formatBytes } from '../../protocol/errors.ts';
-import { JSON_TYPE } from '../../protocol/headers.ts';
-import { Json } from '../../protocol/json.ts';
-import { toBytes } from '../../protocol/splice.ts';
+import { JSON_TYPE } from '../../protocol/http/headers.ts';
 import { Selector } from '../selector.ts';
 
 export type Stage = 'request' | 'result' | 'error' | 'notification';

@@ -1,5 +1,5 @@
 import { Fault } from '../../protocol/errors.ts';
-import type { Meter, Share } from './share.ts';
+import type { Meter, Share } from './local-quota.ts';
 
 // The fields are those of draft-ietf-httpapi-ratelimit-headers.
 

@@ -1,13 +1,13 @@
 import type { LimitEntry } from '../../config/schema/limits.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
-import { LISTEN } from '../../protocol/vocabulary.ts';
+import { LISTEN } from '../../protocol/methods.ts';
 import { type Keys, randomId } from '../../state/keys.ts';
-import { QUOTA_PREFIX } from '../../state/quota.ts';
+import { QUOTA_PREFIX } from '../../state/store/quota.ts';
 import { glob, type Matcher } from '../glob.ts';
+import { SlotShare } from './concurrency-quota.ts';
 import { policyField } from './headers.ts';
-import type { Meter, Share } from './share.ts';
-import { SlotShare } from './slot-share.ts';
-import { WindowShare } from './window-share.ts';
+import type { Meter, Share } from './local-quota.ts';
+import { WindowShare } from './window-quota.ts';
 
 /** One count of a configured limit: the calls that it covers, and this replica's share for each who is counted. */
 export class Limit {

@@ -1,10 +1,10 @@
-import type { Json } from '../../protocol/json.ts';
-import type { Table } from '../../state/table.ts';
+import type { Json } from '../../json/json.ts';
+import type { Table } from '../../state/tables/table.ts';
 import type { Vault } from '../../state/vault.ts';
-import { gaugeBy } from '../../telemetry/gauges.ts';
+import { gaugeBy } from '../../telemetry/metrics/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
-import { type Offer, Offers } from './offers.ts';
-import { type ArrivedList, Sightings } from './sightings.ts';
+import { type ArrivedList, Sightings } from './drift-detector.ts';
+import { type Offer, Offers } from './observed-definitions.ts';
 import { type Change, changesBetween, type Pinnable, subjectOf, type Version, versionOf } from './versions.ts';
 
 /** What an admin needs to decide about one server. */

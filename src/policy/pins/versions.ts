@@ -1,7 +1,7 @@
-import { digest } from '../../protocol/digest.ts';
+import { canonical } from '../../json/canonical.ts';
+import { Json } from '../../json/json.ts';
 import type { Item } from '../../protocol/item.ts';
-import { Json } from '../../protocol/json.ts';
-import { canonical } from '../canonical.ts';
+import { digest } from '../../runtime/digest.ts';
 
 /** What a model reads of a server: a tool, a prompt, or the `instructions` of the server itself. */
 export interface Pinnable extends Omit<Item, 'kind'> {

@@ -1,6 +1,6 @@
+import type { Json } from '../../json/json.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
-import type { Json } from '../../protocol/json.ts';
-import { isListMethod, LISTEN } from '../../protocol/vocabulary.ts';
+import { isListMethod, LISTEN } from '../../protocol/methods.ts';
 import type { Rules } from './rules.ts';
 import { actionOf, barrierOf, decides, mayAllow, NO_MATCH, type Rule, type Step } from './steps.ts';
 

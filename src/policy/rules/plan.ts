@@ -1,6 +1,6 @@
 import type { Variables } from '../../config/schema/condition.ts';
+import type { Json } from '../../json/json.ts';
 import type { Target } from '../../protocol/call.ts';
-import type { Json } from '../../protocol/json.ts';
 import { actionOf, barrierOf, decides, narrow, type Rule, type Step } from './steps.ts';
 import { ArgumentReader } from './variables.ts';
 

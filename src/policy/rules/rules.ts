@@ -1,15 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import type { Config } from '../../config/schema/config.ts';
+import type { Json } from '../../json/json.ts';
 import type { Call, Caller, Target } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Item } from '../../protocol/item.ts';
-import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { note, refuse } from '../refusal.ts';
 import { isUse, useOf } from '../selector.ts';
+import { type Standing, Standings } from './caller-rules-cache.ts';
 import { Plan, type Verdict } from './plan.ts';
-import { type Standing, Standings } from './standings.ts';
 import { barrierOf, decides, mayAllow, type Rule, type Step, stepOf } from './steps.ts';
 import { annotationsOf, targetVariables } from './variables.ts';
 

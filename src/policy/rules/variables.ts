@@ -1,7 +1,7 @@
 import type { Condition, Value, Variables } from '../../config/schema/condition.ts';
+import type { Json } from '../../json/json.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
 import { caseGuard } from '../../protocol/host-message.ts';
-import type { Json } from '../../protocol/json.ts';
 import { Refusal } from '../refusal.ts';
 import { normaliseUri } from '../uri.ts';
 

@@ -1,7 +1,7 @@
+import { join } from '../../json/pieces.ts';
 import type { HeaderFields } from '../../protocol/call.ts';
 import { Fault, type FaultDetails, type FaultKind } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
-import { join } from '../../protocol/pieces.ts';
 
 /** From the replica that a host called to the one that holds its server. `replyTo` also names the call. */
 export type ToHolder =

@@ -1,7 +1,7 @@
 import type { Call, HeaderFields, Notify } from '../../protocol/call.ts';
-import type { Cancellation } from '../../protocol/cancellation.ts';
 import type { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
+import type { Cancellation } from '../../runtime/cancellation.ts';
 
 const MOST_UNREAD_BYTES = 1024 * 1024;
 

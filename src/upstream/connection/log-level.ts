@@ -1,5 +1,5 @@
 import type { Message } from '../../protocol/message.ts';
-import { LOG_LEVELS, META } from '../../protocol/vocabulary.ts';
+import { LOG_LEVELS, META } from '../../protocol/methods.ts';
 
 /** Logging, "Log Levels": a call gets the lines at or above its level, and without a level it gets none. */
 export function wantsLog(request: Message, log: Message): boolean {

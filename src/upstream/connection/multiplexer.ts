@@ -1,10 +1,10 @@
+import { gone } from '../../cluster/mailbox/rpc.ts';
+import type { Json } from '../../json/json.ts';
+import type { Splice } from '../../json/splice.ts';
 import type { HeaderFields } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
-import type { Json } from '../../protocol/json.ts';
 import { Message } from '../../protocol/message.ts';
-import type { Splice } from '../../protocol/splice.ts';
-import { CANCELLED, META, PROGRESS } from '../../protocol/vocabulary.ts';
-import { gone } from '../../state/mailbox/wire.ts';
+import { CANCELLED, META, PROGRESS } from '../../protocol/methods.ts';
 import { Expired } from '../faults.ts';
 import type { Dial, Leg, Link, Receiver, Slow } from './link.ts';
 

@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
-import { backoffMs } from '../../protocol/backoff.ts';
+import { gone } from '../../cluster/mailbox/rpc.ts';
 import type { Call } from '../../protocol/call.ts';
-import { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
-import { gone } from '../../state/mailbox/wire.ts';
+import { backoffMs } from '../../runtime/backoff.ts';
+import { Cancellation } from '../../runtime/cancellation.ts';
+import { within } from '../../runtime/timeout.ts';
 import type { UpstreamContext } from '../upstream.ts';
-import { within } from './deadline.ts';
 import { gaugeOf } from './gauges.ts';
 
 /** A program may have to download itself first. */

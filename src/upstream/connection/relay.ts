@@ -1,14 +1,14 @@
+import type { Box } from '../../cluster/mailbox/mailbox.ts';
+import { gone } from '../../cluster/mailbox/rpc.ts';
 import { type Call, NOBODY, type Notify, ownCall } from '../../protocol/call.ts';
-import { Cancellation } from '../../protocol/cancellation.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
-import { Roster } from '../../protocol/roster.ts';
-import { LISTEN } from '../../protocol/vocabulary.ts';
-import type { Box } from '../../state/mailbox/mailbox.ts';
-import { gone } from '../../state/mailbox/wire.ts';
+import { LISTEN } from '../../protocol/methods.ts';
+import { Cancellation } from '../../runtime/cancellation.ts';
+import { Roster } from '../../runtime/slot-set.ts';
+import { briefly } from '../../runtime/timeout.ts';
 import { holderLost, isGone } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
-import { briefly } from './deadline.ts';
 import { type FromHolder, faultFrame, readFrame, type ToHolder, writeFrame } from './frames.ts';
 
 /** How far a holder's notifications may run ahead of the replica that passes them on. */

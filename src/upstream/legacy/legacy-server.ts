@@ -1,15 +1,15 @@
+import { gone } from '../../cluster/mailbox/rpc.ts';
+import type { Json } from '../../json/json.ts';
 import { type Call, sideCall } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
-import type { Json } from '../../protocol/json.ts';
 import type { Message } from '../../protocol/message.ts';
-import { CANCELLED, INITIALIZED, isListMethod, LISTEN, PROGRESS, REMOVED_METHODS } from '../../protocol/vocabulary.ts';
-import { gone } from '../../state/mailbox/wire.ts';
-import { OWN_REQUEST_MS, untilCancelled, within } from '../connection/deadline.ts';
+import { CANCELLED, INITIALIZED, isListMethod, LISTEN, PROGRESS, REMOVED_METHODS } from '../../protocol/methods.ts';
+import { OWN_REQUEST_MS, untilCancelled, within } from '../../runtime/timeout.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../detection.ts';
 import { Expired, isGone } from '../faults.ts';
-import { acknowledge, watchedUris } from './listeners.ts';
-import { Seats } from './seats.ts';
-import type { Sessions } from './sessions.ts';
+import { acknowledge, watchedUris } from './session/listeners.ts';
+import { Seats } from './session/session-key.ts';
+import type { Sessions } from './session/session-provider.ts';
 import { AFTER_VISIT, refusalToVisit } from './translation.ts';
 
 /** How often a waiting subscription looks for its caller's session, in case the news of it was lost. */

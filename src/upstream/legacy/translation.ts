@@ -1,11 +1,11 @@
+import type { Json } from '../../json/json.ts';
+import type { Splice } from '../../json/splice.ts';
 import { Fault, INVALID_PARAMS, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED } from '../../protocol/errors.ts';
-import type { Json } from '../../protocol/json.ts';
+import { ELICIT, HOST_ERROR, lacking } from '../../protocol/input-requests.ts';
 import { Message } from '../../protocol/message.ts';
-import { ELICIT, HOST_ERROR, lacking } from '../../protocol/questions.ts';
+import { CACHEABLE_METHODS, INTERACTIVE_METHODS, META, TASKS_EXTENSION } from '../../protocol/methods.ts';
 import { amend, inputRequired, refusalOf, UNCACHED } from '../../protocol/results.ts';
-import type { Splice } from '../../protocol/splice.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
-import { CACHEABLE_METHODS, INTERACTIVE_METHODS, META, TASKS_EXTENSION } from '../../protocol/vocabulary.ts';
 
 const RELATED_TASK = 'io.modelcontextprotocol/related-task';
 const MODERN_META: readonly string[] = [META.version, META.capabilities, META.clientInfo, META.logLevel];

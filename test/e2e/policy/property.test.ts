@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { exposeName } from '../../../src/gateway/names.ts';
+import { exposeName } from '../../../src/gateway/routing/names.ts';
 import { stopAll } from '../../support/cleanup.js';
 import { LegacyHost } from '../../support/legacy-host.js';
 import { startMockServer, tool } from '../../support/mock-server.js';

@@ -1,8 +1,8 @@
 import { CallToolResultSchema, ListToolsResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import { describe, expect, test } from 'vitest';
-import { toQuestion } from '../../../src/ingress/legacy/input-requests.ts';
-import { lowerResponse } from '../../../src/ingress/legacy/responses.ts';
-import { Json } from '../../../src/protocol/json.ts';
+import { toQuestion } from '../../../src/ingress/legacy/translate/input-requests.ts';
+import { lowerResponse } from '../../../src/ingress/legacy/translate/responses.ts';
+import { Json } from '../../../src/json/json.ts';
 import { Message } from '../../../src/protocol/message.ts';
 
 const json = (value) => Json.read(Buffer.from(JSON.stringify(value)));

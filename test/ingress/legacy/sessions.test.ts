@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { readProfile } from '../../../src/ingress/legacy/handshake.ts';
-import { Ledger } from '../../../src/ingress/legacy/ledger.ts';
+import { readProfile } from '../../../src/ingress/legacy/session/handshake.ts';
+import { Session } from '../../../src/ingress/legacy/session/session.ts';
 import {
   blankPage,
   deservesNote,
@@ -9,9 +9,9 @@ import {
   settingsIn,
   withEnded,
   withSettings,
-} from '../../../src/ingress/legacy/ledger-page.ts';
-import { Session } from '../../../src/ingress/legacy/session.ts';
-import { Sessions } from '../../../src/ingress/legacy/sessions.ts';
+} from '../../../src/ingress/legacy/session/session-bucket.ts';
+import { Sessions } from '../../../src/ingress/legacy/session/session-cache.ts';
+import { Ledger } from '../../../src/ingress/legacy/session/session-store.ts';
 import { unavailable } from '../../../src/protocol/errors.ts';
 import { Message } from '../../../src/protocol/message.ts';
 import { Keys, randomId } from '../../../src/state/keys.ts';

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { ByteBudget } from '../../../src/protocol/budget.ts';
 import { ownCall } from '../../../src/protocol/call.ts';
-import { Cancellation } from '../../../src/protocol/cancellation.ts';
 import { Fault } from '../../../src/protocol/errors.ts';
 import { Message } from '../../../src/protocol/message.ts';
+import { ByteBudget } from '../../../src/runtime/byte-budget.ts';
+import { Cancellation } from '../../../src/runtime/cancellation.ts';
 import { neverPausing } from '../../../src/upstream/connection/link.ts';
 import { Multiplexer } from '../../../src/upstream/connection/multiplexer.ts';
 

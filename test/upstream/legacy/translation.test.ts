@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { Json } from '../../../src/json/json.ts';
 import { ownRequest } from '../../../src/protocol/call.ts';
-import { Json } from '../../../src/protocol/json.ts';
+import { lacking } from '../../../src/protocol/input-requests.ts';
 import { Message } from '../../../src/protocol/message.ts';
-import { lacking } from '../../../src/protocol/questions.ts';
-import { offerOf } from '../../../src/upstream/legacy/offer.ts';
+import { offerOf } from '../../../src/upstream/legacy/client-capabilities.ts';
 import { lift, lower } from '../../../src/upstream/legacy/translation.ts';
 
 const json = (value) => Json.read(Buffer.from(JSON.stringify(value)));

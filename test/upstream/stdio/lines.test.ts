@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ByteBudget } from '../../../src/protocol/budget.ts';
-import { Lines } from '../../../src/upstream/stdio/lines.ts';
+import { ByteBudget } from '../../../src/runtime/byte-budget.ts';
+import { Lines } from '../../../src/upstream/transports/stdio/lines.ts';
 
 function read(text, size, { limit = 1000, budget = new ByteBudget(10_000, 1) } = {}) {
   const seen = [];

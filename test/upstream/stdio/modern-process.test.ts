@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { bounds } from '../../../src/config/schema/bounds.ts';
 import { server } from '../../../src/config/schema/servers.ts';
-import { ByteBudget } from '../../../src/protocol/budget.ts';
 import { NOBODY, ownCall } from '../../../src/protocol/call.ts';
-import { Cancellation } from '../../../src/protocol/cancellation.ts';
 import { Message } from '../../../src/protocol/message.ts';
-import { META } from '../../../src/protocol/vocabulary.ts';
-import { ModernProcess } from '../../../src/upstream/stdio/modern-process.ts';
+import { META } from '../../../src/protocol/methods.ts';
+import { ByteBudget } from '../../../src/runtime/byte-budget.ts';
+import { Cancellation } from '../../../src/runtime/cancellation.ts';
+import { ModernProcess } from '../../../src/upstream/transports/stdio/modern-process.ts';
 
 /** Logs a line before each answer, echoes `text`, and never answers `hang`. */
 const PROGRAM = `require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {

@@ -1,0 +1,53 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { extname } from 'node:path';
+import type { FastifyPluginAsync, FastifyReply } from 'fastify';
+
+const FOLDER = new URL('../../../assets/console/', import.meta.url);
+
+const TYPES: Record<string, string> = {
+  '.html': 'text/html; charset=utf-8',
+  '.css': 'text/css; charset=utf-8',
+  '.js': 'text/javascript; charset=utf-8',
+  '.svg': 'image/svg+xml',
+};
+
+/** With no Trusted Types policy allowed, the browser itself refuses to turn any text into markup or script. */
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+  "trusted-types 'none'",
+];
+
+const HEADERS = {
+  'content-security-policy': POLICY.join('; '),
+  'x-content-type-options': 'nosniff',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+  'cache-control': 'no-cache',
+};
+
+/** The console's files hold no data, so they need no token. Its links are relative, so a proxy may add a prefix. */
+export const consoleRoutes: FastifyPluginAsync = async (app) => {
+  const send = async (reply: FastifyReply, file: string) => {
+    const type = TYPES[extname(file)];
+    if (!type || !(await readdir(FOLDER)).includes(file)) return reply.callNotFound();
+    const content = await readFile(new URL(file, FOLDER));
+    return reply.headers(HEADERS).type(type).send(content);
+  };
+  const hidden = { schema: { hide: true } };
+  const page = { description: 'The page.', content: { 'text/html': { schema: { type: 'string' } } } };
+  const schema = { summary: 'The console', tags: ['Gateway'], response: { 200: page } };
+
+  app.get('/console', { schema }, (_request, reply) => send(reply, 'index.html'));
+  app.get('/', hidden, (_request, reply) => reply.redirect('console'));
+  app.get<{ Params: { file: string } }>('/console/:file', hidden, ({ params: { file } }, reply) =>
+    file === '' ? reply.redirect('../console') : send(reply, file),
+  );
+};

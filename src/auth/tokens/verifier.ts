@@ -1,0 +1,78 @@
+import type { Config } from '../../config/schema/config.ts';
+import { unavailable } from '../../protocol/errors.ts';
+import { Introspection } from '../issuers/introspection.ts';
+import { KeySet, type KeySetParts } from '../issuers/key-set.ts';
+import type { OwnTokens } from './own-tokens.ts';
+import { signedClaims, unverifiedClaims } from './signed-claims.ts';
+import { Refusal } from './token-rejection.ts';
+import { judge, type Terms, type Verdict } from './verdict.ts';
+
+/** Decides when a question to an issuer may be put. */
+export type Pace = <T>(ask: () => Promise<T | undefined>) => Promise<T | undefined>;
+
+/** RFC 7662 makes `exp` optional, but streams must end some time. */
+const ASSUMED_LIFE_S = 3600;
+
+/** Finds out who stands behind a token, and judges what they say of it. */
+export class Verifier {
+  readonly keySets = new Map<string, { terms: Terms; keys: KeySet }>();
+  private readonly introspections: { terms: Terms; introspection: Introspection }[] = [];
+  private readonly publicUrl: string;
+
+  constructor(
+    config: Pick<Config, 'auth' | 'publicUrl'>,
+    private readonly own: OwnTokens,
+    parts: KeySetParts,
+  ) {
+    this.publicUrl = config.publicUrl;
+    for (const terms of config.auth.issuers) {
+      this.keySets.set(terms.issuer, { terms, keys: new KeySet(terms, parts) });
+      if (!terms.introspection) continue;
+      const introspection = new Introspection(terms.issuer, terms.introspection, parts.outbound);
+      this.introspections.push({ terms, introspection });
+    }
+  }
+
+  /** Throws `unavailable` when the issuer is needed and cannot be reached. */
+  async verify(token: string, pace: Pace): Promise<Verdict> {
+    const claimed = unverifiedClaims(token);
+    if (!claimed) return this.introspect(token, pace);
+    if (claimed.iss === this.publicUrl) return this.verifyOwn(token);
+    const issuer = this.keySets.get(claimed.iss as string);
+    if (!issuer) return new Refusal('unknown_issuer');
+    const attested = await signedClaims(token, issuer.keys.getKey);
+    return attested ? judge(attested, issuer.terms, this.publicUrl) : new Refusal('invalid');
+  }
+
+  close(): void {
+    for (const { keys } of this.keySets.values()) keys.close();
+  }
+
+  /** A person is known by the provider where they signed in, so that two providers' subjects never meet. */
+  private async verifyOwn(token: string): Promise<Verdict> {
+    const attested = await signedClaims(token, this.own.getKey);
+    if (!attested) return new Refusal('invalid');
+    const { idp } = attested.claims;
+    const issuer = typeof idp === 'string' ? idp : this.publicUrl;
+    return judge(attested, { issuer, require: {}, trustEmail: true }, this.publicUrl);
+  }
+
+  /** The config lets at most one prefix match, so no issuer is shown another's token. */
+  private async introspect(token: string, pace: Pace): Promise<Verdict> {
+    const owner = this.introspections.find(({ introspection }) => token.startsWith(introspection.entry.prefix));
+    if (!owner) return new Refusal('invalid');
+    const { terms, introspection } = owner;
+    const answer = await pace(() =>
+      introspection.ask(token).catch((cause) => {
+        throw unavailable("This token's issuer cannot be asked about it just now. Try again shortly.", cause, 5);
+      }),
+    );
+    if (!answer) return new Refusal('invalid');
+
+    const now = Date.now();
+    const claims = { exp: now / 1000 + ASSUMED_LIFE_S, ...answer };
+    const verdict = judge({ token, claims, type: answer.token_type }, terms, this.publicUrl, now);
+    if (verdict instanceof Refusal) return verdict;
+    return { ...verdict, until: Math.min(verdict.until, now + introspection.entry.cacheFor) };
+  }
+}

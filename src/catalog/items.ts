@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { Json } from '../json/json.ts';
+import { Fault } from '../protocol/errors.ts';
+import { mirrorsOf } from '../protocol/http/param-headers.ts';
+import type { Item } from '../protocol/item.ts';
+import { LISTS, type ListMethod } from '../protocol/methods.ts';
+import type { Server } from '../upstream/server.ts';
+
+/** Besides its bytes, a kept item has an index and a copy under its merged name. */
+const ITEM_OVERHEAD = 512;
+const MOST_REMEMBERED = 10_000;
+
+export interface Withheld {
+  readonly name: string;
+  readonly reason: string;
+}
+
+/** The sound items of a list, by name. They follow from its bytes alone, so what is made from them may be kept by them. */
+export interface Items extends ReadonlyMap<string, Item> {
+  /** Items that would make a host drop the whole list. */
+  readonly withheld: readonly Withheld[];
+  /** The array of each page. */
+  readonly arrays: readonly Json[];
+  readonly digest: string;
+  /** The memory that they hold, in bytes. */
+  readonly weight: number;
+}
+
+/**
+ * Most servers allow no caching, and send the same list each time. Bytes that were seen before get the same `Items`,
+ * whoever they were fetched for, and so are not checked, renamed or fingerprinted again.
+ */
+export class ItemPool {
+  /** Weakly, so that only the cache decides how much memory lists hold. */
+  private readonly seen = new LRUCache<string, WeakRef<Items>>({ max: MOST_REMEMBERED });
+
+  itemsOf(server: Server, method: ListMethod, arrays: readonly Json[]): Items {
+    const length = arrays.reduce((sum, { start, end }) => sum + end - start, 0);
+    const key = `${server.id} ${method} ${arrays.length} ${length}`;
+    const earlier = this.seen.get(key)?.deref();
+    if (earlier?.arrays.every(({ bytes }, page) => bytes.equals((arrays[page] as Json).bytes))) return earlier;
+    const items = readItems(method, arrays);
+    this.seen.set(key, new WeakRef(items));
+    return items;
+  }
+}
+
+function readItems(method: ListMethod, arrays: readonly Json[]): Items {
+  const { key, kind } = LISTS[method];
+  const items = new Map<string, Item>();
+  const withheld: Withheld[] = [];
+  const hash = createHash('sha256');
+  let bytes = 0;
+  for (const array of arrays) {
+    hash.update(array.bytes);
+    bytes += array.source.length;
+    for (const definition of array.items) {
+      const item = { kind, name: definition.get(key)?.string ?? '', definition };
+      const reason = items.has(item.name) ? 'it is listed twice' : flawOf(item, key);
+      if (reason) withheld.push({ name: item.name, reason });
+      else items.set(item.name, item);
+    }
+  }
+  const weight = 2 * bytes + items.size * ITEM_OVERHEAD;
+  return Object.assign(items, { withheld, arrays, digest: hash.digest('base64url'), weight });
+}
+
+function flawOf({ kind, name, definition }: Item, key: string): string | undefined {
+  if (name === '') return `it has no "${key}"`;
+  try {
+    Json.readStrictly(definition.bytes);
+  } catch (error) {
+    return Fault.from(error).message;
+  }
+  if (kind !== 'tool') return undefined;
+  const schema = definition.get('inputSchema');
+  if (schema?.get('type')?.string !== 'object') return 'its inputSchema is not of type "object"';
+  const mirrors = mirrorsOf(schema);
+  return typeof mirrors === 'string' ? mirrors : undefined;
+}

@@ -1,0 +1,53 @@
+import type { Finding } from '../../auth/issuers/check-issuer.ts';
+import { signsPeopleIn } from '../../auth/metadata.ts';
+import type { Config } from '../../config/schema/config.ts';
+import type { ServerEntry } from '../../config/schema/servers.ts';
+import { challengeOf } from '../../credentials/challenge.ts';
+import { PerUser } from '../../credentials/connect/per-user.ts';
+import { isNotConnected } from '../../credentials/faults.ts';
+import { IDENTITY_PATH } from '../../credentials/sources/identity.ts';
+import { addressesOf } from '../../credentials/sources/oauth/urls.ts';
+import { Fault } from '../../protocol/errors.ts';
+import { reasonOf } from '../../telemetry/error-summary.ts';
+import type { Server } from '../../upstream/server.ts';
+
+/** What a failure means for a server with `auth`. `undefined`: it has nothing to do with the credential. */
+export function explainRefusal(error: unknown, { auth }: ServerEntry, config: Config): Finding | undefined {
+  if (isNotConnected(error)) {
+    return { ok: true, found: "It is up, and wants each caller's own account.", mend: 'Its tools were not checked.' };
+  }
+  if (auth?.type !== 'identity' || !challengeOf(error)) return undefined;
+  const trust = `It must trust the issuer ${config.publicUrl}${IDENTITY_PATH}, and fetch its keys from the running gateway.`;
+  if (config.secret) return { ok: false, found: 'It refused the identity token.', mend: trust };
+  return { ok: true, found: 'It is up. Without "secret", this check cannot sign as the gateway does.', mend: trust };
+}
+
+/** Whether people could connect their accounts, and what has to be registered for that. */
+export async function checkConnecting({ name, upstream }: Server, config: Config): Promise<Finding[]> {
+  if (!(upstream instanceof PerUser)) return [];
+  const { callback } = addressesOf(config.publicUrl, name);
+  const register = `Register this redirect URI there: ${callback}`;
+  if (!signsPeopleIn(config)) {
+    return [
+      {
+        ok: false,
+        found: 'No one can connect an account without signing in.',
+        mend: `Set auth.login. Its redirect URI is ${callback}`,
+      },
+    ];
+  }
+  try {
+    const { metadata, clientId } = await upstream.connector.plan();
+    const found = `People connect at ${metadata.issuer}`;
+    const { auth } = upstream.connector;
+    if (auth.clientId) return [{ ok: true, found: `${found}.`, mend: register }];
+    if (!clientId) return [{ ok: true, found: `${found}, where the gateway registers itself with ${callback}` }];
+    const mend = clientId === auth.clientMetadataUrl ? `It must list this redirect URI: ${callback}` : undefined;
+    return [{ ok: true, found: `${found}, which reads ${clientId}`, mend }];
+  } catch (error) {
+    const found = reasonOf(error instanceof Fault ? (error.cause ?? error) : error);
+    const internal = error instanceof Error && error.name === 'RefusedAddress';
+    const advice = internal ? 'For an internal issuer, set auth.issuer or auth.allowPrivate.' : 'Check its "auth".';
+    return [{ ok: false, found: `No one can connect: ${found}`, mend: `${advice} Its redirect URI is ${callback}` }];
+  }
+}

@@ -1,0 +1,111 @@
+import { Fault } from '../../protocol/errors.ts';
+import { Directory } from '../../runtime/cell-map.ts';
+import { type Keys, randomId } from '../../state/keys.ts';
+import type { Store } from '../../state/store/store.ts';
+import type { Log } from '../../telemetry/log.ts';
+import { Watches } from './liveness.ts';
+import { Boxes, type Handler, type Question, type Receipt } from './receiver.ts';
+import { gone, Wire } from './rpc.ts';
+
+/** Redis drops a subscriber that has 32 MiB waiting. These keep what one replica has in flight to another to 1 MiB. */
+const CHUNK_BYTES = 256 * 1024;
+const LANES = 4;
+/** Smaller chunks need no lane, so that they do not queue behind bulk. */
+const SMALL_BYTES = 4 * 1024;
+
+export interface Box {
+  /** Whoever knows it can send to the box, from any replica. It cannot be guessed. */
+  readonly address: string;
+  close(): void;
+}
+
+/** Carries messages to whichever replica holds something open. */
+export class Mailbox {
+  private readonly boxes: Boxes;
+  private readonly wire: Wire<Question>;
+  private readonly watches: Watches;
+  private readonly queues = new Directory<string, Promise<unknown>>();
+  private sent = 0;
+  private lane = 0;
+
+  constructor(store: Store, keys: Keys, log: Log) {
+    this.boxes = new Boxes(log);
+    this.wire = new Wire(store, keys, (question, bytes) => this.boxes.answer(question, bytes));
+    this.watches = new Watches((replica, addresses) => this.wire.ask(replica, { kind: 'missing', addresses }), log);
+  }
+
+  ready(): Promise<void> {
+    return this.wire.ready();
+  }
+
+  open(handler: Handler, name = randomId()): Box {
+    const address = `${this.wire.replica}.${name}`;
+    this.boxes.handlers.set(address, handler);
+    const close = () => {
+      this.boxes.handlers.delete(address);
+      queueMicrotask(() => this.watches.report(this.wire.replica, address));
+    };
+    return { address, close };
+  }
+
+  /** The address that a box opened with `name` has on the same replica as `address`. */
+  beside(address: string, name: string): string {
+    return `${replicaOf(address)}.${name}`;
+  }
+
+  /**
+   * Resolves when the box's handler has finished with the message. What this replica sends to one address in one
+   * `thread` is handled one at a time, in order, so each message waits a round trip for the one before. Rejects with
+   * `unavailable` when the box is gone; `details.unsent` then means that the handler certainly never saw the message.
+   */
+  async send(address: string, bytes: Buffer, thread = ''): Promise<void> {
+    const handled = await this.inTurn(`${address} ${thread}`, () => this.transfer(address, bytes));
+    if (!handled) throw Fault.from(new Error('The handler of a mailbox failed.'));
+  }
+
+  /** Calls `onGone` once, within seconds of the box closing or becoming unreachable. Returns a function that stops it. */
+  watch(address: string, onGone: () => void): () => void {
+    return this.watches.add(replicaOf(address), address, onGone);
+  }
+
+  close(): Promise<void> {
+    this.boxes.handlers.clear();
+    this.watches.close();
+    return this.wire.close();
+  }
+
+  private async transfer(address: string, bytes: Buffer): Promise<boolean> {
+    const replica = replicaOf(address);
+    const message = `${this.wire.replica}.${++this.sent}`;
+    const local = replica === this.wire.replica;
+    const size = local ? bytes.length : CHUNK_BYTES;
+
+    let receipt: Receipt = 'ok';
+    for (let index = 0, last = false; !last && receipt === 'ok'; index++) {
+      const chunk = bytes.subarray(index * size, (index + 1) * size);
+      last = (index + 1) * size >= bytes.length;
+      const ask = () => this.wire.ask<Receipt>(replica, { kind: 'chunk', address, message, index, last }, chunk);
+      const direct = local || chunk.length <= SMALL_BYTES;
+      receipt = await (direct ? ask() : this.inTurn(`${replica} ${this.lane++ % LANES}`, ask));
+    }
+    while (receipt === 'busy') {
+      receipt = await this.wire.ask<Receipt>(replica, { kind: 'poll', address, message }).catch(() => 'abandoned');
+    }
+    if (receipt === 'undelivered' || receipt === 'abandoned') throw gone(receipt === 'undelivered');
+    return receipt === 'ok';
+  }
+
+  /** Work that is queued behind a failure fails with it, so that there is no gap and no deadline for each in turn. */
+  private inTurn<R>(queue: string, work: () => Promise<R>): Promise<R> {
+    const ahead = this.queues.get(queue);
+    const result = ahead ? ahead.then(work, () => Promise.reject(gone(true))) : Promise.resolve().then(work);
+    const forget = () => this.queues.get(queue) === result && this.queues.delete(queue);
+    this.queues.set(queue, result);
+    result.then(forget, forget);
+    return result;
+  }
+}
+
+function replicaOf(address: string): string {
+  return address.slice(0, address.indexOf('.'));
+}

@@ -1,0 +1,130 @@
+import { type Call, NOBODY, sideCall } from '../../protocol/call.ts';
+import { METHOD_NOT_FOUND } from '../../protocol/errors.ts';
+import type { Message } from '../../protocol/message.ts';
+import { CACHEABLE_METHODS, isListMethod, LISTEN } from '../../protocol/methods.ts';
+import type { Upstream } from '../../upstream/upstream.ts';
+import { challengeOf } from '../challenge.ts';
+import { isNotConnected } from '../faults.ts';
+import type { Accounts } from '../sources/oauth/accounts.ts';
+import type { Connector } from '../sources/oauth/connector.ts';
+import { type Invitations, isConnect, type Need, refusal } from './connect-prompt.ts';
+import { CONNECT, connectTool, listOf, standIn, textResult } from './connect-tool.ts';
+import { listen } from './connection-subscription.ts';
+
+/** A server at which each person has their own account. Until they connect it, the gateway answers in its place. */
+export class PerUser implements Upstream {
+  readonly personal = true;
+  readonly standIn: Upstream['standIn'];
+  private readonly ownAnswers = new WeakSet<Message>();
+
+  constructor(
+    private readonly server: Upstream,
+    readonly accounts: Accounts,
+    readonly invitations: Invitations,
+    readonly connector: Connector,
+  ) {
+    const definition = JSON.stringify(connectTool(accounts.server));
+    this.standIn = { name: CONNECT, definition, invite: (call) => invitations.describe(call, {}) };
+  }
+
+  get detected(): Upstream['detected'] {
+    return this.server.detected;
+  }
+
+  send(call: Call): Promise<Message> {
+    const { request, caller } = call;
+    if (caller === NOBODY) return this.server.send(call);
+    if (request.method === LISTEN) return listen(call, this.server, this.accounts);
+    const need = this.invitations.answered(request);
+    if (need) return this.resume(call, need);
+    return this.forward(call).catch((error) => this.explain(call, error, false));
+  }
+
+  isOwnAnswer(response: Message): boolean {
+    return this.ownAnswers.has(response);
+  }
+
+  tell(call: Call): Promise<void> {
+    return this.server.tell(call);
+  }
+
+  idle(): Promise<void> {
+    return this.server.idle();
+  }
+
+  close(): Promise<void> {
+    this.accounts.close();
+    return this.server.close();
+  }
+
+  private forward(call: Call): Promise<Message> {
+    const { request } = call;
+    if (isConnect(request)) return this.connect(call);
+    const response = this.server.send(call);
+    return CACHEABLE_METHODS.has(request.method) ? response.then((reply) => asPromised(request, reply)) : response;
+  }
+
+  /** A host with an old list still calls the gateway's tool. A server's own tool of that name comes first. */
+  private async connect(call: Call): Promise<Message> {
+    const { result } = await this.server.send(sideCall(call, 'tools/list'));
+    const isOwn = result?.get('tools')?.items.some((tool) => tool.get('name')?.string === CONNECT);
+    return isOwn || result?.get('nextCursor')?.string ? this.server.send(call) : this.connected(call);
+  }
+
+  private connected({ request }: Call): Message {
+    return textResult(
+      request.id,
+      `Your account at "${this.accounts.server}" is connected, and its tools are now listed.`,
+    );
+  }
+
+  private async resume(answer: Call, need: Need): Promise<Message> {
+    const call = await this.invitations.resume(answer, need);
+    if (!('request' in call)) return this.own(call);
+    // Rules let the gateway's tool through unjudged, so this call must not reach a server's tool of that name.
+    if (isConnect(call.request)) return this.own(this.connected(call));
+    return this.forward(call).catch((error) => this.explain(call, error, true));
+  }
+
+  /** Answers a call that lacked a connection, or whose connection the server refused. Any other failure is thrown on. */
+  private async explain(call: Call, error: unknown, justConnected: boolean): Promise<Message> {
+    const { accounts, invitations } = this;
+    const { request, caller } = call;
+    const challenge = challengeOf(error);
+    if (!challenge && !isNotConnected(error)) throw error;
+    const connection = challenge && (await accounts.read(caller.key));
+    const scopes = connection && challenge?.status === 403 ? challenge.scopes : undefined;
+
+    // Asking for the same scopes again would get the same answer.
+    const isNew = (scope: string) => !connection?.scopes.includes(scope);
+    if (scopes && !(challenge?.error === 'insufficient_scope' && scopes.some(isNew))) {
+      const advice = 'Ask its owner for access, or connect again at /connections on this gateway.';
+      return refusal(request, `The server "${accounts.server}" does not allow your account to do this. ${advice}`);
+    }
+    const need = { replaces: connection?.id, scopes };
+    const isLoop = justConnected && !scopes;
+    const response =
+      standIn(accounts.server, request) ?? (isLoop ? invitations.describe(call, need) : invitations.ask(call, need));
+    return challenge ? response : this.own(response);
+  }
+
+  private own(response: Message): Message {
+    this.ownAnswers.add(response);
+    return response;
+  }
+}
+
+/**
+ * Keeps what the stand-in promised: every list exists, and tools may change. Nothing is shared between callers, or
+ * one who is not connected would be answered from the cache.
+ */
+function asPromised({ id, method }: Message, response: Message): Message {
+  if (isListMethod(method) && response.errorCode === METHOD_NOT_FOUND) return listOf(id, method, []);
+  const { json, result } = response;
+  if (!result) return response;
+  return response.edit((splice) => {
+    const scope = result.get('cacheScope');
+    if (scope?.string === 'public') splice.replace(scope, 'private');
+    if (method === 'server/discover') splice.merge(json, ['result', 'capabilities', 'tools'], { listChanged: true });
+  });
+}

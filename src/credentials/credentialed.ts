@@ -1,0 +1,77 @@
+import { type Call, NOBODY } from '../protocol/call.ts';
+import { Fault } from '../protocol/errors.ts';
+import type { Message } from '../protocol/message.ts';
+import { SESSION_ENDED } from '../protocol/methods.ts';
+import type { Upstream } from '../upstream/upstream.ts';
+import { challengeOf } from './challenge.ts';
+import type { CredentialCache } from './credential-cache.ts';
+import { isNotConnected } from './faults.ts';
+import type { Credential } from './source.ts';
+
+/** A transport whose calls carry a credential. A call whose token is refused is sent once more, with a new one. */
+export class Credentialed implements Upstream {
+  constructor(
+    private readonly name: string,
+    private readonly transport: Upstream,
+    private readonly cache: CredentialCache,
+  ) {}
+
+  get personal(): boolean {
+    return this.cache.source.shows !== 'gateway' || this.transport.personal;
+  }
+
+  get detected(): Upstream['detected'] {
+    return this.transport.detected;
+  }
+
+  send(call: Call): Promise<Message> {
+    if (call.caller === NOBODY && this.cache.source.shows === 'account') return this.sendBare(call);
+    const credential = this.cache.get(call.caller);
+    if (!(credential instanceof Promise)) return this.sendWith(call, credential);
+    return call.cancellation.race(credential).then((obtained) => this.sendWith(call, obtained));
+  }
+
+  /** What a host's session held is let go even when there is no credential to do it with. */
+  async tell(call: Call): Promise<void> {
+    let credential: Credential | undefined;
+    try {
+      credential = await this.cache.get(call.caller);
+    } catch (error) {
+      if (call.request.method !== SESSION_ENDED) {
+        if (isNotConnected(error)) return;
+        throw error;
+      }
+    }
+    await this.transport.tell(carrying(call, credential));
+  }
+
+  idle(): Promise<void> {
+    return this.transport.idle();
+  }
+
+  close(): Promise<void> {
+    return this.transport.close();
+  }
+
+  private sendWith(call: Call, credential: Credential): Promise<Message> {
+    return this.transport.send(carrying(call, credential)).catch(async (error) => {
+      const challenge = challengeOf(error);
+      if (challenge?.status !== 401 && challenge?.error !== 'insufficient_scope') throw error;
+      const next = await call.cancellation.race(this.cache.replace(call.caller, credential, challenge.status));
+      if (next.token === credential.token) throw error;
+      return this.transport.send(carrying(call, next));
+    });
+  }
+
+  /** The gateway has no account of its own and borrows no one's, so it sees only what the server shows to anyone. */
+  private sendBare(call: Call): Promise<Message> {
+    return this.transport.send(call).catch((error) => {
+      if (!challengeOf(error)) throw error;
+      throw new Fault('not_connected', `The server "${this.name}" is up, and answers only to a caller's own account.`);
+    });
+  }
+}
+
+function carrying(call: Call, credential: Credential | undefined): Call {
+  return { ...call, credential: credential?.headers, connection: credential?.connection };
+}

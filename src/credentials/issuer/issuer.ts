@@ -1,0 +1,117 @@
+import type { CredentialsEntry, IdentityEntry } from '../../config/schema/credentials.ts';
+import { boundedFetch, type Fetch } from '../../net/bounded-fetch.ts';
+import { discoverIssuer, type IssuerMetadata } from '../../net/discovery.ts';
+import { NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
+import { digest } from '../../runtime/digest.ts';
+import { OWN_REQUEST_MS, within } from '../../runtime/timeout.ts';
+import type { Upstream, UpstreamContext } from '../../upstream/upstream.ts';
+import { type Challenge, challengeOf } from '../challenge.ts';
+import { canonicalUrl } from '../source.ts';
+import { coversUrl, findResourceMetadata, type ResourceMetadata } from './resource-metadata.ts';
+import type { Client, TokenEndpoint } from './token-endpoint.ts';
+
+/** Where to ask for a server's tokens, and what to ask for. */
+export interface Terms {
+  readonly metadata: IssuerMetadata;
+  readonly resource: string | undefined;
+  readonly scopes: readonly string[];
+}
+
+/** The way to one server's authorization server. */
+export class Issuer {
+  /** Names the server by its addresses and client. What is stored under it never goes to any other address. */
+  readonly binding: string;
+  /** Reaches what the operator configured, and otherwise only public HTTPS. */
+  readonly fetch: Fetch;
+  private readonly urls: string[];
+
+  constructor(
+    private readonly auth: Exclude<CredentialsEntry, IdentityEntry>,
+    private readonly transport: Upstream,
+    private readonly context: UpstreamContext,
+  ) {
+    const { entry, outbound } = context;
+    this.urls = entry.url ?? [];
+    const bound = JSON.stringify([this.urls.toSorted(), auth.clientId]);
+    this.binding = digest(bound, 16);
+    const configured = [...this.urls, auth.issuer, 'tokenUrl' in auth && auth.tokenUrl].flatMap((url) => url || []);
+    const elsewhere = auth.allowPrivate ? outbound.fetch : outbound.guarded(configured);
+    this.fetch = (url, init) => (entry.tls && this.isServer(url) ? this.fetchFromServer : elsewhere)(url, init);
+  }
+
+  async endpoint(metadata: IssuerMetadata, client: Client): Promise<TokenEndpoint> {
+    const { TokenEndpoint } = await import('./token-endpoint.ts');
+    return new TokenEndpoint(metadata, client, this.fetch);
+  }
+
+  /** Asks the server, as the specification's "Authorization Server Discovery" says. */
+  async discover(): Promise<Terms> {
+    const { auth } = this;
+    const [url = ''] = this.urls;
+    const challenge = await this.probe();
+    const found = await findResourceMetadata(url, challenge?.resourceMetadata, this.fetch);
+    if (found) this.checkResource(found);
+    const issuer = auth.issuer ?? found?.authorization_servers[0] ?? new URL(url).origin;
+    const metadata = await discoverIssuer(issuer, this.fetch);
+    if (auth.clientId && !auth.issuer) await this.keepTo(issuer);
+    return {
+      metadata,
+      resource: auth.resource === false ? undefined : (auth.resource ?? found?.resource ?? canonicalUrl(url)),
+      scopes: auth.scopes ?? (challenge?.scopes.length ? challenge.scopes : (found?.scopes_supported ?? [])),
+    };
+  }
+
+  /** What the server says to a request with no token. */
+  private async probe(): Promise<Challenge | undefined> {
+    const { name, budget } = this.context;
+    const account = budget.account(NOBODY.key);
+    try {
+      await within(name, OWN_REQUEST_MS, (cancellation) =>
+        this.transport.send(ownCall(ownRequest('tools/list'), account, cancellation)),
+      );
+      return undefined;
+    } catch (error) {
+      const challenge = challengeOf(error);
+      if (!challenge) throw error;
+      return challenge;
+    } finally {
+      account.close();
+    }
+  }
+
+  private checkResource({ resource, authorization_servers: issuers }: ResourceMetadata): void {
+    const { auth } = this;
+    if (resource !== auth.resource && !this.urls.some((url) => coversUrl(resource, url))) {
+      throw new Error(
+        `The server calls itself ${resource}, which is not its URL. If that is right, set auth.resource.`,
+      );
+    }
+    if (auth.issuer && !issuers.includes(auth.issuer)) {
+      throw new Error(`The server takes tokens from ${issuers.join(', ')}, and auth.issuer is ${auth.issuer}.`);
+    }
+  }
+
+  /** "Authorization Server Binding": a configured client's secret goes to the first issuer found, and to no later one. */
+  private async keepTo(issuer: string): Promise<void> {
+    const { store } = this.context.state;
+    const key = `client-issuer:${this.binding}`;
+    if (await store.swap(key, undefined, issuer)) return;
+    const first = await store.get(key);
+    if (first === issuer) return;
+    throw new Error(
+      `The server now names the issuer ${issuer}, in place of ${first}. If that is right, set auth.issuer.`,
+    );
+  }
+
+  private isServer(url: Parameters<Fetch>[0]): boolean {
+    const { origin } = new URL(url instanceof Request ? url.url : url);
+    return this.urls.some((own) => new URL(own).origin === origin);
+  }
+
+  /** The entry's authority and client certificate are for the server alone. */
+  private readonly fetchFromServer = boundedFetch(async (url, use) => {
+    if (!this.isServer(url)) throw new Error(`The server redirected to ${url.origin}, which its "tls" is not for.`);
+    const pool = this.context.outbound.dispatcher(url, this.context.entry.tls);
+    return use(pool).finally(() => pool.destroy());
+  });
+}

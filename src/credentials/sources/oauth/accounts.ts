@@ -1,0 +1,124 @@
+import { EventEmitter } from 'node:events';
+import type { OAuthEntry } from '../../../config/schema/credentials.ts';
+import type { Caller } from '../../../protocol/call.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import type { UpstreamContext } from '../../../upstream/upstream.ts';
+import { Declined, noCredential } from '../../faults.ts';
+import type { Issuer } from '../../issuer/issuer.ts';
+import type { TokenEndpoint, Tokens } from '../../issuer/token-endpoint.ts';
+import { bearer, type Credential, lasting, type Source } from '../../source.ts';
+import type { Connection, Connections } from './connections.ts';
+
+/** How long a replica uses a token without reading the store, in case it missed the news of a change. */
+const RECHECK_MS = 60_000;
+/** GitHub has a word of its own. */
+const GRANT_ENDED = ['invalid_grant', 'bad_refresh_token'];
+const CLIENT_UNKNOWN = ['invalid_client', 'unauthorized_client'];
+const ANYONE = Symbol('anyone');
+
+/** People's accounts at one server, by their callers' keys. */
+export class Accounts implements Source {
+  readonly shows = 'account';
+  readonly close: () => void;
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+
+  constructor(
+    private readonly auth: OAuthEntry,
+    private readonly issuer: Issuer,
+    private readonly connections: Connections,
+    private readonly context: UpstreamContext,
+  ) {
+    this.close = connections.onChange((key, removed) => {
+      const [binding, caller = ''] = key.split(':');
+      if (binding !== issuer.binding) return;
+      this.changes.emit(ANYONE, caller, removed);
+      this.changes.emit(caller);
+    });
+  }
+
+  get server(): string {
+    return this.context.name;
+  }
+
+  get binding(): string {
+    return this.issuer.binding;
+  }
+
+  /** These listeners run before those of `watch`. */
+  onChange(listener: (caller: string, removed: boolean) => void): void {
+    this.changes.on(ANYONE, listener);
+  }
+
+  /** Tells when one caller connects or disconnects, on any replica. Returns a function that stops it. */
+  watch(caller: string, listener: () => void): () => void {
+    this.changes.on(caller, listener);
+    return () => this.changes.off(caller, listener);
+  }
+
+  read(caller: string): Promise<Connection | undefined> {
+    return this.connections.read(this.nameOf(caller));
+  }
+
+  add(caller: string, connection: Connection): Promise<void> {
+    return this.connections.add(this.nameOf(caller), connection);
+  }
+
+  /** The tokens are gone from here whatever the issuer says, so its answer is only logged. */
+  async disconnect(caller: string): Promise<void> {
+    const connection = await this.connections.remove(this.nameOf(caller), 'The person disconnected.');
+    if (!connection?.metadata.revocation_endpoint) return;
+    const endpoint = await this.endpointOf(connection);
+    await endpoint.revoke(connection.refreshToken ?? connection.accessToken).catch((err) => {
+      this.context.telemetry.log.warn({ err, server: this.server }, 'An issuer did not revoke a token.');
+    });
+  }
+
+  keyOf(caller: Caller): string {
+    return caller.key;
+  }
+
+  async obtain(caller: Caller, refused?: string): Promise<Credential> {
+    const connection = await this.connections
+      .fresh(this.nameOf(caller.key), (stored) => isStale(stored, refused), this.refresh)
+      .catch((error) => Promise.reject(noCredential(this.server, error)));
+    if (!connection) throw new Fault('not_connected', `You have not connected your account at "${this.server}".`);
+    const { renewAt = Number.POSITIVE_INFINITY, expiresAt = Number.POSITIVE_INFINITY } = connection.lifetime ?? {};
+    const lifetime = { renewAt: Math.min(renewAt, Date.now() + RECHECK_MS), expiresAt };
+    return { ...bearer(connection.accessToken, lifetime), connection: connection.id };
+  }
+
+  endpointOf({ metadata, client }: Pick<Connection, 'metadata' | 'client'>): Promise<TokenEndpoint> {
+    const { clientId, clientSecret: secret, clientAuthentication: authentication } = this.auth;
+    return this.issuer.endpoint(metadata, clientId ? { id: clientId, secret, authentication } : client);
+  }
+
+  private readonly refresh = async (stale: Connection): Promise<Connection | string> => {
+    const { refreshToken, resource } = stale;
+    if (!refreshToken) return 'Its token expired.';
+    try {
+      const endpoint = await this.endpointOf(stale);
+      const tokens = await endpoint.grant('refresh_token', { refresh_token: refreshToken, resource });
+      return { ...stale, ...held(tokens), refreshToken: tokens.refreshToken ?? refreshToken };
+    } catch (error) {
+      // A mistake in the configured secret can be mended, and must not disconnect everyone.
+      const final = this.auth.clientId ? GRANT_ENDED : [...GRANT_ENDED, ...CLIENT_UNKNOWN];
+      if (error instanceof Declined && final.includes(error.code)) return `Its issuer answered ${error.code}.`;
+      throw error;
+    }
+  };
+
+  private nameOf(caller: string): string {
+    return `${this.binding}:${caller}`;
+  }
+}
+
+/** The part of a connection that a token response fills in. */
+export function held({ accessToken, refreshToken, lifetimeMs }: Tokens) {
+  return { accessToken, refreshToken, lifetime: lifetimeMs === undefined ? undefined : lasting(lifetimeMs) };
+}
+
+/** A token that cannot be refreshed is kept until it expires, because a server's 401 may be a passing fault. */
+function isStale({ accessToken, refreshToken, lifetime }: Connection, refused: string | undefined): boolean {
+  if (refreshToken && accessToken === refused) return true;
+  return lifetime !== undefined && Date.now() >= (refreshToken ? lifetime.renewAt : lifetime.expiresAt);
+}

@@ -1,0 +1,90 @@
+import type { Catalogue } from '../../catalog/catalog.ts';
+import { hintsOf } from '../../catalog/freshness.ts';
+import { successful } from '../../catalog/server-error.ts';
+import type { Json } from '../../json/json.ts';
+import { instructionsIn } from '../../policy/pins/versions.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { type Call, ignore } from '../../protocol/call.ts';
+import { Message } from '../../protocol/message.ts';
+import { APPS_EXTENSION, TASKS_EXTENSION } from '../../protocol/methods.ts';
+import { amend, ownResult } from '../../protocol/results.ts';
+import { SUPPORTED_VERSIONS } from '../../protocol/versions.ts';
+import type { Log } from '../../telemetry/log.ts';
+import type { View } from '../routing/view.ts';
+import { freshnessOfWhole, gather } from './gather.ts';
+import { SEARCH_INSTRUCTIONS } from './search.ts';
+
+/** Any other extension has methods or names that a merged endpoint would not know where to send. */
+const ROUTED_EXTENSIONS = [TASKS_EXTENSION, APPS_EXTENSION];
+
+interface Parts {
+  readonly catalogue: Catalogue;
+  readonly policy: Policy;
+  readonly log: Log;
+}
+
+interface Discovered {
+  readonly server: string;
+  readonly result: Json;
+  /** Absent too while they wait for approval. */
+  readonly instructions: Json | undefined;
+}
+
+/** Answers `server/discover`. The versions are the gateway's, because it is the gateway that hosts speak to. */
+export async function discover(call: Call, view: View, { catalogue, policy, log }: Parts): Promise<Message> {
+  const { sole, search } = view.endpoint;
+  const gathered = await gather(view.servers, call, log, async (server) => {
+    const reply = await (sole
+      ? catalogue.reply(server, call)
+      : catalogue.described(server, { ...call, notify: ignore }));
+    successful(reply.response);
+    return reply;
+  });
+  const found = gathered.parts.map(({ server: { name, entry }, value }): Discovered => {
+    const result = value.response.result as Json;
+    const given = instructionsIn(result);
+    const served = given && (!entry.pin || policy.pins.approves(name, given));
+    return { server: name, result, instructions: served ? given.definition : undefined };
+  });
+  const fields = { supportedVersions: SUPPORTED_VERSIONS, ...hintsOf(freshnessOfWhole(gathered, view)) };
+  if (sole && found[0]) {
+    const { result, instructions } = found[0];
+    return Message.result(call.request.id, amend(result, { ...fields, instructions }));
+  }
+  const capabilities = mergeCapabilities(found, gathered.failed.length > 0);
+  return Message.result(
+    call.request.id,
+    ownResult({ ...fields, capabilities, instructions: mergeInstructions(found, search) }),
+  );
+}
+
+/**
+ * Servers come and go, so every list can change. A host may discover only once, so while a server is away its
+ * lists are assumed to exist.
+ */
+function mergeCapabilities(found: readonly Discovered[], incomplete: boolean): object {
+  const declared = (name: string) => found.flatMap(({ result }) => result.get('capabilities')?.get(name) ?? []);
+  const ifAny = <T>(name: string, value: T) => (declared(name).length > 0 ? value : undefined);
+  const subscribe = declared('resources').some((resources) => resources.get('subscribe')?.isTrue) || undefined;
+  const prompts = { listChanged: true };
+  const resources = { listChanged: true, subscribe };
+  const extensions = declared('extensions')
+    .flatMap((each) => each.members)
+    .filter(({ key }) => ROUTED_EXTENSIONS.includes(key));
+  return {
+    tools: { listChanged: true },
+    prompts: incomplete ? prompts : ifAny('prompts', prompts),
+    resources: incomplete ? resources : ifAny('resources', resources),
+    completions: ifAny('completions', {}),
+    logging: ifAny('logging', {}),
+    extensions: extensions.length > 0 ? Object.fromEntries(extensions.map((each) => [each.key, each])) : undefined,
+  };
+}
+
+function mergeInstructions(found: readonly Discovered[], search: boolean): string | undefined {
+  const sections = found.flatMap(({ server, instructions }) => {
+    const text = instructions?.string?.trim();
+    return text ? `## ${server}\nIts tools and prompts are named ${server}__<name>.\n\n${text}` : [];
+  });
+  return [...(search ? [SEARCH_INSTRUCTIONS] : []), ...sections].join('\n\n') || undefined;
+}

@@ -1,0 +1,140 @@
+import { LRUCache } from 'lru-cache';
+import type MiniSearch from 'minisearch';
+import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Listing } from '../../catalog/fetch-list.ts';
+import type { Json } from '../../json/json.ts';
+import { toBytes } from '../../json/splice.ts';
+import type { Call } from '../../protocol/call.ts';
+import type { Item } from '../../protocol/item.ts';
+import { Message } from '../../protocol/message.ts';
+import { ownResult } from '../../protocol/results.ts';
+import type { Log } from '../../telemetry/log.ts';
+import type { Server } from '../../upstream/server.ts';
+import type { View } from '../routing/view.ts';
+import { gather, namesOf } from './gather.ts';
+import type { Lists } from './list.ts';
+
+export const SEARCH_TOOL = 'search_tools';
+export const CALL_TOOL = 'call_tool';
+export const SEARCH_INSTRUCTIONS = `Find a tool with ${SEARCH_TOOL}, then run it with ${CALL_TOOL}.`;
+
+const DEFAULT_RESULTS = 5;
+const MOST_RESULTS = 25;
+const LONGEST_QUERY = 500;
+const KEPT_INDEXES = 8;
+
+const TOOLS = [
+  {
+    name: SEARCH_TOOL,
+    title: 'Search tools',
+    description: `Finds tools by what they do. Returns the best matches first, with full schemas for ${CALL_TOOL}.`,
+    inputSchema: {
+      type: 'object',
+      properties: {
+        query: { type: 'string', maxLength: LONGEST_QUERY, description: 'Keywords, such as "create invoice".' },
+        limit: { type: 'integer', minimum: 1, maximum: MOST_RESULTS, default: DEFAULT_RESULTS },
+      },
+      required: ['query'],
+    },
+    annotations: { readOnlyHint: true, openWorldHint: false },
+  },
+  {
+    name: CALL_TOOL,
+    title: 'Call a tool',
+    description: `Runs a tool that ${SEARCH_TOOL} found.`,
+    inputSchema: {
+      type: 'object',
+      properties: {
+        name: { type: 'string', description: `The tool's name, exactly as ${SEARCH_TOOL} gave it.` },
+        arguments: { type: 'object', description: "Arguments that fit the tool's inputSchema." },
+      },
+      required: ['name'],
+    },
+  },
+];
+
+interface Entry {
+  readonly server: Server;
+  readonly listing: Listing;
+  readonly item: Item;
+}
+
+/** What a group with `search: true` offers in place of its tools. */
+export class Search {
+  private readonly indexes = new LRUCache<string, Promise<MiniSearch>>({ max: KEPT_INDEXES });
+
+  constructor(
+    private readonly catalogue: Catalogue,
+    private readonly lists: Lists,
+    private readonly log: Log,
+  ) {}
+
+  list(call: Call): Message {
+    return Message.result(call.request.id, ownResult({ tools: TOOLS, ttlMs: 0, cacheScope: 'public' }));
+  }
+
+  async find(call: Call, view: View): Promise<Message> {
+    const { id, params } = call.request;
+    const query = params?.get('arguments')?.get('query')?.string?.trim().slice(0, LONGEST_QUERY);
+    if (!query) return Message.toolError(id, 'Give "query": a few words on what the tool should do.');
+    const limit = Math.min(
+      Math.max(params?.get('arguments')?.get('limit')?.number ?? DEFAULT_RESULTS, 1),
+      MOST_RESULTS,
+    );
+
+    const known = (server: Server) => this.catalogue.known(server, call, 'tools/list');
+    const { parts, failed } = await gather(view.servers, call, this.log, known);
+    const entries = parts.flatMap(({ server, value }) =>
+      [...value.items.values()].map((item) => ({ server, listing: value, item })),
+    );
+    const key = parts.map(({ server, value }) => `${server.name} ${value.items.digest}`).join();
+    const index = this.indexes.get(key) ?? buildIndex(entries);
+    this.indexes.set(key, index);
+
+    const tools = (await index)
+      .search(query)
+      .map((hit) => entries[hit.id] as Entry)
+      .filter(({ server, item }) => view.shows(server, item))
+      .slice(0, limit)
+      .map(({ server, listing, item }) => this.lists.expose(server, listing, item));
+    const structuredContent = toBytes({ tools, notSearched: failed.length > 0 ? namesOf(failed) : undefined });
+    const content = [{ type: 'text', text: structuredContent.toString() }];
+    return Message.result(id, ownResult({ content, structuredContent }));
+  }
+}
+
+/** Turns a use of `call_tool` into a call of the real tool, so that rules and limits apply to that one. */
+export function unwrap(call: Call): Call | Message {
+  const { request } = call;
+  const params = request.params as Json;
+  const name = params.get('arguments')?.get('name');
+  const inner = params.get('arguments')?.get('arguments');
+  if (name?.kind !== 'string' || (inner && !inner.isObject)) {
+    return Message.toolError(request.id, `Give "name", a string from ${SEARCH_TOOL}, and "arguments", an object.`);
+  }
+  const real = request.edit((splice) => splice.merge(params, [], { name, arguments: inner ?? {} }));
+  call.record.arguments = inner;
+  return { ...call, request: real, paramHeaders: undefined };
+}
+
+async function buildIndex(entries: readonly Entry[]): Promise<MiniSearch> {
+  const { default: Index } = await import('minisearch');
+  const index = new Index({
+    fields: ['name', 'title', 'description', 'parameters'],
+    tokenize: (text) => text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').split(/[^\p{L}\p{N}]+/u),
+    searchOptions: { boost: { name: 3, title: 2, parameters: 0.5 }, prefix: (term) => term.length > 2, fuzzy: 0.2 },
+  });
+  const documents = entries.map(({ server, item: { name, definition } }, id) => ({
+    id,
+    name: `${server.name} ${name}`,
+    title: definition.get('title')?.string,
+    description: definition.get('description')?.string,
+    parameters: definition
+      .get('inputSchema')
+      ?.get('properties')
+      ?.members.map((member) => member.key)
+      .join(' '),
+  }));
+  await index.addAllAsync(documents, { chunkSize: 500 });
+  return index;
+}

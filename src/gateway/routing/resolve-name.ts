@@ -1,0 +1,110 @@
+import type { Lookups } from '../../catalog/fetch-budget.ts';
+import type { Listing } from '../../catalog/fetch-list.ts';
+import type { Items } from '../../catalog/items.ts';
+import type { Call } from '../../protocol/call.ts';
+import { Fault } from '../../protocol/errors.ts';
+import type { Item } from '../../protocol/item.ts';
+import type { Log } from '../../telemetry/log.ts';
+import type { Server } from '../../upstream/server.ts';
+import { type Gathered, gather, namesOf } from '../methods/gather.ts';
+import { exposeName, exposeUri, fitsTemplate, mayBeHashed, splitName, splitUri } from './names.ts';
+import type { View } from './view.ts';
+
+type Kind = Item['kind'];
+
+export const LIST_OF = { tool: 'tools/list', prompt: 'prompts/list', resource: 'resources/list' } as const;
+
+const RESOURCE_LISTS = ['resources/list', 'resources/templates/list'] as const;
+const LONGEST_ECHO = 200;
+
+export interface Owner {
+  readonly server: Server;
+  /** The server's own name or URI. */
+  readonly name: string;
+}
+
+/** Each server's list of one kind of item, and for resources its templates too. */
+type Catalogues = Gathered<readonly (Listing | undefined)[]>;
+
+/** What is hidden gets the same answer as what does not exist. */
+export function unknown(kind: Kind, asked: string, advice = `See ${LIST_OF[kind]} for what is offered.`): Fault {
+  const data = kind === 'resource' ? { uri: asked } : undefined;
+  return new Fault('invalid_params', `Unknown ${kind}: ${asked.slice(0, LONGEST_ECHO)}. ${advice}`, { data });
+}
+
+/** Works out whose name or URI was used on a merged endpoint. */
+export class Owners {
+  private readonly hashedNames = new WeakMap<Items, Map<string, string>>();
+
+  constructor(
+    private readonly lookups: Lookups,
+    private readonly log: Log,
+  ) {}
+
+  /** A promise only where a catalogue has to be asked, or the name is refused. */
+  find(call: Call, view: View, kind: Kind, asked: string): Owner | Promise<Owner> {
+    const split = kind === 'resource' ? splitUri(asked) : splitName(asked);
+    const server = split && view.server(split.server);
+    if (!split || !server) return this.catalogues(call, view, kind).then((all) => findBare(all, view, kind, asked));
+    const owner = (name: string) =>
+      kind !== 'tool' || view.offers(server, name) ? { server, name } : Promise.reject(unknown(kind, asked));
+    if (kind === 'resource' || !mayBeHashed(asked)) return owner(split.rest);
+    return Promise.resolve(this.lookups.known(server, call, LIST_OF[kind])).then((listing) =>
+      owner((listing && this.hashedIn(server, listing.items).get(asked)) ?? split.rest),
+    );
+  }
+
+  /** The owner of each URI that has one. However many are bare, each server is asked once. */
+  async findResources(call: Call, view: View, uris: readonly string[]): Promise<Map<string, Owner>> {
+    const owners = new Map<string, Owner>();
+    let catalogues: Promise<Catalogues> | undefined;
+    const ofBare = (uri: string) => {
+      catalogues ??= this.catalogues(call, view, 'resource');
+      return catalogues.then((all) => findBare(all, view, 'resource', uri)).catch(() => undefined);
+    };
+    for (const uri of uris) {
+      const split = splitUri(uri);
+      const server = split && view.server(split.server);
+      const owner = server ? { server, name: split.rest } : await ofBare(uri);
+      if (owner) owners.set(uri, owner);
+    }
+    return owners;
+  }
+
+  private catalogues(call: Call, view: View, kind: Kind): Promise<Catalogues> {
+    const methods = kind === 'resource' ? RESOURCE_LISTS : [LIST_OF[kind]];
+    return gather(view.servers, call, this.log, (server) =>
+      Promise.all(methods.map((method) => this.lookups.knownPromptly(server, call, method))),
+    );
+  }
+
+  private hashedIn(server: Server, items: Items): Map<string, string> {
+    let names = this.hashedNames.get(items);
+    if (!names) {
+      const pairs = [...items.keys()].map((own) => [exposeName(server.name, own), own] as const);
+      names = new Map(pairs.filter(([exposed]) => mayBeHashed(exposed)));
+      this.hashedNames.set(items, names);
+    }
+    return names;
+  }
+}
+
+/** Apps and prose use bare names. One is routed only when it is certain that a single server offers it. */
+function findBare({ parts, failed }: Catalogues, view: View, kind: Kind, name: string): Owner {
+  const offering = parts.filter(({ server, value: [listing, templates] }) => {
+    const item = listing?.items.get(name);
+    if (item) return view.shows(server, item);
+    const fits = [...(templates?.items.keys() ?? [])].some((template) => fitsTemplate(template, name));
+    return fits && view.shows(server, { kind, name });
+  });
+  const [first, second] = offering;
+  if (first && !second && failed.length === 0) return { server: first.server, name };
+  if (!first && failed.length === 0) throw unknown(kind, name);
+  const expose = kind === 'resource' ? exposeUri : exposeName;
+  const candidates = offering.map(({ server }) => expose(server.name, name.slice(0, LONGEST_ECHO)));
+  const advice = [
+    failed.length > 0 ? `It might belong to a server that did not answer (${namesOf(failed)}).` : 'It is ambiguous.',
+    first ? `Use the full name: ${candidates.join(' or ')}` : 'Use the full name.',
+  ];
+  throw unknown(kind, name, advice.join(' '));
+}

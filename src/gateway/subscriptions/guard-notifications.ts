@@ -1,0 +1,40 @@
+import type { Policy } from '../../policy/policy.ts';
+import { Refusal } from '../../policy/refusal.ts';
+import type { Call } from '../../protocol/call.ts';
+import type { Message } from '../../protocol/message.ts';
+import { TASK_UPDATED } from '../../protocol/methods.ts';
+import type { Seals } from '../pipeline/seals.ts';
+import type { View } from '../routing/view.ts';
+
+export interface ScreeningParts {
+  readonly policy: Policy;
+  readonly seals: Seals;
+}
+
+/** Takes a server's content past the guards. A stream outlives a reload, so they are chosen for each message. */
+export function screenNews(
+  message: Message,
+  call: Call,
+  view: View,
+  parts: ScreeningParts,
+): Message | Promise<Message> {
+  const { method } = message;
+  if (method === TASK_UPDATED) return screenTask(message, call, view, parts);
+  const { sole, servers } = view.endpoint;
+  const target = { server: sole?.name ?? '', method: call.request.method, kind: 'method', name: method } as const;
+  return parts.policy.guards.forStream(call, target, [...servers.keys()])?.notification(message) ?? message;
+}
+
+/** A task's news may hold its result, so it is treated as its tool's result would be. */
+async function screenTask(
+  message: Message,
+  call: Call,
+  view: View,
+  { policy, seals }: ScreeningParts,
+): Promise<Message> {
+  const { server, tool: name } = seals.openTask(call, message.params?.get('taskId'));
+  const holder = view.server(server);
+  if (!holder || !view.watches(holder, { kind: 'tool', name })) throw new Refusal('The tool is no longer allowed.');
+  const screen = policy.guards.forCall(call, { server, method: message.method, kind: 'tool', name });
+  return screen?.notification(message) ?? message;
+}

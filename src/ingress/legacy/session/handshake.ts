@@ -1,0 +1,80 @@
+import { Json } from '../../../json/json.ts';
+import { Splice, toBytes } from '../../../json/splice.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import { Message } from '../../../protocol/message.ts';
+import { META, TASKS_EXTENSION } from '../../../protocol/methods.ts';
+import { amend } from '../../../protocol/results.ts';
+import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../../protocol/versions.ts';
+import { removeWithin } from '../translate/remove-within.ts';
+
+/** Capabilities that a server uses by asking, which takes a stream. */
+const ASKING = ['sampling', 'elicitation', 'roots'];
+const ASKING_FEATURES = ['form', 'url', 'tools', 'context', 'listChanged'];
+
+/** Sealed, a profile of these sizes gives a session id of under 512 and under 4096 bytes. */
+const USUAL_BYTES = 285;
+const MOST_BYTES = 2900;
+const LONGEST_NAME = 100;
+
+/** What a host said of itself in `initialize`, as far as it is carried. */
+export interface Profile {
+  readonly version: string;
+  readonly capabilities: Json;
+  readonly clientInfo: Json;
+}
+
+export function readProfile({ params }: Message, takesStreams: boolean): Profile {
+  const asked = params?.get('protocolVersion')?.string;
+  const declared = params?.get('capabilities');
+  const info = params?.get('clientInfo');
+  if (asked === undefined || !declared?.isObject || !info?.isObject) {
+    throw new Fault('invalid_params', 'initialize needs "protocolVersion", "capabilities" and "clientInfo".');
+  }
+  const offered = Json.read(withoutTasks(declared));
+  const carried = takesStreams ? offered : withoutAsking(offered);
+  const clientInfo = carried.bytes.length + info.bytes.length <= USUAL_BYTES ? info : nameAndVersion(info);
+  return {
+    version: LEGACY_VERSIONS.find((version) => version === asked) ?? (LEGACY_VERSIONS[0] as string),
+    capabilities: carried.bytes.length + clientInfo.bytes.length <= MOST_BYTES ? carried : onlyAsking(carried),
+    clientInfo,
+  };
+}
+
+export function withoutAsking(capabilities: Json): Json {
+  return Json.read(toBytes(amend(capabilities, Object.fromEntries(ASKING.map((name) => [name, undefined])))));
+}
+
+/** The answer to `initialize`, from the result of `server/discover`. */
+export function initializeResult(id: Json | undefined, version: string, discovered: Json): Message {
+  const capabilities = discovered.get('capabilities');
+  const fields = {
+    protocolVersion: version,
+    capabilities: capabilities?.isObject ? withoutTasks(capabilities) : {},
+    serverInfo: discovered.get('_meta')?.get(META.serverInfo) ?? GATEWAY_INFO,
+    supportedVersions: undefined,
+    resultType: undefined,
+    ttlMs: undefined,
+    cacheScope: undefined,
+  };
+  return Message.result(id, amend(discovered, fields), 'ok');
+}
+
+/** The tasks of 2025-11-25 and those of the extension are different protocols, and neither is bridged. */
+function withoutTasks(capabilities: Json): Buffer {
+  const splice = new Splice(capabilities).remove(capabilities, 'tasks');
+  return removeWithin(splice, capabilities, 'extensions', TASKS_EXTENSION).toBytes();
+}
+
+function nameAndVersion(info: Json): Json {
+  const clipped = (key: string) => info.get(key)?.string?.slice(0, LONGEST_NAME) ?? '';
+  return Json.read(toBytes({ name: clipped('name'), version: clipped('version') }));
+}
+
+function onlyAsking(capabilities: Json): Json {
+  const features = ({ members }: Json) =>
+    members
+      .filter(({ key }) => ASKING_FEATURES.includes(key))
+      .map((feature) => [feature.key, feature.isObject ? {} : feature.isTrue]);
+  const kept = capabilities.members.filter(({ key }) => ASKING.includes(key));
+  return Json.read(toBytes(Object.fromEntries(kept.map((each) => [each.key, Object.fromEntries(features(each))]))));
+}

@@ -1,0 +1,178 @@
+import { LRUCache } from 'lru-cache';
+import type { Json } from '../../../json/json.ts';
+import { Fault, unavailable } from '../../../protocol/errors.ts';
+import { Roster } from '../../../runtime/slot-set.ts';
+import type { State } from '../../../state/state.ts';
+import type { Exchange } from '../../http/exchange.ts';
+import type { Profile } from './handshake.ts';
+import { Peers } from './replica-broadcast.ts';
+import { Session } from './session.ts';
+import type { Settings } from './session-bucket.ts';
+import { Ledger } from './session-store.ts';
+
+/** Replicas tell each other of changes. This bounds how long one that missed the news can be wrong. */
+const TRUST_MS = 5000;
+/** Most hosts never end a session, so one that goes unused this long leaves the cache. */
+const CACHED_MS = 60_000;
+const MOST_CACHED = 10_000;
+const MOST_CACHED_ID_BYTES = 4 * 1024 * 1024;
+
+type News =
+  | { kind: 'changed'; id: string; level: string | undefined }
+  | { kind: 'ended'; name: string }
+  | { kind: 'cancelled'; name: string; request: unknown };
+
+interface Cached {
+  readonly session: Session;
+  trustedUntil: number;
+  /** When it was last known to be live, in milliseconds since the epoch. */
+  liveAt: number;
+  checking?: Promise<void> | undefined;
+}
+
+/** The sessions of legacy hosts. Each replica keeps those in use, so that a call needs no unsealing and no store. */
+export class Sessions {
+  /** What is being served on this replica, for a cancellation or the end of a session to find. */
+  readonly serving = new Roster<{ exchange: Exchange; session: Session }>();
+  private readonly cache = new LRUCache<string, Cached>({
+    max: MOST_CACHED,
+    maxSize: MOST_CACHED_ID_BYTES,
+    sizeCalculation: (_cached, id) => id.length,
+    ttl: CACHED_MS,
+    updateAgeOnGet: true,
+  });
+  /** When each was found ended, by name. These stay ended while the store is away. */
+  private readonly ended = new LRUCache<string, number>({
+    max: MOST_CACHED,
+    dispose: (at, _name, reason) => {
+      if (reason === 'evict') this.remembersSince = Math.max(this.remembersSince, at + 1);
+    },
+  });
+  /** A session may have ended before this without being in `ended`. */
+  private remembersSince = Date.now();
+  private purgedAt = 0;
+  private readonly ledger: Ledger;
+  private readonly peers: Peers<News>;
+
+  constructor(
+    private readonly state: Pick<State, 'store' | 'keys' | 'mailbox'>,
+    private readonly lifetimeMs: number,
+  ) {
+    this.ledger = new Ledger(state.store, lifetimeMs);
+    this.peers = new Peers(state, (news) => this.hear(news));
+  }
+
+  /** Resolves with the new session's id. */
+  async open(callerKey: string, endpoint: string, profile: Profile): Promise<string> {
+    return Session.seal(this.state.keys, await this.ledger.issue(callerKey), endpoint, profile);
+  }
+
+  /** Only a promise if the store has to be asked. */
+  find(id: string, callerKey: string, endpoint: string): Session | Promise<Session> {
+    const cached = this.cache.get(id) ?? this.unseal(id, callerKey, endpoint);
+    const { session } = cached;
+    if (session.callerKey !== callerKey || session.endpoint !== endpoint) throw noSession();
+    if (performance.now() < cached.trustedUntil) return this.live(session);
+    if (!this.state.store.reachable) return this.admit(cached);
+    return (cached.checking ?? this.check(cached)).then(() => this.admit(cached));
+  }
+
+  /** As the store has them now. */
+  async settings(session: Session): Promise<Settings> {
+    this.peers.join();
+    return this.adopt(this.live(session), await this.ledger.read(session));
+  }
+
+  /** Resolves when the change holds on every replica. */
+  async change(session: Session, change: (settings: Settings) => Settings): Promise<void> {
+    const { level } = this.adopt(session, await this.ledger.change(session, change));
+    await this.peers.tell({ kind: 'changed', id: session.id, level });
+  }
+
+  async end(session: Session): Promise<void> {
+    await this.ledger.end(session);
+    await this.peers.tell({ kind: 'ended', name: session.name });
+  }
+
+  async cancel({ name }: Session, request: Json): Promise<void> {
+    await this.peers.tell({ kind: 'cancelled', name, request: request.parse() });
+  }
+
+  private unseal(id: string, callerKey: string, endpoint: string): Cached {
+    const session = Session.open(this.state.keys, id, callerKey, endpoint);
+    if (!session) throw noSession();
+    if (performance.now() - this.purgedAt > TRUST_MS) {
+      this.cache.purgeStale();
+      this.purgedAt = performance.now();
+    }
+    const cached = { session, trustedUntil: 0, liveAt: session.issuedAt };
+    this.cache.set(id, cached);
+    return cached;
+  }
+
+  /** While the store is away, a session is served only if this replica would have heard of its end. */
+  private admit({ session, liveAt }: Cached): Session {
+    this.live(session);
+    if (liveAt >= this.remembersSince) return session;
+    throw unavailable("The session cannot be checked while the gateway's store is away. Try again shortly.");
+  }
+
+  private live(session: Session): Session {
+    if (this.ended.has(session.name) || Date.now() - session.issuedAt >= this.lifetimeMs) throw noSession();
+    return session;
+  }
+
+  private check(cached: Cached): Promise<void> {
+    const trustedUntil = performance.now() + TRUST_MS;
+    const settle = (trusted: boolean) => {
+      if (trusted) cached.liveAt = Math.max(Date.now(), this.remembersSince);
+      // News that came meanwhile has withdrawn this check, since what it read may be older.
+      if (cached.checking !== checking) return;
+      cached.checking = undefined;
+      if (trusted) cached.trustedUntil = trustedUntil;
+    };
+    const checking: Promise<void> = this.settings(cached.session).then(
+      () => settle(true),
+      () => settle(false),
+    );
+    cached.checking = checking;
+    return checking;
+  }
+
+  private adopt(session: Session, settings: Settings | undefined): Settings {
+    if (settings) {
+      session.setLevel(settings.level);
+      return settings;
+    }
+    this.ended.set(session.name, Date.now());
+    throw noSession();
+  }
+
+  private hear(news: News): void {
+    if (news.kind === 'changed') {
+      const cached = this.cache.peek(news.id);
+      cached?.session.setLevel(news.level);
+      // News from two replicas can arrive in either order, so the store has the last word.
+      if (cached) Object.assign(cached, { trustedUntil: 0, checking: undefined });
+      return;
+    }
+    if (news.kind === 'ended') this.ended.set(news.name, Date.now());
+    for (const { exchange, session } of this.serving) {
+      if (session.name !== news.name) continue;
+      if (news.kind === 'ended') exchange.cancellation.cancel(new Fault('cancelled', 'The session was ended.'));
+      else if (exchange.id?.parse() === news.request) exchange.cancellation.cancel(new Withdrawn());
+    }
+  }
+}
+
+/** The host cancelled the request, and expects no response. */
+export class Withdrawn extends Fault {
+  constructor() {
+    super('cancelled', 'The host cancelled the call.');
+  }
+}
+
+/** Forged, foreign, expired and ended sessions all get the same answer. */
+function noSession(): Fault {
+  return new Fault('not_found', 'The session is unknown or has ended. Send initialize to start a new one.');
+}

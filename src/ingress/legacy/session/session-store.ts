@@ -1,0 +1,72 @@
+import { randomId } from '../../../state/keys.ts';
+import type { Store } from '../../../state/store/store.ts';
+import { revise } from '../../../state/update-record.ts';
+import {
+  blankPage,
+  deservesNote,
+  type Page,
+  type Settings,
+  settingsIn,
+  type Ticket,
+  withEnded,
+  withSettings,
+} from './session-bucket.ts';
+
+/** A page is kept this much longer than a session, so that most new sessions need no write. */
+const SLACK_MS = 3_600_000;
+
+/**
+ * Which sessions are live, and their settings. A caller has at most 64 pages, one for each first character of a
+ * session's name. Without its page a session has ended, so an emptied store revives nothing.
+ */
+export class Ledger {
+  constructor(
+    private readonly store: Store,
+    private readonly lifetimeMs: number,
+  ) {}
+
+  /** While the store is away a ticket is still issued. It may turn out to have ended when the store is back. */
+  async issue(callerKey: string): Promise<Ticket> {
+    const ticket = { callerKey, name: randomId(), issuedAt: Date.now() };
+    const page = await this.update(ticket, (found) => {
+      if (!found) return blankPage(ticket.issuedAt);
+      return ticket.issuedAt - found.writtenAt < SLACK_MS ? found : { ...found };
+    }).catch(() => undefined);
+    // The floor may come from a replica whose clock is ahead.
+    return { ...ticket, issuedAt: Math.max(ticket.issuedAt, page?.floor ?? 0) };
+  }
+
+  /** `undefined` when the session has ended. */
+  read(ticket: Ticket): Promise<Settings | undefined> {
+    return this.updateLive(ticket, (page, settings) =>
+      deservesNote(page, ticket, Date.now()) ? withSettings(page, ticket, settings, Date.now()) : page,
+    );
+  }
+
+  change(ticket: Ticket, change: (settings: Settings) => Settings): Promise<Settings | undefined> {
+    return this.updateLive(ticket, (page, settings) => withSettings(page, ticket, change(settings), Date.now()));
+  }
+
+  async end(ticket: Ticket): Promise<void> {
+    await this.updateLive(ticket, (page) => withEnded(page, ticket));
+  }
+
+  private async updateLive(ticket: Ticket, change: (page: Page, settings: Settings) => Page) {
+    const page = await this.update(ticket, (found) => {
+      const settings = found && settingsIn(found, ticket);
+      return settings ? change(found, settings) : found;
+    });
+    return page && settingsIn(page, ticket);
+  }
+
+  /** Writes nothing when `change` returns the page that it was given. */
+  private update({ callerKey, name }: Ticket, change: (page: Page | undefined) => Page | undefined) {
+    const record = { key: `host-sessions:${callerKey}:${name[0]}`, empty: {}, ttlMs: this.lifetimeMs + SLACK_MS };
+    return revise(this.store, record, (stored) => {
+      const page = 'floor' in stored ? (stored as Page) : undefined;
+      const next = change(page);
+      if (next !== page) Object.assign(stored, next, { writtenAt: Date.now() });
+      return next;
+    });
+  }
+}

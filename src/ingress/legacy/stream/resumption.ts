@@ -1,0 +1,34 @@
+import { Json } from '../../../json/json.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import { randomId } from '../../../state/keys.ts';
+import type { Exchange } from '../../http/exchange.ts';
+
+const ENDED = 'ended';
+const EVENT_ID = /^(?:ended|call\.([\w-]+))\.[\w-]+$/;
+const LONGEST_REQUEST_ID = 256;
+
+/**
+ * Nothing is ever sent again. But a host whose stream breaks would wait out its own timeout, so events get ids that
+ * make it come back and be told. They need no seal: all that one gets is an error for the request that it names.
+ */
+export function inviteResumption(exchange: Exchange): void {
+  const { bytes } = exchange.id as Json;
+  if (bytes.length > LONGEST_REQUEST_ID) return;
+  exchange.nameEvent = (last) => `${last ? ENDED : `call.${bytes.toString('base64url')}`}.${randomId()}`;
+}
+
+/** Throws unless a GET is for the session's own stream, and not for the rest of a call's. */
+export function refuseResumption(exchange: Exchange): void {
+  const resumed = EVENT_ID.exec(String(exchange.request.headers['last-event-id']));
+  if (!resumed) return;
+  // Some hosts come back even after a response, and 405 is the answer that they take quietly.
+  if (resumed[1] === undefined) {
+    throw new Fault('method_not_allowed', 'That stream is complete.', { headers: { allow: 'POST, OPTIONS' } });
+  }
+  exchange.id = Json.readStrictly(Buffer.from(resumed[1], 'base64url'), 0);
+  inviteResumption(exchange);
+  exchange.begin();
+  const message =
+    "The call's stream broke, or the gateway replica that held it stopped. Check its effect, then repeat it.";
+  throw new Fault('outcome_unknown', message);
+}

@@ -1,0 +1,137 @@
+import type { Pipeline } from '../../../gateway/pipeline/pipeline.ts';
+import type { Json } from '../../../json/json.ts';
+import { Fault, type FaultKind } from '../../../protocol/errors.ts';
+import { Message } from '../../../protocol/message.ts';
+import { listChangesIn } from '../../../protocol/methods.ts';
+import { backoffMs } from '../../../runtime/backoff.ts';
+import type { State } from '../../../state/state.ts';
+import type { Exchange } from '../../http/exchange.ts';
+import type { Session } from '../session/session.ts';
+import type { Sessions } from '../session/session-cache.ts';
+import { Listening } from './stream-subscription.ts';
+
+const CHECK_MS = 30_000;
+const CLAIM_MS = 3 * CHECK_MS;
+const FIRST_RETRY_MS = 500;
+/** What the host itself can mend. After any other failure the stream opens, and keeps trying. */
+const REFUSALS: readonly FaultKind[] = ['forbidden', 'not_found', 'rate_limited'];
+
+/** What the holder of a stream is told. If `uri` cannot be watched, it sends the reason to `replyTo`. */
+export type Order = { kind: 'leave' } | { kind: 'reload'; uri?: string | undefined; replyTo: string };
+
+export interface StreamParts {
+  readonly pipeline: Pipeline;
+  readonly sessions: Sessions;
+  readonly state: Pick<State, 'store' | 'mailbox'>;
+}
+
+/** Where the store has the mailbox of a session's stream. */
+export function claimKey({ name }: Session): string {
+  return `host-stream:${name}`;
+}
+
+/** One GET stream. It stays open while its servers or the store are away, since hosts soon give up reconnecting. */
+export class Stream {
+  private readonly listening: Listening;
+  private uris: readonly string[] | undefined;
+  /** The subscription may not be what the settings ask for. */
+  private behind = true;
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly parts: StreamParts,
+    private readonly exchange: Exchange,
+    private readonly session: Session,
+  ) {
+    this.listening = new Listening(parts.pipeline, exchange, session);
+  }
+
+  /** Resolves when the stream is over. Rejects only before it has begun. */
+  async run(expiresAt: number): Promise<void> {
+    const { store, mailbox } = this.parts.state;
+    const { exchange, session } = this;
+    const box = mailbox.open((bytes) => this.obey(JSON.parse(bytes.toString())));
+    try {
+      await this.takeOver(box.address).catch(() => {});
+      await this.reload().catch((error: unknown) => {
+        if (REFUSALS.includes(Fault.from(error).kind)) throw error;
+      });
+      exchange.beat();
+      exchange.keepAlive();
+      await this.tend(box.address, expiresAt);
+    } finally {
+      exchange.cancellation.cancel();
+      box.close();
+      store.swap(claimKey(session), box.address, undefined).catch(() => {});
+    }
+  }
+
+  /** A message may go on only one stream. The newest gets them, since a host reconnects when the old one is dead. */
+  private async takeOver(address: string): Promise<void> {
+    const { store, mailbox } = this.parts.state;
+    const key = claimKey(this.session);
+    const [previous] = await Promise.all([store.get(key), store.put(key, address, CLAIM_MS)]);
+    const order: Order = { kind: 'leave' };
+    if (previous && previous !== address) mailbox.send(previous, Buffer.from(JSON.stringify(order))).catch(() => {});
+  }
+
+  private async tend(address: string, expiresAt: number): Promise<void> {
+    const { cancellation } = this.exchange;
+    for (let failures = 0; ; ) {
+      failures = this.behind ? failures + 1 : 0;
+      const pause = this.behind ? backoffMs(failures, FIRST_RETRY_MS, CHECK_MS) : CHECK_MS;
+      await cancellation.sleep(Math.min(pause, expiresAt - Date.now())).catch(() => {});
+      if (cancellation.reason || Date.now() >= expiresAt) return;
+      const held = await this.stillHeld(address).catch((error: unknown) => Fault.from(error).kind !== 'not_found');
+      if (!held) return;
+      if (this.behind) await this.catchUp().catch(() => {});
+    }
+  }
+
+  private async stillHeld(address: string): Promise<boolean> {
+    const { sessions, state } = this.parts;
+    const key = claimKey(this.session);
+    const { uris } = await sessions.settings(this.session);
+    if (String(uris ?? '') !== String(this.uris ?? '')) this.behind = true;
+    const renew = (expected: string | undefined) => state.store.swap(key, expected, address, CLAIM_MS);
+    return (await renew(address)) || renew(undefined);
+  }
+
+  /** Nothing says what changed while no one was listening. */
+  private async catchUp(): Promise<void> {
+    const missed = !this.listening.active;
+    const agreed = await this.reload();
+    if (missed) for (const method of listChangesIn(agreed)) this.exchange.notify(Message.notification(method));
+  }
+
+  private async obey(order: Order): Promise<void> {
+    if (order.kind === 'leave') return this.exchange.cancellation.cancel();
+    const refusal = await this.reload().then(
+      (agreed) => {
+        const watched = agreed?.get('resourceSubscriptions')?.items.some((uri) => uri.string === order.uri);
+        return watched ? undefined : 'The resource is unknown, or its server reports no changes to it.';
+      },
+      (error: unknown) => Fault.from(error).message,
+    );
+    // If this stream has ended, the next one starts from the settings.
+    if (refusal === undefined || order.uri === undefined || this.exchange.cancellation.reason) return;
+    await this.parts.state.mailbox.send(order.replyTo, Buffer.from(refusal)).catch(() => {});
+  }
+
+  /** One at a time, so that the subscription that stays is the one with the latest settings. */
+  private reload(): Promise<Json | undefined> {
+    const reloaded = this.turn.then(async () => {
+      this.behind = true;
+      const settings = await this.parts.sessions.settings(this.session).catch((error: unknown) => {
+        if (Fault.from(error).kind !== 'unavailable') throw error;
+      });
+      const uris = settings ? settings.uris : this.uris;
+      const agreed = await this.listening.open(uris);
+      this.uris = uris;
+      this.behind = false;
+      return agreed;
+    });
+    this.turn = reloaded.catch(() => {});
+    return reloaded;
+  }
+}

@@ -1,0 +1,76 @@
+import type { Json } from '../../../json/json.ts';
+import { Splice } from '../../../json/splice.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import { HOST_ERROR, isQuestion, lacking } from '../../../protocol/input-requests.ts';
+import { randomId } from '../../../state/keys.ts';
+import { SINCE } from '../era.ts';
+import { standIn } from './content.ts';
+
+/** One entry of `inputRequests`, ready to be sent as a request of its own. */
+export interface Question {
+  readonly key: string;
+  readonly method: string;
+  readonly params: Buffer | undefined;
+  /** Its server is a legacy one, which can be given the host's error. */
+  readonly takesError: boolean;
+}
+
+/** Throws unless a host of this version, with these capabilities, can be asked it. */
+export function toQuestion(request: Json, version: string, capabilities: Json): Question {
+  const method = request.get('method')?.string ?? '';
+  const params = request.get('params');
+  if (!isQuestion(method)) {
+    throw new Fault('server_bad_reply', 'The server asked for input that is not elicitation, sampling or roots.');
+  }
+  const requiredCapabilities = lacking(capabilities, method, params);
+  if (requiredCapabilities) {
+    const needed = Object.entries(requiredCapabilities).flatMap(([name, parts]) => [name, ...Object.keys(parts)]);
+    const message = `This call needs the capability "${needed.join('.')}", which the host did not declare or has no stream for.`;
+    throw new Fault('missing_capability', message, { data: { requiredCapabilities } });
+  }
+  const lowered = params?.isObject ? lowerParams(method, params, version) : undefined;
+  return { key: request.key, method, params: lowered, takesError: request.get(HOST_ERROR) !== undefined };
+}
+
+function lowerParams(method: string, params: Json, version: string): Buffer {
+  const splice = new Splice(params);
+  if (method === 'sampling/createMessage') {
+    if (version < SINCE.samplingBlocks) lowerSampling(splice, params, version);
+  } else if (params.get('mode')?.string === 'url') {
+    if (!params.get('elicitationId')) splice.set(params, 'elicitationId', randomId());
+  } else if (version < SINCE.richChoices) lowerForm(splice, params.get('requestedSchema'), version);
+  return splice.toBytes();
+}
+
+/** Older forms spell titled choices with `enumNames`, and have no field that takes several. */
+function lowerForm(splice: Splice, schema: Json | undefined, version: string): void {
+  const properties = schema?.get('properties');
+  const required = schema?.get('required')?.items.map((name) => name.string) ?? [];
+  for (const field of properties?.members ?? []) {
+    const choices = field.get('oneOf')?.items;
+    if (field.get('type')?.string === 'array') {
+      if (required.includes(field.key)) {
+        throw new Fault(
+          'missing_capability',
+          `This call needs a form with a multiple choice, which MCP ${version} lacks.`,
+        );
+      }
+      splice.remove(properties, field.key);
+    } else if (choices) {
+      const each = (key: string) => choices.map((choice) => choice.get(key) ?? choice.get('const'));
+      splice.remove(field, 'oneOf').set(field, 'enum', each('const')).set(field, 'enumNames', each('title'));
+    }
+  }
+}
+
+/** An older sampling message has exactly one block. */
+function lowerSampling(splice: Splice, params: Json, version: string): void {
+  const messages = (params.get('messages')?.items ?? []).flatMap((message) => {
+    const content = message.get('content');
+    if (!content) return [message.bytes];
+    return (content.kind === 'array' ? content.items : [content]).map((block) =>
+      new Splice(message).replace(content, standIn(block, version, false) ?? block).toBytes(),
+    );
+  });
+  splice.set(params, 'messages', messages);
+}

@@ -1,0 +1,124 @@
+import type { AuthorizationCode } from 'oidc-provider';
+import type { Holder } from '../../auth/revocations/revocation.ts';
+import { digest } from '../../runtime/digest.ts';
+import type { Client } from '../clients/client.ts';
+import { type Identity, NotAdmitted } from '../login/identity.ts';
+import { OAuthError } from '../oauth-error.ts';
+import { grantable, scopesIn } from '../scopes.ts';
+import type { Services } from '../sign-in.ts';
+import { type Grant, holderOf, refreshToken } from './grants.ts';
+import { audienceOf } from './resource.ts';
+
+/** The parameters of a request to the token endpoint. */
+export type Params = Readonly<Record<string, string | undefined>>;
+
+/** RFC 7636 §4.1. */
+const VERIFIER = /^[\w.~-]{43,128}$/;
+
+/** What each grant type does, once oidc-provider has authenticated the client. */
+export class Tokens {
+  constructor(private readonly services: Services) {}
+
+  async byCode(client: Client, params: Params, code: AuthorizationCode | undefined) {
+    const { code_verifier: verifier = '', redirect_uri: redirectUri } = params;
+    if (!code || code.isExpired || code.clientId !== client.id) throw invalid('The code is not valid, or has expired.');
+    if (!VERIFIER.test(verifier) || digest(verifier) !== code.codeChallenge) {
+      throw invalid('The code_verifier does not match the code_challenge.');
+    }
+    // OAuth 2.1 §4.1.3 lets a client that uses PKCE leave it out.
+    if (redirectUri !== undefined && redirectUri !== code.redirectUri) {
+      throw invalid('The redirect_uri is not that of the authorization request.');
+    }
+    const grant = await this.services.grants.find(code.grantId as string);
+    if (!grant) throw invalid('The code is not valid, or has expired.');
+    return this.advance(grant, 0, client, params, async () => grant.person);
+  }
+
+  async byRefreshToken(client: Client, params: Params) {
+    const { grants, logins, admission } = this.services;
+    const found = await grants.findByToken(params.refresh_token as string);
+    if (found?.grant.client !== client.id) throw invalid('The refresh token is not valid. Sign in again.');
+    const { grant, generation } = found;
+    return this.advance(grant, generation, client, params, async () => {
+      if (grant.person.issuer !== admission.issuer) throw new NotAdmitted('Sign-in has moved to another provider.');
+      return logins ? logins.confirm(grant.person) : grant.person;
+    });
+  }
+
+  async byClientCredentials(client: Client, params: Params) {
+    const { auth, publicUrl } = this.services.config;
+    const allowed = client.scopes ?? auth.scopes;
+    const wanted = scopesIn(params.scope, allowed);
+    const scopes = wanted.filter((scope) => allowed.includes(scope));
+    if (scopes.length === 0 && wanted.length > 0)
+      throw new OAuthError('invalid_scope', 'The client has no such scope.');
+    const machine = { issuer: publicUrl, subject: client.id, client: client.id };
+    if (this.services.admission.isRevoked(machine))
+      throw new OAuthError('invalid_client', 'The client is revoked.', 401);
+    return this.issue(machine, audienceOf(publicUrl, params.resource), scopes, params);
+  }
+
+  async byAssertion(client: Client, params: Params) {
+    const { assertions, admission, config } = this.services;
+    const { person, resource, scope } = await assertions.verify(params.assertion as string, client.id);
+    const holder = { ...person, client: client.id };
+    if (admission.isRevoked(holder)) throw invalid('The client is revoked.');
+    const asserted = scopesIn(scope, config.auth.scopes);
+    const wanted = scopesIn(params.scope, asserted).filter((name) => asserted.includes(name));
+    const audience = audienceOf(config.publicUrl, params.resource, audienceOf(config.publicUrl, resource));
+    return this.issue(holder, audience, grantable(wanted, person, client, config.auth), params);
+  }
+
+  /** RFC 7009 §2.2: a token that is unknown, or another client's, is no error. */
+  async revoke(client: string, token: string): Promise<void> {
+    const { grants, auth, throttle } = this.services;
+    const grant = (await grants.findByToken(token))?.grant;
+    if (grant?.client === client) return grants.end(grant, 'The client revoked it.');
+    const claims = await auth.tokens.verify(token);
+    if (claims?.client_id !== client) return;
+    await throttle.caller('revocations', { issuer: String(claims.idp ?? claims.iss), subject: claims.sub as string });
+    const expiresAt = new Date((claims.exp as number) * 1000 + 60_000).toISOString();
+    await auth.revocations.add({ tokenId: claims.jti as string, expiresAt });
+  }
+
+  /** Trades a code or a refresh token for the next. Nothing is spent until all that can fail has passed. */
+  private async advance(grant: Grant, spent: number, client: Client, params: Params, who: () => Promise<Identity>) {
+    const { grants, admission, config } = this.services;
+    const end = async (reason: string) => {
+      await grants.end(grant, reason);
+      return invalid(reason);
+    };
+    const reuse = `The ${spent === 0 ? 'code' : 'refresh token'} was used before, so its grant is revoked. Sign in again.`;
+    if (!grants.accepts(grant, spent)) throw await end(reuse);
+    if (admission.isRevoked(holderOf(grant))) throw await end('Access has been revoked.');
+    const audience = audienceOf(config.publicUrl, params.resource, grant.resource);
+    const wanted = scopesIn(params.scope, grant.scopes);
+    if (wanted.some((scope) => !grant.scopes.includes(scope))) {
+      throw new OAuthError('invalid_scope', 'A refresh cannot add scopes. Send the person to authorize them.');
+    }
+
+    const person = await who().catch(async (error) => {
+      throw error instanceof NotAdmitted ? await end(error.message) : error;
+    });
+    const next = await grants.spend(grant, spent);
+    if (!next) throw await end(reuse);
+    const scopes = grantable(wanted, person, client, config.auth);
+    const tokens = await this.issue(holderOf({ ...next, person }), audience, scopes, params);
+    return { ...tokens, refresh_token: refreshToken(next, next.generation) };
+  }
+
+  private async issue(holder: Holder, audience: string, scopes: string[], params: Params) {
+    const { auth, config, events } = this.services;
+    const { issuer, subject, email, client } = holder;
+    const ttlMs = config.auth.lifetimes.accessToken;
+    const claims = { ...holder.claims, email, idp: issuer === config.publicUrl ? undefined : issuer };
+    const token = await auth.tokens.issue({ subject, audience, scopes, ttlMs, client, claims });
+    const grant = holder.claims?.sid;
+    events.record('token.issued', holder, { grantType: params.grant_type, grant, resource: audience, scopes });
+    return { access_token: token, token_type: 'Bearer', expires_in: Math.ceil(ttlMs / 1000), scope: scopes.join(' ') };
+  }
+}
+
+function invalid(description: string): OAuthError {
+  return new OAuthError('invalid_grant', description);
+}

@@ -1,0 +1,136 @@
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import { callerKey } from '../../auth/caller.ts';
+import type { Holder } from '../../auth/revocations/revocation.ts';
+import type { Revocations } from '../../auth/revocations/revocation-list.ts';
+import type { AuthConfig } from '../../config/schema/auth.ts';
+import { randomId } from '../../state/keys.ts';
+import type { State } from '../../state/state.ts';
+import type { Events } from '../events.ts';
+import type { Identity } from '../login/identity.ts';
+
+const PREFIX = 'grant:';
+const REFRESH_TOKEN = /^([\w-]{22})~(0|[1-9]\d{0,8})~[\w-]{43}$/;
+const UNREDEEMED_MS = 5 * 60_000;
+const MOST_PER_PERSON = 100;
+const MOST_IN_GRACE = 16;
+
+/** What a person let a client do. */
+export interface Consent {
+  readonly person: Identity;
+  readonly client: string;
+  readonly resource: string;
+  readonly scopes: readonly string[];
+}
+
+/**
+ * One record serves a grant for life. Its refresh tokens are numbered and signed with its own `secret`, so an old one
+ * is recognised without being kept, and two replicas arrive at the same successor.
+ */
+export interface Grant extends Consent {
+  readonly id: string;
+  readonly secret: string;
+  readonly expiresAt: number;
+  /** The number of the current refresh token. Until the authorization code is redeemed, 0. */
+  readonly generation: number;
+  /** When the latest generations were spent, newest first. */
+  readonly spentAt: readonly number[];
+}
+
+export class Grants {
+  constructor(
+    private readonly state: State,
+    private readonly lifetimes: AuthConfig['lifetimes'],
+    private readonly revocations: Revocations,
+    private readonly events: Events,
+  ) {}
+
+  async create(consent: Consent): Promise<Grant> {
+    const expiresAt = Date.now() + this.lifetimes.grant;
+    const grant = { ...consent, id: randomId(), secret: randomId(), expiresAt, generation: 0, spentAt: [] };
+    await this.state.vault.put(PREFIX + grant.id, JSON.stringify(grant), UNREDEEMED_MS);
+    await this.makeRoom(grant);
+    this.events.record('grant.created', holderOf(grant), { ...describe(grant), scopes: grant.scopes });
+    return grant;
+  }
+
+  find(id: string): Promise<Grant | undefined> {
+    return this.state.vault.read(PREFIX + id);
+  }
+
+  /** The grant that once issued this refresh token, and the token's number. */
+  async findByToken(token: string): Promise<{ grant: Grant; generation: number } | undefined> {
+    const [, id, number] = REFRESH_TOKEN.exec(token) ?? [];
+    const grant = id === undefined ? undefined : await this.find(id);
+    const generation = Number(number);
+    if (!grant || !timingSafeEqual(Buffer.from(token), Buffer.from(refreshToken(grant, generation)))) return undefined;
+    return { grant, generation };
+  }
+
+  /** Whether a generation is the current one, or a refresh token that was spent within the grace period. */
+  accepts(grant: Grant, generation: number): boolean {
+    if (generation === grant.generation) return true;
+    const spentAt = grant.spentAt[grant.generation - 1 - generation];
+    return generation > 0 && spentAt !== undefined && Date.now() - spentAt <= this.lifetimes.refreshGrace;
+  }
+
+  /** Spends a generation, and returns the grant as it then is. `undefined` when the grant no longer accepts it. */
+  async spend(grant: Grant, generation: number): Promise<Grant | undefined> {
+    if (!this.accepts(grant, generation)) return undefined;
+    if (generation < grant.generation) return grant;
+    const spentAt = [Date.now(), ...grant.spentAt].slice(0, MOST_IN_GRACE);
+    const next = { ...grant, generation: generation + 1, spentAt };
+    const ttlMs = Math.max(1, grant.expiresAt - Date.now());
+    if (await this.state.vault.swap(PREFIX + grant.id, JSON.stringify(grant), JSON.stringify(next), ttlMs)) return next;
+    const current = await this.find(grant.id);
+    return current && this.spend(current, generation);
+  }
+
+  /** Deletes a grant, and revokes the access tokens that it issued. */
+  async end(grant: Grant, reason: string): Promise<void> {
+    const expiresAt = new Date(Date.now() + this.lifetimes.accessToken + UNREDEEMED_MS).toISOString();
+    await this.revocations.add({ tokenId: grant.id, expiresAt });
+    await this.delete(grant, reason);
+  }
+
+  async deleteWhere(matches: (holder: Holder) => boolean, reason: string): Promise<void> {
+    for await (const key of this.state.vault.keys(PREFIX)) {
+      const grant = await this.find(key.slice(PREFIX.length));
+      if (grant && matches(holderOf(grant))) await this.delete(grant, reason);
+    }
+  }
+
+  private async delete(grant: Grant, reason: string): Promise<void> {
+    await this.state.vault.delete(PREFIX + grant.id);
+    await this.state.store.putFields(indexOf(grant), { [grant.id]: undefined }, this.lifetimes.grant);
+    this.events.record('grant.ended', holderOf(grant), { ...describe(grant), reason });
+  }
+
+  /** Keeps a person's newest grants. */
+  private async makeRoom(grant: Grant): Promise<void> {
+    const { store } = this.state;
+    const newestFirst = [...(await store.fields(indexOf(grant)))].sort(([, a], [, b]) => Number(b) - Number(a));
+    const changes: Record<string, string | undefined> = { [grant.id]: String(grant.expiresAt) };
+    for (const [id] of newestFirst.slice(MOST_PER_PERSON - 1)) {
+      const oldest = await this.find(id);
+      if (oldest) await this.delete(oldest, `The person has ${MOST_PER_PERSON} newer grants.`);
+      changes[id] = undefined;
+    }
+    await store.putFields(indexOf(grant), changes, this.lifetimes.grant);
+  }
+}
+
+export function refreshToken({ id, secret }: Grant, generation: number): string {
+  return `${id}~${generation}~${createHmac('sha256', secret).update(String(generation)).digest('base64url')}`;
+}
+
+export function holderOf({ person, client, id }: Grant): Holder {
+  return { ...person, client, claims: { ...person.claims, sid: id } };
+}
+
+function indexOf({ person }: Grant): string {
+  return `grants-of:${callerKey(person.issuer, person.subject)}`;
+}
+
+function describe({ id, resource }: Grant) {
+  return { grant: id, resource };
+}

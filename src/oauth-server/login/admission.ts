@@ -1,0 +1,54 @@
+import type { Holder } from '../../auth/revocations/revocation.ts';
+import type { Revocations } from '../../auth/revocations/revocation-list.ts';
+import type { Config } from '../../config/schema/config.ts';
+import type { People } from '../../config/schema/sign-in.ts';
+import { type Identity, isAmong, NotAdmitted } from './identity.ts';
+
+/** The part of a request's headers that a token's claims may take, once they are encoded. */
+const CLAIMS_SHARE = 0.5;
+
+/** Decides whether someone whom a provider has identified may use the gateway. */
+export class Admission {
+  constructor(
+    private readonly config: Pick<Config, 'auth' | 'bounds' | 'publicUrl'>,
+    private readonly revocations: Revocations,
+  ) {}
+
+  /** The issuer of those who sign in with a browser. */
+  get issuer(): string {
+    return this.config.auth.login?.issuer ?? this.config.publicUrl;
+  }
+
+  /** Returns `identity`, or throws `NotAdmitted`. */
+  admit(identity: Identity, allow: People = { everyone: true }): Identity {
+    const reason = this.objection(identity, allow);
+    if (reason) throw new NotAdmitted(reason, identity);
+    return identity;
+  }
+
+  isRevoked(holder: Holder): boolean {
+    return this.revocations.matches(this.asInToken(holder));
+  }
+
+  /** A revocation that is narrowed to an issuer may name the provider or the gateway. */
+  asInToken(holder: Holder): Holder {
+    return { ...holder, claims: { ...holder.claims, iss: this.config.publicUrl } };
+  }
+
+  private objection(identity: Identity, allow: People): string | undefined {
+    const { auth, bounds } = this.config;
+    const who = identity.email ?? 'This account';
+    if (!isAmong(allow, identity)) {
+      const hint = !identity.email && (allow.domains || allow.emails) ? ' It has no verified e-mail address.' : '';
+      return `${who} may not use this gateway.${hint} Use another account, or ask your administrator for access.`;
+    }
+    if (this.isRevoked(identity)) return `${who} has had its access revoked. Ask your administrator.`;
+    if (Object.hasOwn(auth.clients, identity.subject)) {
+      return `${who} has the same id as one of the gateway's clients. Ask your administrator to rename that client.`;
+    }
+    if (Buffer.byteLength(JSON.stringify(identity.claims)) > bounds.requestHeaders * CLAIMS_SHARE) {
+      return `${who} has more groups than fit in a token. Ask your administrator to send fewer from the provider.`;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,155 @@
+import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
+import type { Provider } from 'oidc-provider';
+import type { Auth } from '../auth/auth.ts';
+import { callerKey, callerOf } from '../auth/caller.ts';
+import { signsPeopleIn } from '../auth/metadata.ts';
+import { covers, type Holder } from '../auth/revocations/revocation.ts';
+import type { Config } from '../config/schema/config.ts';
+import type { Outbound } from '../net/outbound.ts';
+import { Notice } from '../pages/page.ts';
+import type { Caller } from '../protocol/call.ts';
+import { lazily } from '../runtime/lazy.ts';
+import type { State } from '../state/state.ts';
+import type { Telemetry } from '../telemetry/telemetry.ts';
+import { Clients } from './clients/client-registry.ts';
+import { oauthRoutes } from './endpoints/routes.ts';
+import { Events } from './events.ts';
+import { Assertions } from './grants/assertions.ts';
+import { Grants } from './grants/grants.ts';
+import { Admission } from './login/admission.ts';
+import { Browsers, type Visitor } from './login/browser-sessions.ts';
+import { Logins } from './login/logins.ts';
+import { OneTimeCodes } from './login/one-time-codes.ts';
+import { pageRoutes } from './page-routes.ts';
+import { PATHS } from './paths.ts';
+import { unguardedScopes } from './scopes.ts';
+import { createThrottle } from './throttle.ts';
+
+export interface SignInParts {
+  readonly config: Pick<Config, 'auth' | 'bounds' | 'publicUrl' | 'rules'>;
+  readonly state: State;
+  readonly outbound: Outbound;
+  readonly telemetry: Telemetry;
+  readonly auth: Auth;
+}
+
+/** What the routes of the authorization server share. */
+export interface Services extends SignInParts {
+  readonly admission: Admission;
+  readonly assertions: Assertions;
+  readonly browsers: Browsers;
+  readonly clients: Clients;
+  readonly codes: OneTimeCodes;
+  readonly events: Events;
+  readonly grants: Grants;
+  /** Absent when people sign in with one-time codes. */
+  readonly logins: Logins | undefined;
+  readonly throttle: ReturnType<typeof createThrottle>;
+  readonly engine: () => Promise<Provider>;
+}
+
+/** Someone who is signed in to the gateway's own pages. */
+export interface Person extends Visitor {
+  /** The same as the `key` of the callers that their tokens stand for. */
+  readonly key: string;
+  /** What pages call them. */
+  readonly name: string;
+  /** Every form must carry it, in a `csrfField`. */
+  readonly csrf: string;
+}
+
+/** The built-in authorization server. */
+export class SignIn {
+  /** Whether a browser can sign in. It cannot when there are only external `auth.issuers`. */
+  readonly available: boolean;
+  private readonly services: Services;
+
+  constructor(parts: SignInParts) {
+    const { config, state, outbound, telemetry, auth } = parts;
+    const events = new Events(telemetry);
+    const admission = new Admission(config, auth.revocations);
+    const grants = new Grants(state, config.auth.lifetimes, auth.revocations, events);
+    const logins = config.auth.login && new Logins(config.auth.login, parts, admission);
+    this.available = signsPeopleIn(config);
+    this.services = {
+      ...parts,
+      events,
+      admission,
+      grants,
+      logins,
+      assertions: new Assertions(parts, admission),
+      browsers: new Browsers(config, state.keys),
+      clients: new Clients(config.auth, outbound),
+      codes: new OneTimeCodes(state),
+      throttle: createThrottle(state.store, config.auth.signInLimit),
+      engine: lazily(async () => (await import('./endpoints/engine.ts')).createEngine(this.services)),
+    };
+    const scopes = unguardedScopes(config);
+    if (scopes.length > 0) {
+      const advice = 'To keep them for some people, list those in auth.grants.';
+      telemetry.log.warn({ scopes }, `Rules ask for scopes that anyone who signs in can approve. ${advice}`);
+    }
+    auth.revocations.onAdded(async (revocation) => {
+      const matches = (holder: Holder) => covers(revocation, admission.asInToken(holder));
+      await Promise.all([grants.deleteWhere(matches, 'An admin revoked it.'), logins?.deleteWhere(matches)]);
+    });
+  }
+
+  readonly routes: FastifyPluginAsync = async (app) => {
+    const { clients, enterprise } = this.services.config.auth;
+    if (this.available) app.register(pageRoutes(this.services));
+    if (this.available || enterprise.length > 0 || Object.keys(clients).length > 0) {
+      app.register(oauthRoutes(this.services));
+    }
+  };
+
+  /** An `onRequest` hook for other routes that strangers can reach. */
+  readonly throttle = (request: FastifyRequest) => this.services.throttle.request(request);
+
+  /** Whether this caller could open a link and be known there as the same person. */
+  canSignIn(caller: Pick<Caller, 'issuer' | 'machine'>): boolean {
+    return this.available && !caller.machine && caller.issuer === this.services.admission.issuer;
+  }
+
+  /**
+   * The person in this browser, for routes under `servePages`. With `undefined`, the reply has been sent: it leads to
+   * sign-in, and then back to this URL. A form without the right `csrf`, or from someone signed out, throws a `Notice`.
+   */
+  person(request: FastifyRequest, reply: FastifyReply): Person | undefined {
+    const { config, browsers, admission } = this.services;
+    if (!this.available) {
+      throw new Notice(501, 'This page needs sign-in', 'Ask your administrator to set auth.login on this gateway.');
+    }
+    if (request.method !== 'GET') browsers.checkForm(request);
+    const visitor = browsers.visitor(request);
+    if (visitor?.issuer === admission.issuer && !admission.isRevoked(visitor)) {
+      const { issuer, subject, email } = visitor;
+      return {
+        ...visitor,
+        key: callerKey(issuer, subject),
+        name: email ?? subject,
+        csrf: browsers.mark(request, reply),
+      };
+    }
+    if (request.method !== 'GET') throw new Notice(403, 'You are signed out', 'Go back and reload the page.');
+    reply.redirect(`${config.publicUrl}${PATHS.login}?${new URLSearchParams({ next: request.url })}`, 303);
+    return undefined;
+  }
+
+  /** The caller that a person's tokens would be, but for a client and scopes. Groups can outgrow a cookie. */
+  async asCaller(person: Person): Promise<Caller> {
+    const { issuer, subject, email } = person;
+    const claims = (await this.services.logins?.lastSeen(person))?.claims;
+    return callerOf({ issuer, trustEmail: true }, { ...claims, sub: subject, email }, '', Infinity) as Caller;
+  }
+
+  /** A caller's access token at the login provider. `undefined` when they have none, or must sign in again. */
+  async providerToken(caller: Pick<Caller, 'issuer' | 'subject'>): Promise<string | undefined> {
+    const { logins, admission } = this.services;
+    return caller.issuer === admission.issuer ? logins?.accessToken(caller) : undefined;
+  }
+
+  close(): void {
+    this.services.assertions.close();
+  }
+}

@@ -1,0 +1,50 @@
+import { normalizeIP } from '@fastify/rate-limit';
+import type { FastifyRequest } from 'fastify';
+import { addressLimiter } from '../auth/address-limiter.ts';
+import { callerKey } from '../auth/caller.ts';
+import type { Holder } from '../auth/revocations/revocation.ts';
+import { Notice } from '../pages/page.ts';
+import { tooMany } from '../protocol/errors.ts';
+import { SharedCounter } from '../state/counter.ts';
+import type { Store } from '../state/store/store.ts';
+
+const MINUTE_MS = 60_000;
+const HOUR_MS = 3_600_000;
+/** A pool of beginnings holds this many times what one address may send. */
+const CROWD = 5;
+/** So many of an address's beginnings in a minute come from a pool of their own, which busy addresses cannot drain. */
+const FIRST_FEW = 10;
+const LONGEST_URL = 6 * 1024;
+
+/** Bounds what strangers, and then those who have signed in, can make the gateway do and keep. */
+export function createThrottle(store: Store, perAddress: number) {
+  const requests = addressLimiter(new SharedCounter(store, 'sign-in-requests'), perAddress, MINUTE_MS);
+  const counter = new SharedCounter(store, 'sign-in');
+  async function count(key: string, max: number, windowMs: number, excess: string): Promise<void> {
+    const { current, ttl } = await counter.add(key, windowMs, max);
+    if (current > max) throw tooMany(excess, ttl);
+  }
+
+  return {
+    async request({ ip }: Pick<FastifyRequest, 'ip'>) {
+      const leftMs = await requests(ip);
+      if (leftMs > 0) throw tooMany('There are too many sign-in requests from your address.', leftMs);
+    },
+
+    /** For a request that leaves a record in the store. */
+    async beginning({ ip, url }: Pick<FastifyRequest, 'ip' | 'url'>) {
+      if (url.length > LONGEST_URL) {
+        throw new Notice(414, 'That link is too long', 'Tell the maker of the application that sent you here.');
+      }
+      const { current } = await counter.add(`begun:${normalizeIP(ip)}`, MINUTE_MS, FIRST_FEW);
+      const pool = current <= FIRST_FEW ? 'pool:first' : 'pool:further';
+      await count(pool, perAddress * CROWD, MINUTE_MS, 'Too many sign-ins are beginning.');
+    },
+
+    /** Each of these can add to the revocations, which every replica holds in memory. */
+    caller(what: 'grants' | 'revocations', { issuer, subject }: Holder): Promise<void> {
+      const excess = `This account has made too many ${what} within an hour.`;
+      return count(`${what}:${callerKey(issuer, subject)}`, perAddress, HOUR_MS, excess);
+    },
+  };
+}

@@ -1,0 +1,133 @@
+import { type Grant, QUOTA_PREFIX } from '../../state/store/quota.ts';
+import type { Store } from '../../state/store/store.ts';
+import type { Log } from '../../telemetry/log.ts';
+import type { Share } from './local-quota.ts';
+
+/** Redis does nothing else while it settles a batch, so batches are small. */
+const BATCH = 256;
+/** Asks for nothing, from the node that keeps the counts. */
+const PROBE = { kind: 'window', key: `${QUOTA_PREFIX}probe`, max: 1, ttlMs: 1, extra: 0, id: 0, returned: 0 } as const;
+
+/** A call has taken a unit from every share, or from none: the share that refused it, or `away` without a store. */
+export type Verdict = 'admitted' | 'away' | Share;
+
+interface Waiter {
+  readonly shares: readonly Share[];
+  readonly resolve: (verdict: Verdict) => void;
+  /** The shares from which it has taken a spare unit, and those for which it asks the store. */
+  taken: Share[];
+  asked: Share[];
+}
+
+/** Settles all callers' claims with the store in batches, one batch at a time. */
+export class Ledger {
+  /** Stops keeping anything spare. */
+  closing = false;
+  private failing = false;
+  private readonly waiters: Waiter[] = [];
+  private readonly due = new Set<Share>();
+  private running: Promise<void> | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly log: Log,
+  ) {}
+
+  get away(): boolean {
+    return this.failing || !this.store.reachable;
+  }
+
+  ask(shares: readonly Share[]): Promise<Verdict> {
+    for (const share of shares) share.waiting++;
+    return new Promise((resolve) => {
+      this.waiters.push({ shares, resolve, taken: [], asked: [] });
+      void this.flush();
+    });
+  }
+
+  /** Has the share claim in the next batch, with no call waiting on it. */
+  update(share: Share): void {
+    if (this.away) return;
+    share.claiming = true;
+    this.due.add(share);
+    void this.flush();
+  }
+
+  /** Finds out whether a store that failed is back, so that no call has to. */
+  probe(): void {
+    if (this.failing && this.store.reachable) void this.flush();
+  }
+
+  /** Resolves when nothing is left to settle. */
+  flush(): Promise<void> {
+    this.running ??= this.run();
+    return this.running;
+  }
+
+  private async run(): Promise<void> {
+    do {
+      // The calls that arrive in this turn of the event loop join the batch.
+      await new Promise(setImmediate);
+      await this.settle();
+    } while (this.waiters.length + this.due.size > 0);
+    this.running = undefined;
+  }
+
+  private async settle(): Promise<void> {
+    const now = performance.now();
+    const positions = new Map<Share, number>();
+    const position = (share: Share) => positions.get(share) ?? positions.set(share, positions.size).size - 1;
+
+    const waiters = this.waiters.splice(0, BATCH).filter((waiter) => this.prepare(waiter, now));
+    const calls = waiters.map(({ asked }) => asked.map(position));
+    for (const share of this.due) {
+      if (positions.size >= BATCH) break;
+      position(share);
+    }
+    const shares = [...positions.keys()];
+    if (shares.length === 0 && !this.failing) return;
+    const claims = shares.map((share) => {
+      this.due.delete(share);
+      share.claiming = true;
+      return share.claim(now, !this.closing && (share.waiting > 0 || now - share.usedAt <= share.idleMs));
+    });
+
+    const settlement = await this.store
+      .reserve({ claims: claims.length > 0 ? claims : [PROBE], calls })
+      .catch((err) => {
+        if (!this.failing) this.log.warn({ err }, 'Limits count per replica until the store is back.');
+      });
+    this.failing = !settlement;
+
+    const refusing = new Set<Share>();
+    waiters.forEach((waiter, call) => {
+      const refusal = settlement && shares[settlement.refusals[call] as number];
+      if (refusal) refusing.add(refusal);
+      this.conclude(waiter, settlement ? (refusal ?? 'admitted') : 'away');
+    });
+    shares.forEach((share, at) => {
+      share.claiming = this.due.has(share);
+      if (settlement) share.settle(settlement.grants[at] as Grant, now, refusing.has(share));
+    });
+    if (!settlement) for (const waiter of this.waiters.splice(0)) this.conclude(waiter, 'away');
+  }
+
+  /** Takes what is spare by now, and says whether the call still needs the store. */
+  private prepare(waiter: Waiter, now: number): boolean {
+    for (const share of waiter.shares) (share.has(now) ? waiter.taken : waiter.asked).push(share);
+    for (const share of waiter.taken) share.take();
+    if (waiter.asked.length === 0) this.conclude(waiter, 'admitted');
+    return waiter.asked.length > 0;
+  }
+
+  private conclude({ shares, taken, asked, resolve }: Waiter, verdict: Verdict): void {
+    for (const share of shares) share.waiting--;
+    if (verdict === 'admitted') {
+      for (const share of asked) {
+        share.spare++;
+        share.take();
+      }
+    } else for (const share of taken) share.putBack();
+    resolve(verdict);
+  }
+}

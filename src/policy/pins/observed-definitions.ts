@@ -1,0 +1,84 @@
+import { revise } from '../../state/update-record.ts';
+import type { Vault } from '../../state/vault.ts';
+import { abridged, type Change, changesBetween, type Version } from './versions.ts';
+
+const MOST_CHANGES = 50;
+const MOST_CHARACTERS = 32 * 1024 * 1024;
+/** Callers choose their capabilities, so they could have a server show any number of versions. */
+const MOST_AUDIENCES = 64;
+
+/** One of a server's lists, as it was shown to one audience: a set of capabilities, and perhaps one caller. */
+export interface Sighting {
+  readonly kind: Version['kind'];
+  readonly audience: string;
+  readonly versions: readonly Version[];
+  /** What this replica last saw the same audience get. */
+  readonly previous: readonly Version[];
+}
+
+export interface Offer {
+  readonly format: 1;
+  /** The lists that have been seen at all. Their first sighting is no change. */
+  kinds: Version['kind'][];
+  /** Oldest first, each with the audience that it was first shown to. */
+  versions: (Version & { readonly audience: string })[];
+  /** Newest first. */
+  changes: (Change & { readonly at: string })[];
+}
+
+const EMPTY: Offer = { format: 1, kinds: [], versions: [], changes: [] };
+
+/** What each server has been seen to offer, by any replica. It grants nothing: only pins do. */
+export class Offers {
+  constructor(private readonly vault: Vault) {}
+
+  async of(server: string): Promise<Offer> {
+    return (await this.vault.read<Offer>(keyOf(server))) ?? EMPTY;
+  }
+
+  /** Resolves with what was news to the store, and with the whole offer. */
+  record(server: string, sighting: Sighting): Promise<{ changes: Change[]; offer: Offer }> {
+    const record = { key: keyOf(server), empty: EMPTY };
+    return revise(this.vault, record, (offer) => ({ changes: merge(offer, sighting), offer }));
+  }
+
+  forget(server: string): Promise<void> {
+    return this.vault.delete(keyOf(server));
+  }
+}
+
+/** Another audience's version stays, unless this audience had it too and has lost it. */
+function merge(offer: Offer, { kind, audience, versions, previous }: Sighting): Change[] {
+  const prints = (list: readonly Version[]) => new Set(list.map(({ fingerprint }) => fingerprint));
+  const [shown, had, stored] = [prints(versions), prints(previous), prints(offer.versions)];
+  const before = offer.versions;
+  const kept = before.filter(
+    (old) =>
+      old.kind !== kind || shown.has(old.fingerprint) || (old.audience !== audience && !had.has(old.fingerprint)),
+  );
+  const fresh = versions.flatMap((version) => (stored.has(version.fingerprint) ? [] : { ...version, audience }));
+  const after = [...kept, ...fresh];
+  offer.versions = bounded(after);
+
+  const changes = offer.kinds.includes(kind) ? changesBetween(before, after) : [];
+  const at = new Date().toISOString();
+  const latest = changes.slice(0, MOST_CHANGES).map((change) => ({ ...abridged(change), at }));
+  offer.changes = [...latest, ...offer.changes].slice(0, MOST_CHANGES);
+  offer.kinds = [...new Set([...offer.kinds, kind])];
+  return changes;
+}
+
+/** The newest are kept. One that was dropped comes back when it is next seen. */
+function bounded(versions: Offer['versions']): Offer['versions'] {
+  const audiences = new Set<string>();
+  let size = 0;
+  const lastTooMany = versions.findLastIndex(({ audience, definition }) => {
+    size += definition.length + audience.length;
+    return audiences.add(audience).size > MOST_AUDIENCES || size > MOST_CHARACTERS;
+  });
+  return versions.slice(lastTooMany + 1);
+}
+
+function keyOf(server: string): string {
+  return `offers:${server}`;
+}

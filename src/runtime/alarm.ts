@@ -1,0 +1,56 @@
+import { type Place, Roster } from './slot-set.ts';
+
+const SWEEP_MS = 20;
+
+/** Alarms that have no timer yet. */
+const young = new Roster<Alarm>();
+let sweepIsSet = false;
+
+/**
+ * A timeout for what nearly always ends long before it. Setting and clearing a timer is a large part of a quick call's
+ * cost, so an alarm gets one only if it is still set at the next sweep. It rings on time, or at that sweep if later.
+ */
+export class Alarm {
+  private dueAt = 0;
+  private cleared = false;
+  private place: Place<Alarm> | undefined;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly ms: number,
+    private readonly ring: () => void,
+  ) {
+    this.reset();
+  }
+
+  /** Starts the time again, even if it has rung, unless it was cleared. */
+  reset(): void {
+    this.dueAt = performance.now() + this.ms;
+    if (this.place || this.timer || this.cleared) return;
+    this.place = young.add(this);
+    if (sweepIsSet) return;
+    sweepIsSet = true;
+    setTimeout(() => {
+      sweepIsSet = false;
+      for (const alarm of young) if (alarm.place) alarm.check();
+    }, SWEEP_MS);
+  }
+
+  clear(): void {
+    this.cleared = true;
+    this.unset();
+  }
+
+  private unset(): void {
+    if (this.place) young.remove(this.place);
+    clearTimeout(this.timer);
+    this.place = this.timer = undefined;
+  }
+
+  private check(): void {
+    this.unset();
+    const left = this.dueAt - performance.now();
+    if (left > 0) this.timer = setTimeout(() => this.check(), Math.ceil(left));
+    else this.ring();
+  }
+}

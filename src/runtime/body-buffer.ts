@@ -1,0 +1,35 @@
+import { join } from '../json/pieces.ts';
+
+/** Room for all that a sender announced is made once this part of it has come, so that announcing alone costs nothing. */
+const EARNEST = 1 / 16;
+
+/**
+ * Puts a body together from its chunks. Where its length is known, each chunk is copied as it comes and dies young.
+ * Chunks that are kept to the end double the memory, and bring on full collections.
+ */
+export class Gatherer {
+  size = 0;
+  private chunks: Buffer[] = [];
+  private whole: Buffer | undefined;
+
+  /** `length` must be exact, or `NaN`. Node's and undici's parsers hold a body to its `Content-Length`. */
+  constructor(private readonly length: number) {}
+
+  add(chunk: Buffer): void {
+    if (this.whole) chunk.copy(this.whole, this.size);
+    else this.chunks.push(chunk);
+    this.size += chunk.length;
+    if (this.whole || !(this.size < this.length && this.size >= this.length * EARNEST)) return;
+    this.whole = Buffer.allocUnsafe(this.length);
+    let at = 0;
+    for (const each of this.chunks.splice(0)) at += each.copy(this.whole, at);
+  }
+
+  /** Gives up what has come. */
+  take(): Buffer {
+    const body = this.whole?.subarray(0, this.size) ?? join(this.chunks);
+    this.chunks = [];
+    this.whole = undefined;
+    return body;
+  }
+}

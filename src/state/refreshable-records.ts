@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { unavailable } from '../protocol/errors.ts';
+import { Cancellation } from '../runtime/cancellation.ts';
+import { randomId } from './keys.ts';
+import type { State } from './state.ts';
+
+const POLL_MS = 50;
+
+/** Resolves with the next value, or with `undefined` to delete the record. A rejection leaves the record as it is. */
+export type Renew<T> = (stale: T) => Promise<T | undefined>;
+
+export interface RefreshingOptions {
+  /** How long a record lasts after it was last written. Default: for ever. */
+  ttlMs?: number;
+  /** How long a renewal may take. The lock lasts twice as long, which leaves time to save the result. */
+  deadlineMs?: number;
+}
+
+/**
+ * Encrypted records that hold a refresh token. A provider may end a grant whose token is presented twice, so one
+ * replica at a time renews a record, and finishes whether or not anyone still waits.
+ */
+export class Refreshing<T> {
+  private readonly running = new Map<string, Promise<{ value: T | undefined } | undefined>>();
+  private readonly ttlMs: number | undefined;
+  private readonly deadlineMs: number;
+  private readonly lockMs: number;
+
+  constructor(
+    private readonly state: Pick<State, 'store' | 'vault'>,
+    { ttlMs, deadlineMs = 10_000 }: RefreshingOptions = {},
+  ) {
+    this.ttlMs = ttlMs;
+    this.deadlineMs = deadlineMs;
+    this.lockMs = 2 * deadlineMs;
+  }
+
+  read(key: string): Promise<T | undefined> {
+    return this.state.vault.read(key);
+  }
+
+  save(key: string, value: T): Promise<void> {
+    return this.state.vault.put(key, JSON.stringify(value), this.ttlMs);
+  }
+
+  /** The record, renewed first if it is stale. One that is replaced or deleted during a renewal stays so. */
+  async fresh(key: string, isStale: (value: T) => boolean, renew: Renew<T>): Promise<T | undefined> {
+    // Long enough to outlast the lock of a replica that died.
+    const giveUpAt = performance.now() + this.lockMs + this.deadlineMs;
+    while (performance.now() < giveUpAt) {
+      const text = await this.state.vault.get(key);
+      if (text === undefined) return undefined;
+      const value: T = JSON.parse(text);
+      if (!isStale(value)) return value;
+
+      const attempt = this.running.get(key) ?? this.attempt(key, text, renew).finally(() => this.running.delete(key));
+      this.running.set(key, attempt);
+      const renewed = await attempt;
+      if (renewed) return renewed.value;
+      await sleep(POLL_MS);
+    }
+    throw unavailable('A token is still being refreshed. Try again shortly.');
+  }
+
+  /** Resolves with nothing when another writer was ahead. */
+  private async attempt(key: string, text: string, renew: Renew<T>) {
+    const { store, vault } = this.state;
+    const [lock, id] = [`refreshing:${key}`, randomId()];
+    const lockedUntil = performance.now() + this.lockMs;
+    if (!(await store.swap(lock, undefined, id, this.lockMs))) return undefined;
+    try {
+      if ((await vault.get(key)) !== text) return undefined;
+      const late = () => unavailable('Refreshing a token took too long. Try again.');
+      const value = await new Cancellation().within(this.deadlineMs, late, (bounded) =>
+        bounded.race(renew(JSON.parse(text))),
+      );
+      return (await this.replace(key, text, value, lockedUntil)) ? { value } : undefined;
+    } finally {
+      // A lock that cannot be deleted expires.
+      await store.swap(lock, id, undefined).catch(() => {});
+    }
+  }
+
+  /** The old refresh token may be spent by now, so a short outage of the store must not lose the new one. */
+  private async replace(key: string, text: string, value: T | undefined, until: number): Promise<boolean> {
+    const next = value === undefined ? undefined : JSON.stringify(value);
+    for (;;) {
+      try {
+        return await this.state.vault.swap(key, text, next, this.ttlMs);
+      } catch (error) {
+        if (performance.now() >= until) throw error;
+        await sleep(POLL_MS);
+      }
+    }
+  }
+}

@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pino } from 'pino';
+import { Registry } from 'prom-client';
+import { openState, type State, type StateConfig } from '../state.ts';
+
+export interface StoreReport {
+  readonly ok: boolean;
+  readonly summary: string;
+  /** What to mend. With `ok`, these are warnings. */
+  readonly advice: string[];
+}
+
+/** Opens the store as `serve` would, for `portico check`. It never throws, and creates no folder or secret. */
+export async function describeStore(config: StateConfig): Promise<StoreReport> {
+  const folder = resolve(config.stateDir);
+  if (!config.redis && !existsSync(join(folder, 'state.mdb'))) {
+    return { ok: true, summary: `Embedded state, which "portico serve" will create in ${folder}`, advice: [] };
+  }
+  let state: State | undefined;
+  try {
+    state = await openState(config, { log: pino({ enabled: false }), registry: new Registry() }, { alongside: true });
+    const { summary, warnings } = await state.describe();
+    return { ok: true, summary, advice: warnings };
+  } catch (error) {
+    const advice = config.redis
+      ? [
+          'Check the address, the password and TLS under "redis". An ACL user needs the keys and channels of the prefix.',
+        ]
+      : [];
+    return { ok: false, summary: (error as Error).message, advice };
+  } finally {
+    await state?.close();
+  }
+}

@@ -1,0 +1,120 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Database, open, type RootDatabase } from 'lmdb';
+import { unavailable } from '../../../protocol/errors.ts';
+
+const FILE = 'state.mdb';
+const PRIVATE = { permissionsMode: 0o600 };
+/** LMDB keys hold 1978 bytes. A longer key is filed under its start and its hash. */
+const KEY_BYTES = 1024;
+const TIME_BYTES = 6;
+
+export interface StoredRecord {
+  readonly key: string;
+  readonly value: string | Array<[string, string]>;
+  readonly expiresAt?: number | undefined;
+}
+
+/** Records with lifetimes, in LMDB, which several processes may have open. Change them only inside `transaction`. */
+export class Records {
+  private readonly root: RootDatabase;
+  private readonly records: Database<StoredRecord, Buffer>;
+  /** Keyed by expiry time and then by the record's place, so that the next to expire comes first. */
+  private readonly expiries: Database<true, Buffer>;
+
+  static existIn(folder: string): boolean {
+    return existsSync(join(folder, FILE));
+  }
+
+  constructor(
+    readonly folder: string,
+    private readonly mostExpiring: number,
+  ) {
+    this.root = open({ path: join(folder, FILE), ...PRIVATE });
+    this.records = this.root.openDB({ name: 'records', encoding: 'json', keyEncoding: 'binary' });
+    this.expiries = this.root.openDB({ name: 'expiries', encoding: 'json', keyEncoding: 'binary' });
+  }
+
+  /** Changes survive a crash once it resolves, and with `flush` a power cut. If `work` throws, none are made. */
+  async transaction<R>(work: () => R, flush = false): Promise<R> {
+    const result = await this.root.childTransaction(work);
+    if (flush) await this.root.flushed;
+    return result;
+  }
+
+  /** Makes what other processes have just written visible. */
+  catchUp(): this {
+    this.root.resetReadTxn();
+    return this;
+  }
+
+  get(key: string): StoredRecord | undefined {
+    const record = this.records.get(placeOf(key));
+    return record && isLive(record) ? record : undefined;
+  }
+
+  set(record: StoredRecord): void {
+    const place = placeOf(record.key);
+    const existed = this.remove(record.key);
+    if (record.expiresAt !== undefined) {
+      if (!existed && this.isFull()) throw unavailable('The store is full. Try again later.', undefined, 60);
+      this.expiries.putSync(expiryOf(record.expiresAt, place), true);
+    }
+    this.records.putSync(place, record);
+  }
+
+  remove(key: string): boolean {
+    const place = placeOf(key);
+    const expiresAt = this.records.get(place)?.expiresAt;
+    if (expiresAt !== undefined) this.expiries.removeSync(expiryOf(expiresAt, place));
+    return this.records.removeSync(place);
+  }
+
+  keys(prefix: string): string[] {
+    const start = Buffer.from(prefix).subarray(0, KEY_BYTES);
+    // No byte of UTF-8 is 0xff.
+    const end = Buffer.concat([start, Buffer.of(0xff)]);
+    const range = this.records.getRange(start.length > 0 ? { start, end } : {});
+    return [
+      ...range.filter(({ value }) => isLive(value) && value.key.startsWith(prefix)).map(({ value }) => value.key),
+    ];
+  }
+
+  /** Deletes what has expired, a little at a time. */
+  async sweep(): Promise<void> {
+    const due = () => [...this.expiries.getKeys({ end: expiryOf(Date.now(), Buffer.alloc(0)), limit: 500 })];
+    while (due().length > 0) {
+      await this.transaction(() => {
+        for (const expiry of due()) {
+          this.records.removeSync(expiry.subarray(TIME_BYTES));
+          this.expiries.removeSync(expiry);
+        }
+      });
+    }
+  }
+
+  close(): Promise<void> {
+    return this.root.close();
+  }
+
+  private isFull(): boolean {
+    return (this.expiries.getStats() as { entryCount: number }).entryCount >= this.mostExpiring;
+  }
+}
+
+function isLive({ expiresAt }: StoredRecord): boolean {
+  return expiresAt === undefined || Date.now() < expiresAt;
+}
+
+function placeOf(key: string): Buffer {
+  const bytes = Buffer.from(key);
+  if (bytes.length <= KEY_BYTES) return bytes;
+  return Buffer.concat([bytes.subarray(0, KEY_BYTES), Buffer.from(createHash('sha256').update(bytes).digest('hex'))]);
+}
+
+function expiryOf(expiresAt: number, place: Buffer): Buffer {
+  const time = Buffer.alloc(TIME_BYTES);
+  time.writeUIntBE(Math.ceil(expiresAt), 0, TIME_BYTES);
+  return Buffer.concat([time, place]);
+}

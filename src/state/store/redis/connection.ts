@@ -1,0 +1,107 @@
+import { unavailable } from '../../../protocol/errors.ts';
+import type { Log } from '../../../telemetry/log.ts';
+import type { StoreMetrics } from '../metrics.ts';
+import type { Client } from './client.ts';
+
+const PROBE_MS = 250;
+
+/** Gives every command a deadline. Once Redis has missed one, commands fail at once until it answers again. */
+export class Connection {
+  /** Resolves when the first attempt to connect has ended, either way. */
+  readonly attempted: Promise<unknown>;
+  /** Why Redis is away. */
+  private trouble: Error | undefined = new Error('Redis has not answered yet.');
+  private announced = false;
+  private probe: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(
+    readonly client: Client,
+    private readonly commandMs: number,
+    private readonly metrics: StoreMetrics,
+    private readonly log: Log | undefined,
+  ) {
+    client.on('ready', () => this.recover());
+    client.on('error', (error: Error & { lastNodeError?: Error }) => this.fail(error.lastNodeError ?? error));
+    client.on('close', () => this.fail(this.trouble ?? new Error('Redis closed the connection.')));
+    this.attempted = withDeadline(client.connect(), 3 * commandMs).then(
+      () => this.recover(),
+      () => {},
+    );
+  }
+
+  get reachable(): boolean {
+    return this.trouble === undefined;
+  }
+
+  async run<R>(command: string, send: (client: Client) => Promise<R>): Promise<R> {
+    try {
+      if (this.trouble) throw this.trouble;
+      return await this.send(command, send);
+    } catch (cause) {
+      this.metrics.errors.inc();
+      if (cause instanceof Overdue && !this.trouble) this.fail(cause);
+      throw unavailable("The gateway's store is not answering. Try again shortly.", cause);
+    }
+  }
+
+  close(): void {
+    this.closed = true;
+    this.trouble = new Error('The store is closed.');
+    clearTimeout(this.probe);
+    this.client.disconnect();
+  }
+
+  private async send<R>(command: string, send: (client: Client) => Promise<R>): Promise<R> {
+    this.metrics.commands.inc({ command });
+    const done = this.metrics.duration.startTimer();
+    try {
+      return await withDeadline(send(this.client), this.commandMs);
+    } catch (error) {
+      // ioredis attaches the command's arguments, passwords among them, and errors are logged.
+      throw withoutArguments(error as Error);
+    } finally {
+      done();
+    }
+  }
+
+  private fail(error: Error): void {
+    if (this.closed) return;
+    if (!this.trouble) {
+      this.log?.warn({ reason: error.message }, 'Redis is away. What needs it gets 503 until it is back.');
+      this.announced = true;
+    }
+    this.trouble = withoutArguments(error);
+    this.probe ??= setTimeout(async () => {
+      if (this.client.status === 'ready')
+        await this.send('ping', (client) => client.ping()).then(
+          () => this.recover(),
+          () => {},
+        );
+      this.probe = undefined;
+      if (this.trouble) this.fail(this.trouble);
+    }, PROBE_MS).unref();
+  }
+
+  private recover(): void {
+    if (this.closed) return;
+    if (this.announced) this.log?.info('Redis is back.');
+    this.announced = false;
+    this.trouble = undefined;
+  }
+}
+
+class Overdue extends Error {}
+
+function withoutArguments(error: Error): Error {
+  return 'command' in error ? new Error(error.message) : error;
+}
+
+/** Timers run before sockets are read, so after a stall of our own the reply gets one more turn to arrive. */
+function withDeadline<R>(reply: Promise<R>, ms: number): Promise<R> {
+  return new Promise((resolve, reject) => {
+    const overdue = () => reject(new Overdue(`Redis did not answer within ${ms} ms.`));
+    const timer = setTimeout(() => setImmediate(overdue), ms);
+    reply.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,0 +1,46 @@
+import { Claim, type ClaimTerms } from '../../cluster/sticky-lease.ts';
+import { fingerprint } from '../server.ts';
+import type { UpstreamContext } from '../upstream.ts';
+import type { Handler, Relay } from './relay.ts';
+
+/** The claims on one server's peers. Each claim has an address of its own, so no call reaches a former holder. */
+export class Claims {
+  private readonly scope: string;
+
+  constructor(
+    private readonly context: UpstreamContext,
+    private readonly relay: Relay,
+    kind: string,
+  ) {
+    // Paths start from the config file's folder, which need not be the same on every replica.
+    const entry = { ...context.entry, cwd: undefined, tls: undefined };
+    this.scope = `${fingerprint(context.name, entry)} ${kind}`;
+  }
+
+  /** What replicas call it in the store. A changed entry starts afresh. */
+  nameOf(key: string): string {
+    return `server:${this.context.name}:${this.context.state.keys.digest(this.scope, key)}`;
+  }
+
+  async holderOf(key: string): Promise<string | undefined> {
+    return (await this.context.state.leases.holder(this.nameOf(key)))?.address;
+  }
+
+  /** `undefined` when another replica has it. */
+  async take(key: string, handler: Handler, terms: ClaimTerms): Promise<Claim | undefined> {
+    const box = this.relay.open(handler);
+    const claim = new Claim(this.context.state.leases, this.nameOf(key), box, terms);
+    let taken = false;
+    try {
+      taken = await claim.acquire();
+    } finally {
+      if (!taken) box.close();
+    }
+    return taken ? claim : undefined;
+  }
+
+  /** For a holder that cannot be reached, where a second one for a while does no harm. */
+  evict(key: string, address: string): Promise<void> {
+    return this.context.state.leases.evict(this.nameOf(key), address);
+  }
+}

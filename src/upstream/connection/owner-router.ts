@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import { gone } from '../../cluster/mailbox/rpc.ts';
+import type { Claim } from '../../cluster/sticky-lease.ts';
+import type { Call } from '../../protocol/call.ts';
+import type { Message } from '../../protocol/message.ts';
+import { backoffMs } from '../../runtime/backoff.ts';
+import type { Cancellation } from '../../runtime/cancellation.ts';
+import { isGone } from '../faults.ts';
+import type { Claims } from './lease-registry.ts';
+import type { Opener, Peer, Pool, Seat } from './pool.ts';
+import type { Relay } from './relay.ts';
+
+/** Longer than the lease of a replica that died takes to run out. */
+const TAKEOVER_MS = 15_000;
+const IDLE_CHECK_MS = 25;
+
+/** Peers that exist once among all replicas, such as a process. A call goes to the replica that holds its peer. */
+export class Holders {
+  /** With `max`, every server would set aside room for all of them at once. */
+  private readonly addresses = new LRUCache<string, string>({ maxSize: 10_000, sizeCalculation: () => 1 });
+
+  constructor(
+    private readonly pool: Pool,
+    private readonly claims: Claims,
+    private readonly relay: Relay,
+    /** The program may be unable to run twice, so a successor waits until this one has stopped. */
+    private readonly exclusive: boolean,
+  ) {}
+
+  /** Without an `opener`, it rejects with a fault that `isGone` unless the peer is open. */
+  async send(seat: Seat, call: Call, opener?: Opener): Promise<Message> {
+    const deadline = performance.now() + TAKEOVER_MS;
+    for (let attempt = 1; ; attempt++) {
+      const known = this.addresses.get(seat.key);
+      const address = this.pool.opening(seat.key) ? undefined : (known ?? (await this.claims.holderOf(seat.key)));
+      try {
+        if (address === undefined) return await this.sendHere(seat, call, opener);
+        this.addresses.set(seat.key, address);
+        return await this.relay.send(address, call);
+      } catch (error) {
+        if (!isGone(error)) throw error;
+        this.addresses.delete(seat.key);
+        if (known !== undefined) continue;
+        if (!opener || performance.now() > deadline) throw error;
+        await call.cancellation.sleep(backoffMs(attempt, 10, 500));
+      }
+    }
+  }
+
+  private async sendHere(seat: Seat, call: Call, opener: Opener | undefined): Promise<Message> {
+    const opening = opener
+      ? this.pool.open(seat, (cancellation) => this.hold(seat, opener, cancellation))
+      : this.pool.opening(seat.key);
+    if (!opening) throw gone(true);
+    return (await call.cancellation.race(opening)).send(call);
+  }
+
+  private async hold(seat: Seat, opener: Opener, cancellation: Cancellation): Promise<Peer> {
+    let peer: Peer | undefined;
+    const onLost = () => (peer ? peer.close(true) : cancellation.cancel(gone(true)));
+    // A replica whose call meets a failed opening tries for itself, and so learns the cause at first hand.
+    const serve = async (call: Call) => {
+      const opened = peer ?? (await this.pool.opening(seat.key)?.catch(() => undefined));
+      if (!opened) throw gone(true);
+      return opened.send(call);
+    };
+    const claim = await this.claims.take(seat.key, serve, { onLost, exclusive: this.exclusive });
+    if (!claim) throw gone(true);
+    try {
+      const opened = await opener(cancellation);
+      // Other replicas' calls might never pause, so they go to a successor while those that are running finish here.
+      const handOver = () => void claim.release(this.exclusive ? closeWhenIdle(opened) : undefined);
+      this.relay.leaving.on(handOver);
+      opened.ended.on(() => {
+        this.relay.leaving.off(handOver);
+        claim.release(Promise.resolve().then(() => opened.close(true)));
+      });
+      peer = claimed(opened, claim);
+      return peer;
+    } catch (error) {
+      await claim.release();
+      throw error;
+    }
+  }
+}
+
+/** While its lease is in doubt another replica may have started afresh, so the peer takes no new call. */
+function claimed(peer: Peer, claim: Claim): Peer {
+  return {
+    usage: peer.usage,
+    ended: peer.ended,
+    send: (call) => claim.confirm()?.then(() => peer.send(call)) ?? peer.send(call),
+    close: (handOver) => peer.close(handOver),
+  };
+}
+
+async function closeWhenIdle(peer: Peer): Promise<void> {
+  do await sleep(IDLE_CHECK_MS);
+  while (peer.usage.busy > 0 && !peer.ended.reason);
+  await peer.close(true);
+}

@@ -1,0 +1,184 @@
+import type { Json } from '../../../json/json.ts';
+import type { Call, Caller, HeaderFields } from '../../../protocol/call.ts';
+import { Fault, INTERNAL_ERROR } from '../../../protocol/errors.ts';
+import { lacking, MOST_QUESTIONS } from '../../../protocol/input-requests.ts';
+import { Message } from '../../../protocol/message.ts';
+import { LOG, META, PROGRESS } from '../../../protocol/methods.ts';
+import { inputRequired } from '../../../protocol/results.ts';
+import type { Account } from '../../../runtime/byte-budget.ts';
+import { Cancellation } from '../../../runtime/cancellation.ts';
+import type { Leg, Slow } from '../../connection/link.ts';
+import { wantsLog } from '../../connection/log-level.ts';
+import type { Session } from '../session/session.ts';
+import { answerOf, inputRequestOf, lift, missingCapability } from '../translation.ts';
+
+/** Requests that a server makes together arrive one by one. Waiting this long puts them in one round. */
+const GATHER_MS = 20;
+/** Of the notifications that come while a call is parked, the latest are kept for the retry. */
+const MOST_MISSED = 64;
+const LONGEST_MISSED = 16 * 1024;
+
+/** One request of the host's: the first, or a retry that brings answers. */
+interface Round {
+  readonly call: Call;
+  readonly resolve: (response: Message) => void;
+  readonly reject: (fault: Fault) => void;
+}
+
+export function unanswered(question: Message): Message {
+  return Message.error(question.id, INTERNAL_ERROR, 'The host did not answer.');
+}
+
+/** One call at a legacy server. It is sent once, and stays open while the host is away answering its questions. */
+export class OpenCall implements Leg {
+  request: Message;
+  credential: HeaderFields | undefined;
+  readonly caller: Caller;
+  readonly account: Account;
+  readonly cancellation = new Cancellation();
+  readonly openedAt = performance.now();
+  private round: Round | undefined;
+  private questions: Map<string, Message> | undefined;
+  private missed: Message[] | undefined;
+  private asked = 0;
+  private gathering: NodeJS.Timeout | undefined;
+  private outcome: Message | Fault | undefined;
+  private missing: object | undefined;
+
+  constructor(
+    call: Call,
+    private readonly session: Session,
+  ) {
+    this.request = call.request;
+    this.credential = call.credential;
+    this.caller = call.caller;
+    this.account = call.account.sibling();
+  }
+
+  /** A host is waiting on it now. */
+  get attended(): boolean {
+    return this.round !== undefined;
+  }
+
+  /** Resolves with the response, or with `input_required` when the call has been parked. */
+  attend(call: Call): Promise<Message> {
+    this.request = call.request;
+    this.credential = call.credential;
+    return new Promise((resolve, reject) => {
+      this.round = { call, resolve, reject };
+      call.cancellation.on(this.abandon);
+      if (this.missed) this.catchUp(this.missed.splice(0));
+      this.advance();
+    });
+  }
+
+  notify(message: Message): Slow {
+    if (message.method === LOG && !wantsLog(this.request, message)) return undefined;
+    return this.round ? this.round.call.notify(message) : void this.keep(message);
+  }
+
+  ask(question: Message): void {
+    this.questions ??= new Map();
+    if (this.questions.size >= MOST_QUESTIONS) return void this.session.answer(unanswered(question));
+    this.account.hold(question.bytes.length);
+    this.questions.set(`${question.method.split('/')[0]}-${++this.asked}`, question);
+    this.advance();
+  }
+
+  withdraw(id: Json): void {
+    for (const [key, question] of this.questions ?? []) if (question.hasId(id)) this.questions?.delete(key);
+  }
+
+  /** The server was refused a request. It may do without, so that is reported only if the call then fails. */
+  noteRefused({ method, params }: Message): void {
+    this.missing ??= lacking(this.request.meta?.get(META.capabilities), method, params);
+  }
+
+  finish(outcome: Message | Fault): void {
+    this.outcome = outcome;
+    if (outcome instanceof Fault) this.dropQuestions();
+    else if (!this.round) this.account.hold(outcome.bytes.length);
+    this.advance();
+  }
+
+  private keep(message: Message): void {
+    if (message.bytes.length > LONGEST_MISSED) return;
+    this.missed ??= [];
+    this.account.hold(message.bytes.length);
+    if (this.missed.push(message) > MOST_MISSED) this.account.refund(this.missed.shift()?.bytes.length ?? 0);
+  }
+
+  /** A retry has a progress token of its own, or none. */
+  private catchUp(missed: Message[]): void {
+    const token = this.request.meta?.get('progressToken');
+    for (const message of missed) {
+      this.account.refund(message.bytes.length);
+      if (message.method !== PROGRESS) this.notify(message);
+      else if (token) this.notify(message.edit((splice) => splice.set(message.params as Json, 'progressToken', token)));
+    }
+  }
+
+  private advance(): void {
+    if (!this.round) return;
+    if (this.questions?.size) {
+      this.gathering ??= setTimeout(() => this.park(), GATHER_MS);
+      return;
+    }
+    const { outcome, missing } = this;
+    if (!outcome) return;
+    this.account.close();
+    const round = this.endRound();
+    if (outcome instanceof Fault) round?.reject(outcome);
+    else if (missing && outcome.error) round?.reject(missingCapability(missing));
+    else round?.resolve(lift(outcome, this.request));
+  }
+
+  private park(): void {
+    this.gathering = undefined;
+    if (!this.questions?.size || !this.round) return void this.advance();
+    const takesError = this.round.call.session !== undefined;
+    const asked = [...this.questions].map(([key, each]) => [key, inputRequestOf(each, takesError)]);
+    const inputRequests = Object.fromEntries(asked);
+    const requestState = this.session.parking.park(this.round.call, (retry) => this.resume(retry), this.abandon);
+    this.endRound()?.resolve(inputRequired(this.request.id, inputRequests, requestState));
+  }
+
+  /** What the retry leaves unanswered is asked again. */
+  private resume(call: Call): Promise<Message> {
+    for (const answer of call.request.params?.get('inputResponses')?.members ?? []) {
+      const question = this.questions?.get(answer.key);
+      if (!question || !answer.isObject) continue;
+      this.questions?.delete(answer.key);
+      this.account.refund(question.bytes.length);
+      this.session.answer(answerOf(question, answer), call.credential, (cause) => this.undelivered(cause));
+    }
+    const response = this.attend(call);
+    this.session.resumed();
+    return response;
+  }
+
+  /** The server would wait for that answer, and the host for the server. */
+  private undelivered(cause: unknown): void {
+    const message = 'The server could not be given the answer. Check the effect of the call before repeating it.';
+    if (!this.outcome) this.abandon(new Fault('outcome_unknown', message, { cause }));
+  }
+
+  private readonly abandon = (reason = new Fault('cancelled', 'The host never answered.')): void => {
+    this.cancellation.cancel(reason);
+    this.finish(reason);
+    this.account.close();
+  };
+
+  private dropQuestions(): void {
+    for (const question of this.questions?.values() ?? []) this.session.answer(unanswered(question));
+    this.questions = undefined;
+  }
+
+  private endRound(): Round | undefined {
+    const { round } = this;
+    this.round = undefined;
+    round?.call.cancellation.off(this.abandon);
+    clearTimeout(this.gathering);
+    return round;
+  }
+}

@@ -1,0 +1,94 @@
+import type { Json } from '../../../json/json.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import { Message } from '../../../protocol/message.ts';
+import type { Leg } from '../../connection/link.ts';
+import type { Multiplexer } from '../../connection/multiplexer.ts';
+import type { Ask } from '../session/listeners.ts';
+import { lower } from '../translation.ts';
+
+/** Not every replica hears that the list changed. */
+const KNOWN_FOR_MS = 60_000;
+const MOST_PAGES = 100;
+
+export function offersTasks(capabilities: Json | undefined): boolean {
+  return capabilities?.get('tasks')?.get('requests')?.get('tools')?.get('call') !== undefined;
+}
+
+/** Hosts are not offered 2025 tasks, so a tool that requires one is run as a task here and looks like a plain call. */
+export class TaskTools {
+  private required: ReadonlySet<string> | undefined;
+  private listing: Promise<ReadonlySet<string>> | undefined;
+  private listedAt = 0;
+
+  constructor(
+    private readonly multiplexer: Multiplexer,
+    private readonly ask: Ask,
+    private readonly ttl: number,
+  ) {}
+
+  forget(): void {
+    this.required = undefined;
+    this.listing = undefined;
+  }
+
+  call(leg: Leg): Promise<Message> {
+    if (performance.now() - this.listedAt > KNOWN_FOR_MS) this.forget();
+    if (this.required) return this.run(leg, this.required);
+    return leg.cancellation.race(this.list()).then((required) => this.run(leg, required));
+  }
+
+  private list(): Promise<ReadonlySet<string>> {
+    if (this.listing) return this.listing;
+    // If the list cannot be had, the call itself will meet the reason and report it.
+    const listing: Promise<ReadonlySet<string>> = this.fetch()
+      .catch(() => undefined)
+      .then((required) => {
+        if (this.listing === listing) [this.required, this.listing] = [required, undefined];
+        return required ?? new Set<string>();
+      });
+    this.listedAt = performance.now();
+    this.listing = listing;
+    return listing;
+  }
+
+  private async fetch(): Promise<ReadonlySet<string>> {
+    const required = new Set<string>();
+    let cursor: string | undefined;
+    for (let page = 0; page < MOST_PAGES && (page === 0 || cursor); page++) {
+      const { result } = await this.ask('tools/list', { cursor });
+      for (const tool of result?.get('tools')?.items ?? []) {
+        if (tool.get('execution')?.get('taskSupport')?.string === 'required')
+          required.add(tool.get('name')?.string ?? '');
+      }
+      cursor = result?.get('nextCursor')?.string;
+    }
+    return required;
+  }
+
+  private run(leg: Leg, required: ReadonlySet<string>): Promise<Message> {
+    return required.has(leg.request.name ?? '')
+      ? this.runAsTask(leg)
+      : this.multiplexer.request(leg, leg.request, lower);
+  }
+
+  private async runAsTask(leg: Leg): Promise<Message> {
+    const lowered = leg.request.edit((splice) => lower(splice, leg.request));
+    const asTask = lowered.edit((splice) => splice.set(lowered.params as Json, 'task', { ttl: this.ttl }));
+    const created = await this.multiplexer.request(leg, asTask);
+    const taskId = created.result?.get('task')?.get('taskId');
+    if (!taskId) return created;
+    try {
+      return await this.multiplexer.request(leg, Message.request(0, 'tasks/result', { taskId }));
+    } catch (error) {
+      this.ask('tasks/cancel', { taskId }).catch(() => {});
+      // The tool has started, whatever became of this request, so the call must not be sent again.
+      throw leg.cancellation.reason ?? lostTask(error);
+    }
+  }
+}
+
+function lostTask(cause: unknown): Fault {
+  const message =
+    'The server started the call, and its result could not be fetched. Check its effect before repeating it.';
+  return new Fault('outcome_unknown', message, { cause });
+}

@@ -1,0 +1,29 @@
+import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
+import type { Message } from '../../../protocol/message.ts';
+import type { Leg, Receiver, Slow } from '../../connection/link.ts';
+import { readServerMessage } from '../../server-message.ts';
+import { carriesMessage } from '../../transports/http/response.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+
+/** One stream of a Streamable HTTP session, which may take several connections: a request's, or the GET stream. */
+export class EventStream {
+  lastEventId: string | undefined;
+  /** The wait before reconnecting that the server asked for. */
+  retry: number | undefined;
+  response: Message | undefined;
+
+  constructor(
+    private readonly receiver: Receiver,
+    private readonly context: UpstreamContext,
+    private readonly leg?: Leg,
+  ) {}
+
+  readonly onEvent = (event: SseEvent): Slow | 'done' => {
+    if (event.id) this.lastEventId = event.id;
+    if (!carriesMessage(event)) return undefined;
+    const message = readServerMessage(event.data, this.context);
+    if (!message.isResponse || !this.leg) return this.receiver.receive(message, this.leg);
+    this.response = message;
+    return 'done';
+  };
+}

@@ -1,0 +1,98 @@
+import { randomInt } from 'node:crypto';
+import { gone } from '../../../cluster/mailbox/rpc.ts';
+import { Json } from '../../../json/json.ts';
+import type { Call } from '../../../protocol/call.ts';
+import type { Message } from '../../../protocol/message.ts';
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import type { Receiver } from '../../connection/link.ts';
+import type { Peer } from '../../connection/pool.ts';
+import { Expired } from '../../faults.ts';
+import type { Address } from '../../transports/http/address.ts';
+import type { Addresses } from '../../transports/http/load-balancer.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import { shakeHands } from '../session/handshake.ts';
+import type { Session } from '../session/session.ts';
+import type { SessionSeat } from '../session/session-key.ts';
+import { Sessions } from '../session/session-provider.ts';
+import { SessionClient, type SessionTerms } from './session-client.ts';
+import { type SessionRecord, SessionRecords } from './session-records.ts';
+import { SpreadSession } from './shared-session.ts';
+import { StreamableLink } from './streamable-link.ts';
+
+/**
+ * Replicas number their requests on one session without asking each other, so each starts somewhere else. The numbers
+ * stay within 32 bits, for servers that read them so.
+ */
+const ID_SPACE = 2 ** 30;
+
+/** Sessions over Streamable HTTP. The store says which is whose, and from then on each replica calls directly. */
+export class HttpSessions extends Sessions {
+  readonly records = new SessionRecords(this.context, this.claims);
+
+  constructor(
+    context: UpstreamContext,
+    private readonly addresses: Addresses,
+  ) {
+    super(context, 'http');
+  }
+
+  async send(seat: SessionSeat, call: Call, mayOpen: boolean): Promise<Message> {
+    let opening = this.pool.opening(seat.key);
+    if (!opening) {
+      const found = await this.records.find(seat.key);
+      if (!found && !mayOpen) throw gone(true);
+      opening = this.pool.open(seat, (cancellation) => this.join(seat, call, found, cancellation));
+    }
+    return (await call.cancellation.race(opening)).send(call);
+  }
+
+  protected async open(seat: SessionSeat, call: Call, cancellation: Cancellation): Promise<Session<StreamableLink>> {
+    const session = await this.addresses.use(false, (address) =>
+      shakeHands(this.at(address, seat, call), cancellation),
+    );
+    this.sessionless = this.sessionless !== false && session.link.client.terms.id === undefined;
+    return session;
+  }
+
+  private async join(
+    seat: SessionSeat,
+    call: Call,
+    found: SessionRecord | undefined,
+    cancellation: Cancellation,
+  ): Promise<Peer> {
+    let opened: Session<StreamableLink> | undefined;
+    const create = async () => {
+      opened = await this.open(seat, call, cancellation);
+      const { address, terms } = opened.link.client;
+      return { address: address.url.href, terms, handshake: (opened.handshake as Json).text };
+    };
+    try {
+      const record = found ?? (await this.records.findOrCreate(seat.key, cancellation, create));
+      const spread = new SpreadSession(opened ?? this.restore(record, seat, call), record, this);
+      await spread.settled;
+      if (opened) this.signals.raise(seat.key);
+      if (!spread.ended.reason) return spread;
+      await spread.close(true);
+      throw new Expired(spread.ended.reason);
+    } catch (error) {
+      await opened?.close();
+      throw error;
+    }
+  }
+
+  private restore({ facts }: SessionRecord, seat: SessionSeat, call: Call): Session<StreamableLink> {
+    const address = this.addresses.all.find(({ url }) => url.href === facts.address) as Address;
+    const session = this.at(address, seat, call, facts.terms);
+    session.begin(Json.read(Buffer.from(facts.handshake)));
+    return session;
+  }
+
+  private at(address: Address, seat: SessionSeat, call: Call, terms: SessionTerms = {}): Session<StreamableLink> {
+    const { context } = this;
+    const dial = (receiver: Receiver) => {
+      const client = new SessionClient(address, terms, context.budget.account(seat.owner), receiver, context);
+      return new StreamableLink(client, receiver, context);
+    };
+    return this.session(dial, seat, call, randomInt(ID_SPACE));
+  }
+}

@@ -1,0 +1,80 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
+import { Message } from '../../../protocol/message.ts';
+import type { Account } from '../../../runtime/byte-budget.ts';
+import { OWN_REQUEST_MS, within } from '../../../runtime/timeout.ts';
+import { randomId } from '../../../state/keys.ts';
+import type { Leg, Receiver } from '../../connection/link.ts';
+import type { Address } from '../../transports/http/address.ts';
+import type { HttpReply, HttpRequest } from '../../transports/http/reply-reader.ts';
+import { REFUSALS } from '../../transports/http/response.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import type { EventStream } from './event-stream.ts';
+
+/** What every request of a session names. The handshake fills it in. */
+export interface SessionTerms {
+  id?: string | undefined;
+  version?: string | undefined;
+}
+
+type Sender = Pick<Leg, 'cancellation' | 'account'> & Partial<Pick<Leg, 'credential'>>;
+
+/** Makes the HTTP requests of one Streamable HTTP session, all to the address that opened it. */
+export class SessionClient {
+  constructor(
+    readonly address: Address,
+    readonly terms: SessionTerms,
+    readonly account: Account,
+    private readonly receiver: Receiver,
+    private readonly context: UpstreamContext,
+  ) {}
+
+  get isShakingHands(): boolean {
+    return this.terms.version === undefined;
+  }
+
+  readonly adopt = (_: number, headers: IncomingHttpHeaders): void => {
+    this.terms.id = headers['mcp-session-id']?.toString();
+  };
+
+  post({ bytes: body }: Message, { onEvent }: EventStream, leg: Leg): Promise<HttpReply> {
+    const { cancellation, account } = leg;
+    const headers = this.headers({ accept: EITHER_TYPE, 'content-type': JSON_TYPE }, leg);
+    // The server may ask something on the handshake's own stream, and the answer must name the session.
+    const onStream = this.isShakingHands ? this.adopt : undefined;
+    return this.address.request({ method: 'POST', headers, body, cancellation, account, onEvent, onStream });
+  }
+
+  /** Opens the session's own stream, or picks `stream` up where it broke off. */
+  async get(stream: EventStream, sender: Sender, onStream?: () => void): Promise<HttpReply> {
+    const { cancellation, account } = sender;
+    const { lastEventId, onEvent } = stream;
+    const headers = this.headers({ accept: SSE_TYPE, ...(lastEventId && { 'last-event-id': lastEventId }) }, sender);
+    const reply = await this.address.request({ method: 'GET', headers, cancellation, account, onEvent, onStream });
+    stream.retry = reply.retry ?? stream.retry;
+    return reply;
+  }
+
+  /** A request that belongs to no call, and of whose reply only the status is wanted. */
+  tell(method: HttpRequest['method'], message?: Message): Promise<HttpReply> {
+    const headers = this.headers({ accept: EITHER_TYPE, ...(message && { 'content-type': JSON_TYPE }) });
+    const request = { method, headers, body: message?.bytes, account: this.account, onEvent: () => 'done' as const };
+    return within(this.context.name, OWN_REQUEST_MS, (cancellation) =>
+      this.address.request({ ...request, cancellation }),
+    );
+  }
+
+  /** Many servers answer a session that they have forgotten with 400, as they would a bad request. A ping tells which. */
+  async refusesSession(status: number): Promise<boolean> {
+    if (!REFUSALS.has(status)) return false;
+    const pinged = await this.tell('POST', Message.request(randomId(), 'ping')).catch(() => undefined);
+    return pinged !== undefined && REFUSALS.has(pinged.status);
+  }
+
+  private headers(headers: Record<string, string>, sender?: Sender): Record<string, string> {
+    const { id, version } = this.terms;
+    if (id !== undefined) headers['mcp-session-id'] = id;
+    if (version !== undefined) headers['mcp-protocol-version'] = version;
+    return Object.assign(headers, sender?.credential ?? this.receiver.credential);
+  }
+}

@@ -1,0 +1,80 @@
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import type { Claims } from '../../connection/lease-registry.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import type { SessionTerms } from './session-client.ts';
+
+const PURPOSE = 'server-session';
+const TURN_POLL_MS = 50;
+
+/** All that a replica needs to call on a session that another one opened. */
+export interface SessionFacts {
+  readonly address: string;
+  readonly terms: SessionTerms;
+  /** The result of `initialize`, as JSON. */
+  readonly handshake: string;
+}
+
+export interface SessionRecord {
+  readonly key: string;
+  readonly facts: SessionFacts;
+  /** As it is stored. No two records have the same, so it also names this very session. */
+  readonly sealed: string;
+}
+
+/** Callers' Streamable HTTP sessions, in the store. A session id lets its bearer in, so the records are sealed. */
+export class SessionRecords {
+  /** The holder of a session renews its record three times as often. */
+  readonly lifetimeMs: number;
+
+  constructor(
+    private readonly context: UpstreamContext,
+    private readonly claims: Claims,
+  ) {
+    this.lifetimeMs = context.bounds.idleSession * 1.5;
+  }
+
+  async find(key: string): Promise<SessionRecord | undefined> {
+    const { store, keys } = this.context.state;
+    const name = this.claims.nameOf(key);
+    const sealed = await store.get(name);
+    const facts = sealed && keys.open(PURPOSE, name, sealed);
+    return sealed && facts ? { key, sealed, facts: JSON.parse(facts.toString()) } : undefined;
+  }
+
+  /** Replicas take turns, so that `create` runs once however many first calls arrive together. */
+  async findOrCreate(
+    key: string,
+    cancellation: Cancellation,
+    create: () => Promise<SessionFacts>,
+  ): Promise<SessionRecord> {
+    const { store, keys, leases } = this.context.state;
+    const name = this.claims.nameOf(key);
+    for (;;) {
+      const turn = await leases.acquire(name, '', () => {});
+      try {
+        const found = await this.find(key);
+        if (found) return found;
+        if (turn) {
+          const facts = await create();
+          const sealed = keys.seal(PURPOSE, name, JSON.stringify(facts));
+          await store.put(name, sealed, this.lifetimeMs);
+          return { key, facts, sealed };
+        }
+      } finally {
+        turn?.release();
+      }
+      await cancellation.sleep(TURN_POLL_MS);
+    }
+  }
+
+  /** Writes it back if the store lost it. `false`: another session has taken its place. */
+  async renew({ key, sealed }: SessionRecord): Promise<boolean> {
+    const swap = (old?: string) => this.context.state.store.swap(this.claims.nameOf(key), old, sealed, this.lifetimeMs);
+    return (await swap(sealed)) || swap(undefined);
+  }
+
+  /** Never rejects: a record that cannot be deleted expires. */
+  async remove({ key, sealed }: SessionRecord): Promise<void> {
+    await this.context.state.store.swap(this.claims.nameOf(key), sealed, undefined).catch(() => {});
+  }
+}

@@ -1,0 +1,98 @@
+import { Fault } from '../../../protocol/errors.ts';
+import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
+import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
+import type { Message } from '../../../protocol/message.ts';
+import type { Account } from '../../../runtime/byte-budget.ts';
+import { Cancellation } from '../../../runtime/cancellation.ts';
+import type { Errand, Link, Receiver, Slow } from '../../connection/link.ts';
+import { badReply, closedHere, Expired, forgotten, unreachable } from '../../faults.ts';
+import { readServerMessage } from '../../server-message.ts';
+import type { Address } from '../../transports/http/address.ts';
+import { carriesMessage, checkStatus } from '../../transports/http/response.ts';
+import { endsOf } from '../../transports/stdio/lines.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+
+/** A session over HTTP+SSE (2024-11-05): one stream carries all that the server says, and names where to post. */
+export class SseLink implements Link {
+  readonly ended = new Cancellation();
+  private readonly account: Account;
+  private endpoint: Promise<string> | undefined;
+
+  constructor(
+    private readonly receiver: Receiver,
+    private readonly address: Address,
+    owner: string,
+    private readonly context: UpstreamContext,
+  ) {
+    this.account = context.budget.account(owner);
+  }
+
+  async send(message: Message, errand?: Errand): Promise<undefined> {
+    const leg = errand?.leg;
+    this.endpoint ??= this.connect();
+    const reply = await this.address.request({
+      method: 'POST',
+      path: await this.endpoint,
+      headers: { 'content-type': JSON_TYPE, accept: EITHER_TYPE, ...(leg?.credential ?? this.receiver.credential) },
+      body: message.bytes,
+      cancellation: leg?.cancellation ?? this.ended,
+      account: leg?.account ?? this.account,
+    });
+    if (reply.status === 404) {
+      const reason = forgotten(this.context.name);
+      // Of the requests that are open, only this one is known not to have run.
+      this.receiver.fail(errand?.id, new Expired(reason));
+      this.end(reason);
+    }
+    checkStatus(reply, this.context);
+  }
+
+  async close(): Promise<void> {
+    this.end(closedHere(this.context.name));
+  }
+
+  private connect(): Promise<string> {
+    const { name } = this.context;
+    return new Promise((resolve, reject) => {
+      let named = false;
+      const onEvent = (event: SseEvent): Slow => {
+        if (event.type !== 'endpoint') return carriesMessage(event) ? this.read(event.data) : undefined;
+        resolve(this.pathOf(event.data.toString()));
+        named = true;
+        return undefined;
+      };
+      const headers = { accept: SSE_TYPE, ...this.receiver.credential };
+      this.ended.on(reject);
+      this.address
+        .request({ method: 'GET', headers, cancellation: this.ended, account: this.account, onEvent })
+        .then((reply) => {
+          checkStatus(reply, this.context);
+          if (named) throw unreachable(name, 'The stream ended.', false);
+          throw badReply(name, 'named no SSE endpoint', { response: { status: reply.status } });
+        })
+        .catch((error) => this.end(Fault.from(error)));
+    });
+  }
+
+  /** Anywhere else, the server would be sending our credential to a third party. */
+  private pathOf(endpoint: string): string {
+    const url = URL.parse(endpoint.trim(), this.address.url.href);
+    if (url?.origin === this.address.url.origin) return url.pathname + url.search;
+    throw badReply(this.context.name, 'named an SSE endpoint on another origin', { cause: url?.origin });
+  }
+
+  private read(data: Buffer): Slow {
+    try {
+      return this.receiver.receive(readServerMessage(data, this.context));
+    } catch (err) {
+      if (this.receiver.discard(endsOf(data), Fault.from(err))) return undefined;
+      return void this.context.telemetry.log.debug({ server: this.context.name, err }, 'An event was skipped.');
+    }
+  }
+
+  private end(reason: Fault): void {
+    this.receiver.failAll(reason);
+    this.ended.cancel(reason);
+    this.account.close();
+  }
+}

@@ -1,0 +1,83 @@
+import { type Call, ignore, type Notify, ownCall } from '../../../protocol/call.ts';
+import type { Message } from '../../../protocol/message.ts';
+import { META } from '../../../protocol/methods.ts';
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import type { Relay } from '../../connection/relay.ts';
+import { isNews } from '../session/listeners.ts';
+import type { Session } from '../session/session.ts';
+import { CLOSING, COLLECT, FOLLOW, FOLLOWING, LOG_WAITS, REQUEST_WAITS, USED } from './replica-messages.ts';
+
+const LONGEST_UNREPORTED_USE_MS = 10_000;
+
+/** A replica that calls on a session whose GET stream another one holds. */
+export class StreamFollower {
+  /** What waits at the holder for a call to carry it. */
+  private waiting: 'nothing' | 'logs' | 'requests' = 'nothing';
+  private reportedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly session: Session,
+    private readonly relay: Relay,
+    private readonly holder: string,
+  ) {}
+
+  /** Resolves when the session is over, and rejects when only the holder is gone. */
+  follow(term: Cancellation, onFollowing: () => void, onClosing: () => void): Promise<Message> {
+    const notify: Notify = (message) => {
+      if (message.method === FOLLOWING.method) return void onFollowing();
+      if (message.method === CLOSING.method) return void onClosing();
+      if (message.method === REQUEST_WAITS.method) this.waiting = 'requests';
+      else if (message.method !== LOG_WAITS.method) return this.session.multiplexer.receive(message);
+      else if (this.waiting === 'nothing') this.waiting = 'logs';
+      return void this.collectForOpenCalls();
+    };
+    return this.forward({ ...ownCall(FOLLOW, this.session.account, term), notify });
+  }
+
+  forward(call: Call): Promise<Message> {
+    return this.relay.send(this.holder, call);
+  }
+
+  /** The holder is involved only when something waits there that this call can carry. */
+  send(call: Call): Promise<Message> {
+    const { session } = this;
+    this.reportUse();
+    if (!this.canCarry(call.request)) return session.send(call);
+    session.usage.add(1);
+    return this.collect().then(() => {
+      session.usage.add(-1);
+      return session.send(call);
+    });
+  }
+
+  /** Subscriptions are served by the holder, so it must hear of a change that came on a call's own stream. */
+  overhear(notification: Message): void {
+    if (isNews(notification)) this.tell(notification);
+  }
+
+  collectForOpenCalls(): void {
+    if (this.session.calls.some(({ attended, request }) => attended && this.canCarry(request))) this.collect();
+  }
+
+  private canCarry(request: Message): boolean {
+    return this.waiting === 'logs' ? request.meta?.get(META.logLevel) !== undefined : this.waiting === 'requests';
+  }
+
+  private collect(): Promise<unknown> {
+    this.waiting = 'nothing';
+    return this.tell(COLLECT, (stray) => this.session.strays.offer(stray));
+  }
+
+  /** Otherwise the holder would take the session for idle as soon as this replica stopped. */
+  private reportUse(): void {
+    const now = performance.now();
+    if (now - this.reportedAt < Math.min(LONGEST_UNREPORTED_USE_MS, this.session.seat.idleMs / 4)) return;
+    this.reportedAt = now;
+    this.tell(USED);
+  }
+
+  /** If the holder is gone, `follow` notices. */
+  private tell(message: Message, notify = ignore): Promise<unknown> {
+    return this.forward({ ...ownCall(message, this.session.account), notify }).catch(() => {});
+  }
+}

@@ -1,0 +1,78 @@
+import type { Call, Notify } from '../../../protocol/call.ts';
+import type { Message } from '../../../protocol/message.ts';
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { briefly, untilCancelled } from '../../../runtime/timeout.ts';
+import { neverPausing } from '../../connection/link.ts';
+import { isNews } from '../session/listeners.ts';
+import type { Session } from '../session/session.ts';
+import { CLOSING, COLLECT, FOLLOW, FOLLOWING, LOG_WAITS, REQUEST_WAITS, USED } from './replica-messages.ts';
+
+/** A follower that has not left by then has a call in flight. */
+const DISMISSAL_MS = 500;
+
+/** The replica that holds a session's GET stream. It tells the others what arrives there. */
+export class StreamHolder {
+  private readonly followers = new Set<Notify>();
+  private onAlone: (() => void) | undefined;
+
+  constructor(
+    private readonly session: Session,
+    /** Ends when this replica no longer holds the stream. */
+    private readonly term: Cancellation,
+    private readonly isOver: () => boolean,
+  ) {}
+
+  /** `undefined` for a call that is not a follower's own. */
+  serve(call: Call): Promise<Message> | undefined {
+    const { request } = call;
+    const { strays, listeners, usage } = this.session;
+    if (request.bytes.equals(FOLLOW.bytes)) return this.lead(call);
+    if (isNews(request)) listeners.tell(request);
+    else if (request.method === USED.method) usage.add(0);
+    else if (request.method === COLLECT.method) for (const stray of strays.take()) call.notify(stray);
+    else return undefined;
+    return Promise.resolve(request);
+  }
+
+  get isFollowed(): boolean {
+    return this.followers.size > 0;
+  }
+
+  /** Asks the followers to leave the session, which those that are idle do. */
+  dismiss(): Promise<void> {
+    this.broadcast(CLOSING);
+    return briefly(new Promise<void>((resolve) => (this.onAlone = resolve)), DISMISSAL_MS);
+  }
+
+  strayWaits(stray: Message): void {
+    this.broadcast(noteOf(stray));
+  }
+
+  /** Progress or a cancellation on the stream may concern a call that another replica has open. */
+  overhear(notification: Message): void {
+    if (!isNews(notification)) this.broadcast(notification);
+  }
+
+  private broadcast(message: Message): void {
+    for (const notify of this.followers) notify(message);
+  }
+
+  /** Resolves if the session is over, and rejects if only this replica's part in it is. */
+  private async lead(call: Call): Promise<Message> {
+    const { strays, usage } = this.session;
+    const notify = neverPausing(call.notify);
+    this.followers.add(notify);
+    usage.wanted++;
+    for (const note of new Set([FOLLOWING, ...strays.messages.map(noteOf)])) notify(note);
+    const reason = await this.term.race(untilCancelled(call.cancellation)).catch((error) => error);
+    this.followers.delete(notify);
+    usage.wanted--;
+    if (!this.isFollowed) this.onAlone?.();
+    if (!this.isOver()) throw reason;
+    return call.request;
+  }
+}
+
+function noteOf(stray: Message): Message {
+  return stray.isRequest ? REQUEST_WAITS : LOG_WAITS;
+}

@@ -1,0 +1,143 @@
+import { Fault } from '../../../protocol/errors.ts';
+import type { Message } from '../../../protocol/message.ts';
+import { backoffMs } from '../../../runtime/backoff.ts';
+import { Cancellation } from '../../../runtime/cancellation.ts';
+import { briefly } from '../../../runtime/timeout.ts';
+import type { Errand, Leg, Link, Receiver } from '../../connection/link.ts';
+import { closedHere, Expired, forgotten, unreachable } from '../../faults.ts';
+import type { HttpReply } from '../../transports/http/reply-reader.ts';
+import { answeredAnother, checkStatus, responseIn } from '../../transports/http/response.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import { EventStream } from './event-stream.ts';
+import type { SessionClient } from './session-client.ts';
+
+const MOST_FAILED_RESUMES = 5;
+/** Some servers send a stream's headers only with its first event. */
+const HEARING_MS = 1000;
+const FAREWELL_MS = 2000;
+/** A fresher credential may come, or the connection that the server still counts may be found dead. */
+const PASSING_REFUSALS = [401, 403, 409, 429];
+
+/** A session over Streamable HTTP (2025-03-26 to 2025-11-25). Each message is a POST. */
+export class StreamableLink implements Link {
+  readonly ended = new Cancellation();
+  /** The server has shown that the session is over. */
+  expired = false;
+  private hearing: { ready: Promise<void>; stop: Cancellation } | undefined;
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    readonly client: SessionClient,
+    private readonly receiver: Receiver,
+    private readonly context: UpstreamContext,
+  ) {}
+
+  send(message: Message, errand?: Errand): Promise<Message | undefined> {
+    if (errand) return this.exchange(message, errand);
+    return this.client.tell('POST', message).then((reply) => void checkStatus(reply, this.context));
+  }
+
+  /** Keeps the GET stream open, if the server has one. */
+  hear(): Promise<void> {
+    if (this.hearing) return this.hearing.ready;
+    const stop = new Cancellation();
+    const opened = new Promise<void>((resolve) => this.keepHearing(stop, resolve).catch(resolve));
+    this.hearing = { ready: briefly(opened, HEARING_MS), stop };
+    return this.hearing.ready;
+  }
+
+  stopHearing(): void {
+    this.hearing?.stop.cancel();
+    this.hearing = undefined;
+  }
+
+  close(): Promise<void> {
+    return this.leave(true);
+  }
+
+  /** Requests that are under way go on: each has a connection, and an outcome, of its own. */
+  leave(endSession: boolean): Promise<void> {
+    if (this.closing) return this.closing;
+    const { client } = this;
+    const farewell = endSession && client.terms.id !== undefined ? client.tell('DELETE') : Promise.resolve();
+    this.closing = briefly(farewell, FAREWELL_MS).then(() => client.account.close());
+    this.stopHearing();
+    this.ended.cancel(closedHere(this.context.name));
+    return this.closing;
+  }
+
+  private async exchange(request: Message, { leg, id }: Errand): Promise<Message> {
+    const { client, context } = this;
+    const { terms, isShakingHands } = client;
+    const stream = new EventStream(this.receiver, context, leg);
+    let reply: HttpReply;
+    try {
+      reply = await client.post(request, stream, leg);
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+      if (stream.lastEventId !== undefined) return this.resume(stream, leg);
+      // With only one address, the session may well be there when the server can be reached again.
+      throw error.details.unsent && !isShakingHands && context.entry.url?.[1] ? this.expire(error) : error;
+    }
+    const { status } = reply;
+    if (isShakingHands) client.adopt(status, reply.headers);
+    else if (status === 404 && terms.id !== undefined) throw this.expire();
+    else if (status >= 400 && (await client.refusesSession(status))) throw this.expire();
+
+    stream.retry = reply.retry;
+    const isResumable = !stream.response && stream.lastEventId !== undefined;
+    const response = isResumable ? await this.resume(stream, leg) : (stream.response ?? responseIn(reply, context));
+    if (response.id?.number !== id && !response.error) throw answeredAnother(context);
+    if (isShakingHands) terms.version = response.result?.get('protocolVersion')?.string;
+    return response;
+  }
+
+  /** Transports, "Resumability and Redelivery". The call has started, so nothing here may lead to a second one. */
+  private async resume(stream: EventStream, leg: Leg): Promise<Message> {
+    for (let failures = 0, idlePolls = 0; failures < MOST_FAILED_RESUMES; ) {
+      const from = stream.lastEventId;
+      await leg.cancellation.sleep(Math.max(stream.retry ?? 0, backoffMs(idlePolls, 50, 1000)));
+      const reply = await this.client
+        .get(stream, leg)
+        .catch((error) => (isOutage(error) ? undefined : Promise.reject(error)));
+      if (stream.response) return stream.response;
+      if (reply && isFinal(reply)) break;
+      idlePolls = stream.lastEventId === from ? idlePolls + 1 : 0;
+      failures = idlePolls === 0 || (reply && !reply.body) ? 0 : failures + 1;
+    }
+    throw unreachable(this.context.name, 'The stream of a call could not be resumed.', false);
+  }
+
+  private async keepHearing(cancellation: Cancellation, onOpen: () => void): Promise<void> {
+    const { client } = this;
+    const stream = new EventStream(this.receiver, this.context);
+    for (let failures = 1; ; failures++) {
+      const openedAt = performance.now();
+      const reply = await client.get(stream, { cancellation, account: client.account }, onOpen).catch(() => undefined);
+      onOpen();
+      if (reply && isFinal(reply)) {
+        // A server with no route for GET also says 404.
+        if (await client.refusesSession(reply.status)) throw this.expire();
+        if (stream.lastEventId === undefined) return;
+        stream.lastEventId = undefined;
+      }
+      if (performance.now() - openedAt > HEARING_MS) failures = 1;
+      await cancellation.sleep(Math.max(stream.retry ?? 0, backoffMs(failures)));
+    }
+  }
+
+  private expire(fault = forgotten(this.context.name)): Expired {
+    this.expired = true;
+    this.leave(false);
+    return new Expired(fault);
+  }
+}
+
+function isOutage(error: unknown): error is Fault {
+  return error instanceof Fault && error.kind === 'server_unreachable';
+}
+
+/** The reply to a GET is no stream, and asking again will not make it one. */
+function isFinal({ status, body }: HttpReply): boolean {
+  return body !== undefined && status < 500 && !PASSING_REFUSALS.includes(status);
+}

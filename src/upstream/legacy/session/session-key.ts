@@ -1,0 +1,76 @@
+import { LRUCache } from 'lru-cache';
+import { type Call, capabilitiesOf, NOBODY } from '../../../protocol/call.ts';
+import type { Seat } from '../../connection/pool.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import { offerOf } from '../client-capabilities.ts';
+
+const COMMON_IDLE_MS = 30_000;
+/** With these, the server sees who is calling. */
+const PERSONAL_CREDENTIALS: readonly string[] = ['identity', 'tokenExchange', 'oauth'];
+
+export interface SessionSeat extends Seat {
+  /** The capabilities that the session declares, as JSON. */
+  readonly offer: string;
+  /** More than one caller uses it, so a message that names no call is passed to no one. */
+  readonly shared: boolean;
+}
+
+/** Decides which session a call belongs in. */
+export class Seats {
+  /** The server cannot tell callers apart by their credential. */
+  readonly anonymous: boolean;
+  /** The one session of an entry with `shared: true`. */
+  readonly forAll: SessionSeat | undefined;
+  private readonly idleMs: number;
+  private readonly roots: boolean;
+  private readonly offers = new LRUCache<string, string>({ maxSize: 65_536, sizeCalculation: (_, key) => key.length });
+
+  constructor(
+    { entry, bounds }: UpstreamContext,
+    private readonly isStdio: boolean,
+  ) {
+    this.idleMs = bounds.idleSession;
+    this.roots = !isStdio || entry.roots;
+    this.anonymous = !PERSONAL_CREDENTIALS.includes(entry.auth?.type ?? '');
+    const forAll = { key: 'all', owner: NOBODY.key, idleMs: this.idleMs, offer: '{}', shared: true };
+    this.forAll = entry.shared && this.anonymous ? forAll : undefined;
+  }
+
+  /** A process costs too much to start for each session of a host, unless it is given that host's roots. */
+  own(call: Call): SessionSeat {
+    if (this.forAll) return this.forAll;
+    const offer = this.offerFor(call);
+    const bySession = call.session !== undefined && (!this.isStdio || (this.roots && offer.includes('"roots"')));
+    return this.seat(call, bySession ? `session ${call.session}` : offer, offer);
+  }
+
+  ofHostSession(call: Call): SessionSeat {
+    return this.seat(call, `session ${call.session}`, this.offerFor(call));
+  }
+
+  /** A session that belongs to no one. Each replica has its own. */
+  common(call: Call): SessionSeat {
+    const offer = this.offerFor(call);
+    const idleMs = Math.min(COMMON_IDLE_MS, this.idleMs);
+    return { key: `common ${offer}`, owner: NOBODY.key, idleMs, offer, shared: true };
+  }
+
+  /** What one account left in a session is not for the next that its caller connects. */
+  private seat({ caller, connection = '' }: Call, name: string, offer: string): SessionSeat {
+    const key = `${name} ${caller.key} ${connection}`;
+    return { key, owner: caller.key, idleMs: this.idleMs, offer, shared: false };
+  }
+
+  /** Only a host with a session can say that its roots changed. */
+  private offerFor(call: Call): string {
+    const declared = capabilitiesOf(call);
+    if (declared.members.length === 0) return '{}';
+    const rootChanges = call.session !== undefined;
+    const key = `${rootChanges} ${declared.text}`;
+    const known = this.offers.get(key);
+    if (known) return known;
+    const offer = offerOf(declared, { roots: this.roots, rootChanges });
+    this.offers.set(key, offer);
+    return offer;
+  }
+}

@@ -1,0 +1,198 @@
+import { Json } from '../../../json/json.ts';
+import { type Call, type HeaderFields, ownCall } from '../../../protocol/call.ts';
+import { Fault, METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
+import { isQuestion, lacking } from '../../../protocol/input-requests.ts';
+import { Message } from '../../../protocol/message.ts';
+import {
+  CANCELLED,
+  INTERACTIVE_METHODS,
+  LIST_CHANGES,
+  LISTEN,
+  LOG,
+  PROGRESS,
+  ROOTS_CHANGED,
+  SESSION_ENDED,
+  TASK_UPDATED,
+} from '../../../protocol/methods.ts';
+import type { Account } from '../../../runtime/byte-budget.ts';
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { Roster } from '../../../runtime/slot-set.ts';
+import { OWN_REQUEST_MS, within } from '../../../runtime/timeout.ts';
+import { type Dial, type Leg, type Link, neverPausing, type Slow } from '../../connection/link.ts';
+import { Multiplexer } from '../../connection/multiplexer.ts';
+import { type Peer, Usage } from '../../connection/pool.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import { OpenCall } from '../calls/open-call.ts';
+import type { Parking } from '../calls/parked-calls.ts';
+import { offersTasks, TaskTools } from '../calls/task-tools.ts';
+import { discoveryOf, lower } from '../translation.ts';
+import { type Ask, isNews, Listeners, watchedUris } from './listeners.ts';
+import type { SessionSeat } from './session-key.ts';
+import { Strays } from './unsolicited-messages.ts';
+
+/** One session with a legacy server, over any transport. Calls go in modern, and what comes back is modern too. */
+export class Session<L extends Link = Link> implements Peer {
+  readonly usage = new Usage();
+  readonly multiplexer: Multiplexer<L>;
+  readonly listeners: Listeners;
+  readonly strays: Strays;
+  /** The result of `initialize`. */
+  handshake: Json | undefined;
+  /** Sees the notifications that another replica's part of the same session may be waiting for. */
+  overhear: ((notification: Message) => void) | undefined;
+  onResumed: (() => void) | undefined;
+  readonly account: Account;
+  private readonly offer: Json;
+  private readonly interactive = new Roster<OpenCall>();
+  private tasks: TaskTools | undefined;
+
+  constructor(
+    dial: Dial<L>,
+    readonly seat: SessionSeat,
+    readonly context: UpstreamContext,
+    readonly parking: Parking,
+    firstId?: number,
+  ) {
+    this.account = context.budget.account(seat.owner);
+    this.offer = Json.read(Buffer.from(seat.offer));
+    this.multiplexer = new Multiplexer(dial, (message, leg) => this.receive(message, leg), firstId);
+    this.listeners = new Listeners(this.ask);
+    this.strays = new Strays(this);
+    this.ended.on((reason) => {
+      this.strays.close();
+      this.listeners.endAll(reason);
+      this.account.close();
+    });
+  }
+
+  get link(): L {
+    return this.multiplexer.link;
+  }
+
+  get ended(): Cancellation {
+    return this.link.ended;
+  }
+
+  get capabilities(): Json | undefined {
+    return this.handshake?.get('capabilities');
+  }
+
+  /** The calls that can carry a request of the server's, oldest first. */
+  get calls(): OpenCall[] {
+    return this.interactive.members.sort((a, b) => a.openedAt - b.openedAt);
+  }
+
+  begin(handshake: Json): void {
+    this.handshake = handshake;
+    const ttl = this.context.bounds.callDuration;
+    if (offersTasks(this.capabilities)) this.tasks = new TaskTools(this.multiplexer, this.ask, ttl);
+  }
+
+  send(call: Call): Promise<Message> {
+    const { request, credential } = call;
+    if (credential) this.multiplexer.credential = credential;
+    if (!request.isRequest) return this.tell(request).then(() => request);
+    if (request.method === 'server/discover') return this.discover(call);
+    const paced = this.seat.shared ? { ...call, notify: neverPausing(call.notify) } : call;
+    return request.method === LISTEN ? this.listen(paced) : this.run(paced);
+  }
+
+  /** A request of the gateway's own. */
+  request(method: string, params: object | undefined, cancellation: Cancellation): Promise<Message> {
+    return this.multiplexer.request(ownCall(Message.request(0, method, params), this.account, cancellation));
+  }
+
+  readonly ask: Ask = (method, params) =>
+    within(this.context.name, OWN_REQUEST_MS, (bounded) => this.request(method, params, bounded));
+
+  /** Answers a request of the server's. The call's first credential may have expired while the host was answering. */
+  answer(answer: Message, credential?: HeaderFields, onFailure?: (error: unknown) => void): void {
+    if (credential) this.multiplexer.credential = credential;
+    this.multiplexer.tell(answer, onFailure);
+  }
+
+  /** A host is back, so its call can carry what has been waiting. */
+  resumed(): void {
+    this.strays.offerWaiting();
+    this.onResumed?.();
+  }
+
+  close(): Promise<void> {
+    return this.link.close();
+  }
+
+  private run(call: Call): Promise<Message> {
+    const { method } = call.request;
+    const open = new OpenCall(call, this);
+    const response = open.attend(call);
+    const place = INTERACTIVE_METHODS.has(method) && this.interactive.add(open);
+    const finish = (outcome: unknown) => {
+      if (place) this.interactive.remove(place);
+      this.usage.add(-1);
+      open.finish(outcome instanceof Message ? outcome : Fault.from(outcome));
+    };
+    this.usage.add(1);
+    const tasks = method === 'tools/call' ? this.tasks : undefined;
+    (tasks ? tasks.call(open) : this.multiplexer.request(open, call.request, lower)).then(finish, finish);
+    if (place) this.strays.offerWaiting();
+    return response;
+  }
+
+  /** A link that is not a standing connection cannot know that the server is still there without asking. */
+  private async discover({ request, cancellation }: Call): Promise<Message> {
+    this.usage.add(0);
+    if (this.link.hear) await this.request('ping', undefined, cancellation);
+    return discoveryOf(this.handshake as Json, request);
+  }
+
+  /** A host that only waits for list changes does not keep a session of its own from going idle. */
+  private async listen(call: Call): Promise<Message> {
+    const { usage, seat } = this;
+    const busy = Number(watchedUris(call).length > 0);
+    usage.busy += busy;
+    usage.wanted += Number(seat.shared);
+    try {
+      await this.link.hear?.();
+      if (this.ended.reason) throw this.ended.reason;
+      return await this.listeners.listen(call, this.capabilities, () => this.strays.offerWaiting());
+    } finally {
+      usage.add(-busy);
+      usage.wanted -= Number(seat.shared);
+    }
+  }
+
+  private async tell(notification: Message): Promise<void> {
+    const { method } = notification;
+    if (method === SESSION_ENDED) await this.close();
+    else if (method !== ROOTS_CHANGED || this.offer.get('roots')) {
+      await this.link.send(notification.edit((splice) => lower(splice, notification)));
+    }
+  }
+
+  /** What the server says besides its responses and the progress of calls that are open here. */
+  private receive(message: Message, leg: Leg | undefined): Slow {
+    const { method } = message;
+    const call = leg instanceof OpenCall ? leg : undefined;
+    if (message.isRequest) return this.receiveRequest(message, call);
+    if (method === LOG) return call ? call.notify(message) : this.seat.shared ? undefined : this.strays.offer(message);
+    this.overhear?.(message);
+    if (method === LIST_CHANGES.toolsListChanged) this.tasks?.forget();
+    if (isNews(message)) return this.listeners.tell(message);
+    const withdrawn = method === CANCELLED && message.params?.get('requestId');
+    if (withdrawn) return void (call ?? this.strays).withdraw(withdrawn);
+    if (method === PROGRESS || method === CANCELLED || method.startsWith(TASK_UPDATED)) return undefined;
+    if (call && method !== 'notifications/elicitation/complete') return call.notify(message);
+    return this.seat.shared ? undefined : this.listeners.hostStream?.notify(message);
+  }
+
+  private receiveRequest(request: Message, call: OpenCall | undefined): Slow {
+    const { id, method, params } = request;
+    if (method === 'ping') return void this.answer(Message.result(id, {}));
+    const carriable = call ? INTERACTIVE_METHODS.has(call.request.method) : !this.seat.shared;
+    if (isQuestion(method) && carriable) {
+      if (!lacking(this.offer, method, params)) return call ? void call.ask(request) : this.strays.offer(request);
+      (call ?? this.calls[0])?.noteRefused(request);
+    }
+    return void this.answer(Message.error(id, METHOD_NOT_FOUND, `The host cannot be asked for ${method} here.`));
+  }
+}

@@ -1,0 +1,71 @@
+import type { Dispatcher } from 'undici';
+import type { HeaderFields } from '../../../protocol/call.ts';
+import { afterReads } from '../../../runtime/after-reads.ts';
+import { Health } from '../../circuit-breaker.ts';
+import { badReply } from '../../faults.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import { type HttpReply, type HttpRequest, ReplyReader } from './reply-reader.ts';
+
+const MOST_REDIRECTS = 3;
+
+/** One URL of a server, with its pool of connections. */
+export class Address {
+  readonly health = new Health(1);
+  readonly url: URL;
+  private readonly dispatcher: Dispatcher;
+  private readonly fixedHeaders: HeaderFields;
+  private readonly origin: string;
+  private readonly path: string;
+
+  constructor(
+    url: string,
+    private readonly context: UpstreamContext,
+  ) {
+    this.url = new URL(url);
+    this.origin = this.url.origin;
+    this.path = this.url.pathname + this.url.search;
+    this.dispatcher = context.outbound.dispatcher(this.url, context.entry.tls);
+    this.fixedHeaders = {
+      'accept-encoding': 'identity',
+      ...Object.fromEntries(Object.entries(context.entry.headers).map(([name, value]) => [name.toLowerCase(), value])),
+    };
+  }
+
+  /** Sends a request with the entry's own headers. It follows 307 and 308 within the origin, and no other redirect. */
+  request(request: HttpRequest, path = request.path ?? this.path, redirects = 0): Promise<HttpReply> {
+    return new Promise((resolve, reject) => {
+      if (request.cancellation.reason) return reject(request.cancellation.reason);
+      const { method, body } = request;
+      const headers = this.headersWith(request.headers);
+      const settle = (reply: HttpReply) => {
+        const redirected = reply.status >= 300 && reply.status < 400;
+        afterReads(() => resolve(redirected ? this.redirect(request, path, reply, redirects) : reply));
+      };
+      const reader = new ReplyReader(request, this.context, settle, reject);
+      this.dispatcher.dispatch({ origin: this.origin, path, method, headers, body }, reader);
+    });
+  }
+
+  close(): Promise<void> {
+    return this.dispatcher.destroy();
+  }
+
+  /** Names and values in turn, which is the form that undici reads fastest. */
+  private headersWith(own: HeaderFields): string[] {
+    const { fixedHeaders } = this;
+    const headers: string[] = [];
+    for (const name in fixedHeaders) if (!Object.hasOwn(own, name)) headers.push(name, fixedHeaders[name] as string);
+    for (const name in own) headers.push(name, own[name] as string);
+    return headers;
+  }
+
+  private async redirect(request: HttpRequest, path: string, reply: HttpReply, redirects: number): Promise<HttpReply> {
+    const { status, headers } = reply;
+    const target = URL.parse(String(headers.location), this.origin + path);
+    if (status >= 307 && headers.location && target?.origin === this.origin && redirects < MOST_REDIRECTS) {
+      return this.request(request, target.pathname + target.search, redirects + 1);
+    }
+    const cause = `HTTP ${status} to ${headers.location}`;
+    throw badReply(this.context.name, 'answered with a redirect that the gateway does not follow', { cause });
+  }
+}

@@ -1,0 +1,187 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Transform } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import type { Dispatcher } from 'undici';
+import type { HeaderFields } from '../../../protocol/call.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import { mediaType, SSE_TYPE } from '../../../protocol/http/headers.ts';
+import { type SseEvent, SseReader } from '../../../protocol/http/sse-reader.ts';
+import { Gatherer } from '../../../runtime/body-buffer.ts';
+import type { Account } from '../../../runtime/byte-budget.ts';
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { badReply, noRoom, oversized, unreachable } from '../../faults.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+
+export interface HttpRequest {
+  readonly method: 'GET' | 'POST' | 'DELETE';
+  /** Another path on the same origin. */
+  readonly path?: string;
+  /** Names are in lower case. */
+  readonly headers: HeaderFields;
+  readonly body?: Buffer;
+  readonly cancellation: Cancellation;
+  readonly account: Account;
+  /** The reply is an event stream, and its events come next. */
+  onStream?(status: number, headers: IncomingHttpHeaders): void;
+  /** A promise pauses the stream until it resolves, and `done` says that nothing more is wanted. It may throw. */
+  onEvent?(event: SseEvent): Promise<void> | 'done' | undefined;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  /** Absent for an event stream. */
+  readonly body: Buffer | undefined;
+  /** The reconnection delay that an event stream asked for. */
+  readonly retry: number | undefined;
+}
+
+type Pausable = Pick<Dispatcher.DispatchController, 'pause' | 'resume'>;
+
+const DECODERS = new Map<string, () => Transform>([
+  ['gzip', createUnzip],
+  ['x-gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+/** A stream that ends by itself leaves its connection fit for reuse, so it gets this long to do so. */
+const LINGER_MS = 1000;
+
+/** Reads one HTTP reply within the size limit and the byte budget: a whole body, or events as they come. */
+export class ReplyReader implements Dispatcher.DispatchHandler {
+  private controller: Dispatcher.DispatchController | undefined;
+  private status = 0;
+  private headers: IncomingHttpHeaders = {};
+  private body: Gatherer | undefined;
+  private held = 0;
+  private events: SseReader | undefined;
+  private decoder: Transform | undefined;
+  private settled = false;
+  private linger: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly request: HttpRequest,
+    private readonly context: UpstreamContext,
+    private readonly resolve: (reply: HttpReply) => void,
+    private readonly reject: (fault: Fault) => void,
+  ) {
+    request.cancellation.on(this.fail);
+  }
+
+  /** undici calls this once it has a connection, just before it writes. */
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.controller = controller;
+    if (this.settled) controller.abort(new Error('The request was cancelled before it was sent.'));
+  }
+
+  onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
+    if (status < 200) return;
+    this.status = status;
+    this.headers = headers;
+    const encoding = headers['content-encoding'];
+    if (encoding && encoding !== 'identity') this.decode(String(encoding).toLowerCase(), controller);
+    const redirected = status >= 300 && status < 400;
+    if (this.request.onEvent && !redirected && mediaType(headers['content-type']) === SSE_TYPE) {
+      this.events = new SseReader();
+      this.request.onStream?.(status, headers);
+    } else {
+      const length = Number(headers['content-length']);
+      this.body = new Gatherer(this.decoder || length > this.context.bounds.serverMessage ? Number.NaN : length);
+    }
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    if (this.settled) return;
+    if (!this.decoder) this.read(chunk, controller);
+    else if (!this.decoder.write(chunk)) controller.pause();
+  }
+
+  onResponseEnd(): void {
+    clearTimeout(this.linger);
+    if (this.decoder) this.decoder.end();
+    else this.finish();
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    clearTimeout(this.linger);
+    if (this.settled) return;
+    this.fail(error instanceof Fault ? error : unreachable(this.context.name, error, this.controller === undefined));
+  }
+
+  private decode(encoding: string, controller: Dispatcher.DispatchController): void {
+    const undecodable = (cause: unknown) =>
+      this.fail(badReply(this.context.name, 'sent a compressed reply that cannot be decoded', { cause }));
+    const decoder = DECODERS.get(encoding)?.();
+    if (!decoder) undecodable(encoding);
+    this.decoder = decoder
+      ?.on('data', (chunk: Buffer) => this.read(chunk, decoder))
+      .on('drain', () => controller.resume())
+      .on('end', () => this.finish())
+      .on('error', undecodable);
+  }
+
+  private read(chunk: Buffer, source: Pausable): void {
+    try {
+      this.hold(this.held + chunk.length);
+      if (this.events) this.dispatch(this.events, chunk, source);
+      else this.body?.add(chunk);
+    } catch (error) {
+      this.fail(Fault.from(error));
+    }
+  }
+
+  private dispatch(events: SseReader, chunk: Buffer, source: Pausable): void {
+    let slow: Promise<void> | undefined;
+    for (const event of events.read(chunk)) {
+      const verdict = this.request.onEvent?.(event);
+      if (verdict === 'done') {
+        this.leave();
+        return;
+      }
+      slow = verdict ?? slow;
+    }
+    this.hold(events.pending);
+    if (!slow) return;
+    source.pause();
+    slow.then(() => source.resume());
+  }
+
+  private hold(bytes: number): void {
+    const { name, bounds } = this.context;
+    if (bytes > bounds.serverMessage) throw oversized(name, bounds.serverMessage);
+    try {
+      this.request.account.charge(bytes - this.held);
+    } catch (cause) {
+      throw noRoom(name, cause);
+    }
+    this.held = bytes;
+  }
+
+  private leave(): void {
+    this.linger = setTimeout(() => this.controller?.abort(new Error('The stream outlived its response.')), LINGER_MS);
+    this.finish();
+  }
+
+  private finish(): void {
+    if (!this.settle()) return;
+    const { status, headers, body, events } = this;
+    this.resolve({ status, headers, body: body?.take(), retry: events?.retry });
+  }
+
+  private readonly fail = (fault: Fault): void => {
+    if (!this.settle()) return;
+    this.controller?.abort(fault);
+    this.reject(fault);
+  };
+
+  /** From here on, whoever keeps the reply accounts for its bytes. */
+  private settle(): boolean {
+    if (this.settled) return false;
+    this.settled = true;
+    this.request.cancellation.off(this.fail);
+    this.request.account.refund(this.held);
+    this.decoder?.destroy();
+    return true;
+  }
+}

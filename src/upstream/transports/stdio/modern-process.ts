@@ -1,0 +1,95 @@
+import { type Call, NOBODY, sideCall } from '../../../protocol/call.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import type { Message } from '../../../protocol/message.ts';
+import { CANCELLED, LISTEN, LOG, META } from '../../../protocol/methods.ts';
+import { MODERN_VERSION } from '../../../protocol/versions.ts';
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { neverPausing, type Slow } from '../../connection/link.ts';
+import { wantsLog } from '../../connection/log-level.ts';
+import { Multiplexer } from '../../connection/multiplexer.ts';
+import { type Peer, Usage } from '../../connection/pool.ts';
+import { isModern } from '../../detection.ts';
+import { badReply, Mismatch } from '../../faults.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import { StdioLink } from './stdio-link.ts';
+
+/** How long a call that has ended may still have log lines on their way. */
+const AFTERMATH_MS = 5000;
+
+/** The one process of a modern stdio server, which all callers share. */
+export class ModernProcess implements Peer {
+  readonly usage = new Usage();
+  private readonly multiplexer: Multiplexer;
+  /** The caller whose call ended last, and when the last of anyone else's did. */
+  private readonly lastEnded = { caller: '', at: -Infinity, otherAt: -Infinity };
+
+  static async open(context: UpstreamContext, call: Call, cancellation: Cancellation): Promise<ModernProcess> {
+    const process = new ModernProcess(context);
+    try {
+      if (isModern(await process.send({ ...sideCall(call, 'server/discover'), cancellation }))) return process;
+      throw new Mismatch(badReply(context.name, `does not speak ${MODERN_VERSION}`));
+    } catch (error) {
+      await process.close();
+      // The program may have been replaced by a legacy one that says nothing to a discovery.
+      throw error instanceof Fault && error.kind === 'server_timeout' ? new Mismatch(error) : error;
+    }
+  }
+
+  private constructor(private readonly context: UpstreamContext) {
+    this.multiplexer = new Multiplexer(
+      (receiver) => new StdioLink(receiver, NOBODY.key, context),
+      (message) => this.receive(message),
+    );
+  }
+
+  get ended(): Cancellation {
+    return this.multiplexer.link.ended;
+  }
+
+  async send(call: Call): Promise<Message> {
+    const { request } = call;
+    if (!request.isRequest) {
+      this.multiplexer.tell(request);
+      return request;
+    }
+    this.usage.add(1);
+    try {
+      const response = await this.multiplexer.request({ ...call, notify: neverPausing(call.notify) });
+      if (request.meta?.get(META.logLevel)) this.noteEnd(call.caller.key);
+      return response.withId(request.id);
+    } catch (error) {
+      if (request.method !== LISTEN) this.noteEnd(call.caller.key);
+      throw error;
+    } finally {
+      this.usage.add(-1);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.multiplexer.link.close();
+  }
+
+  private receive(message: Message): Slow {
+    if (message.method === LOG && !message.isRequest) return this.passLog(message);
+    if (message.method !== CANCELLED) return undefined;
+    const ended = badReply(this.context.name, 'ended the subscription');
+    return void this.multiplexer.fail(message.params?.get('requestId')?.number, ended);
+  }
+
+  /** On stdio a log line names no call, so it is passed on only when it can be no other caller's. */
+  private passLog(message: Message): Slow {
+    const legs = this.multiplexer.legs.filter(({ request }) => request.method !== LISTEN);
+    const reader = legs.find(({ request }) => wantsLog(request, message));
+    if (!reader || legs.some(({ caller }) => caller.key !== reader.caller.key)) return undefined;
+    const { caller, at, otherAt } = this.lastEnded;
+    const isAlone = performance.now() - (caller === reader.caller.key ? otherAt : at) > AFTERMATH_MS;
+    return isAlone ? reader.notify(message) : undefined;
+  }
+
+  private noteEnd(caller: string): void {
+    const { lastEnded } = this;
+    if (caller !== lastEnded.caller) lastEnded.otherAt = lastEnded.at;
+    lastEnded.caller = caller;
+    lastEnded.at = performance.now();
+  }
+}

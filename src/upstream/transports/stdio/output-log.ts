@@ -1,0 +1,30 @@
+import type { Log } from '../../../telemetry/log.ts';
+
+const LINES_A_SECOND = 50;
+export const LONGEST_LINE = 4096;
+
+/** Logs what a program prints besides its messages, at a rate that leaves room for the gateway's own log. */
+export class Chatter {
+  private logged = 0;
+  private skipped = 0;
+
+  constructor(
+    private readonly log: Log,
+    private readonly source: { server: string; childPid: number | undefined },
+  ) {}
+
+  print(stream: 'stdout' | 'stderr', line: Buffer | string): void {
+    if (this.logged >= LINES_A_SECOND) return void this.skipped++;
+    const text = (typeof line === 'string' ? line : line.toString('utf8', 0, LONGEST_LINE)).trimEnd();
+    if (text === '') return;
+    if (this.logged++ === 0) setTimeout(() => this.startAfresh(), 1000).unref();
+    this.log.info({ ...this.source, stream, text }, 'A server printed a line.');
+  }
+
+  private startAfresh(): void {
+    const { skipped } = this;
+    if (skipped > 0) this.log.warn({ ...this.source, skipped }, 'A server prints more lines than are logged.');
+    this.logged = 0;
+    this.skipped = 0;
+  }
+}

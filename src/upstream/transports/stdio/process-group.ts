@@ -1,0 +1,59 @@
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { ServerEntry } from '../../../config/schema/servers.ts';
+import { briefly } from '../../../runtime/timeout.ts';
+import { environmentOf } from './environment.ts';
+
+const HAS_GROUPS = process.platform !== 'win32';
+const GRACE_MS = 1000;
+
+/** Waits for the end of its input, which comes when the gateway dies in any way, and then ends the group `$0`. */
+const WATCHDOG = 'read line; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"';
+
+/** A program and all that it starts, which `npx` and `uvx` make the usual case. None of it outlives the gateway. */
+export class ProcessGroup {
+  readonly leader: ChildProcessWithoutNullStreams;
+  /** Resolves with how the leader ended, to finish the sentence "The server ...". */
+  readonly exited: Promise<{ how: string; cause?: Error }>;
+  private readonly watchdog: ChildProcess | undefined;
+  private stopping: Promise<void> | undefined;
+
+  constructor({ command, args, env, cwd }: ServerEntry) {
+    const options = { cwd, env: environmentOf(env, process.env), detached: HAS_GROUPS, windowsHide: true };
+    this.leader = spawn(command as string, args, options);
+    this.exited = new Promise((resolve) => {
+      this.leader.on('error', (cause) => resolve({ how: 'could not be started', cause }));
+      this.leader.on('exit', (code, signal) => resolve({ how: `exited with ${signal ?? `code ${code}`}` }));
+    });
+    const { pid } = this.leader;
+    if (!HAS_GROUPS || pid === undefined) return;
+    const apart = { detached: true, env: environmentOf({}, process.env) };
+    this.watchdog = spawn('/bin/sh', ['-c', WATCHDOG, String(pid)], { ...apart, stdio: ['pipe', 'ignore', 'ignore'] });
+    // An image with no shell has no watchdog. There the container's end takes the group with it.
+    this.watchdog.on('error', () => {});
+  }
+
+  /** Lifecycle, "Shutdown": the end of its input, then SIGTERM, then SIGKILL. */
+  stop(): Promise<void> {
+    this.stopping ??= this.escalate();
+    return this.stopping;
+  }
+
+  private async escalate(): Promise<void> {
+    this.leader.stdin?.end();
+    await briefly(this.exited, GRACE_MS);
+    this.signal('SIGTERM');
+    await briefly(this.exited, GRACE_MS);
+    this.signal('SIGKILL');
+    await briefly(this.exited, GRACE_MS);
+    this.watchdog?.kill('SIGKILL');
+  }
+
+  private signal(signal: NodeJS.Signals): void {
+    const { pid } = this.leader;
+    try {
+      if (pid !== undefined) process.kill(HAS_GROUPS ? -pid : pid, signal);
+    } catch {
+      // The whole group has exited.
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import { finished } from 'node:stream/promises';
+import { toPieces } from '../../../json/pieces.ts';
+import { Fault } from '../../../protocol/errors.ts';
+import { oneLine } from '../../../protocol/http/sse.ts';
+import type { Message } from '../../../protocol/message.ts';
+import type { Account } from '../../../runtime/byte-budget.ts';
+import { Cancellation } from '../../../runtime/cancellation.ts';
+import { briefly } from '../../../runtime/timeout.ts';
+import type { Link, Receiver, Slow } from '../../connection/link.ts';
+import { closedHere, MAY_HAVE_RUN, Mismatch, noRoom, oversized } from '../../faults.ts';
+import { readServerMessage } from '../../server-message.ts';
+import type { UpstreamContext } from '../../upstream.ts';
+import { endsOf, Lines } from './lines.ts';
+import { Chatter, LONGEST_LINE } from './output-log.ts';
+import { ProcessGroup } from './process-group.ts';
+
+const NEWLINE = Buffer.from('\n');
+/** A program's last words may still be in the pipe when it exits. */
+const LAST_WORDS_MS = 250;
+
+/** One process of a stdio server: a message a line, each way. */
+export class StdioLink implements Link {
+  readonly ended = new Cancellation();
+  private readonly group: ProcessGroup;
+  private readonly account: Account;
+  private readonly chatter: Chatter;
+  private readonly outbox: Buffer[] = [];
+  private slow: Slow;
+  private spoke = false;
+
+  constructor(
+    private readonly receiver: Receiver,
+    owner: string,
+    private readonly context: UpstreamContext,
+  ) {
+    const { name, entry, bounds, budget, telemetry } = context;
+    this.group = new ProcessGroup(entry);
+    this.account = budget.account(owner);
+    const { stdin, stdout, stderr, pid } = this.group.leader;
+    this.chatter = new Chatter(telemetry.log, { server: name, childPid: pid });
+    const messages = new Lines(bounds.serverMessage, this.account, { line: this.read, dropped: this.drop });
+    const print = (line: Buffer | string) => this.chatter.print('stderr', line);
+    const errors = new Lines(LONGEST_LINE, this.account, { line: print, dropped: print });
+
+    // A broken pipe is followed by the exit, which says more.
+    stdin.on('error', () => {});
+    stderr.on('data', (chunk) => errors.read(chunk)).on('end', () => errors.end());
+    stdout.on('end', () => this.group.stop());
+    stdout.on('data', (chunk) => {
+      messages.read(chunk);
+      if (this.slow) stdout.pause();
+      this.slow?.then(() => stdout.resume());
+      this.slow = undefined;
+    });
+    this.group.exited.then(async ({ how, cause }) => {
+      await briefly(Promise.all([finished(stdout), finished(stderr)]), LAST_WORDS_MS);
+      if (!this.ended.reason) this.crashed(how, cause);
+    });
+  }
+
+  /** Calls that were read together go out in one write, before the gateway turns to anything else. */
+  send(message: Message): Promise<never> | undefined {
+    const { name, bounds } = this.context;
+    if (this.ended.reason) return Promise.reject(this.ended.reason);
+    if (this.group.leader.stdin.writableLength > bounds.requestBody) {
+      const problem = `The server "${name}" is not reading what it is sent. Try again shortly.`;
+      return Promise.reject(new Fault('server_busy', problem, { unsent: true }));
+    }
+    if (this.outbox.length === 0) process.nextTick(this.flush);
+    this.outbox.push(...message.pieces.map(oneLine), NEWLINE);
+    return undefined;
+  }
+
+  async close(): Promise<void> {
+    this.end(closedHere(this.context.name));
+    this.flush();
+    await this.group.stop();
+    const { stdin, stdout, stderr } = this.group.leader;
+    for (const pipe of [stdin, stdout, stderr]) pipe.destroy();
+    this.account.close();
+  }
+
+  private readonly flush = (): void => {
+    for (const piece of toPieces(this.outbox.splice(0))) {
+      this.account.hold(piece.length);
+      this.group.leader.stdin.write(piece, () => this.account.refund(piece.length));
+    }
+  };
+
+  private readonly read = (line: Buffer): void => {
+    try {
+      const message = readServerMessage(line, this.context);
+      this.spoke = true;
+      this.slow = this.receiver.receive(message) ?? this.slow;
+    } catch (error) {
+      if (!this.receiver.discard(endsOf(line), Fault.from(error))) this.chatter.print('stdout', line);
+    }
+  };
+
+  private readonly drop = (ends: string, crowded: boolean): void => {
+    const { name, bounds } = this.context;
+    const fault = crowded ? noRoom(name) : oversized(name, bounds.serverMessage);
+    // Otherwise the call that it answered would wait for ever.
+    if (!this.receiver.discard(ends, fault)) this.receiver.failAll(fault);
+  };
+
+  private crashed(how: string, cause: Error | undefined): void {
+    const { name, telemetry } = this.context;
+    const advice = this.spoke
+      ? MAY_HAVE_RUN
+      : "Ask the gateway's operator to check its command, and what it printed in the log.";
+    const fault = new Fault('server_unreachable', `The server "${name}" ${how}. ${advice}`, { cause });
+    telemetry.log.warn({ server: name, childPid: this.group.leader.pid, err: cause }, `A server ${how}.`);
+    this.end(this.spoke ? fault : new Mismatch(fault));
+  }
+
+  private end(reason: Fault): void {
+    this.ended.cancel(reason);
+    this.receiver.failAll(reason);
+  }
+}

@@ -1,0 +1,36 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { Latecomers } from '../../src/catalog/list-retry.ts';
+import { NOBODY, ownCall, ownRequest } from '../../src/protocol/call.ts';
+import { Fault } from '../../src/protocol/errors.ts';
+import { ByteBudget } from '../../src/runtime/byte-budget.ts';
+import { Cancellation } from '../../src/runtime/cancellation.ts';
+
+const MINUTE_MS = 60_000;
+
+beforeEach(() => vi.useFakeTimers());
+afterEach(() => vi.useRealTimers());
+
+test.each([
+  ['is revoked', (caller, revoked) => revoked.add(caller)],
+  ['expires', (caller) => vi.setSystemTime(caller.expiresAt)],
+])("a slow server is no longer asked in a caller's name once their token %s", async (_, lapse) => {
+  const offered = vi.fn().mockRejectedValue(new Fault('server_timeout', 'Late.'));
+  const reportReturn = vi.fn();
+  const revoked = new Set();
+  const latecomers = new Latecomers({ offered }, { reportReturn }, { matches: (caller) => revoked.has(caller) });
+  const server = { name: 'slow', retired: new Cancellation() };
+  const caller = { ...NOBODY, key: 'a', token: 'a', expiresAt: Date.now() + 60 * MINUTE_MS };
+  const call = { ...ownCall(ownRequest('tools/list'), new ByteBudget(1, 1).account('a')), caller };
+  const askers = () => [...new Set(offered.mock.calls.map(([, asked]) => asked.caller))];
+
+  await expect(latecomers.list(server, call, 'tools/list')).rejects.toThrow('Late.');
+  offered.mockClear();
+  await vi.advanceTimersByTimeAsync(MINUTE_MS);
+  expect(askers()).toEqual([caller]);
+
+  lapse(caller, revoked);
+  offered.mockClear().mockResolvedValue(undefined);
+  await vi.advanceTimersByTimeAsync(MINUTE_MS);
+  expect(askers()).toEqual([NOBODY]);
+  expect(reportReturn.mock.calls).toEqual([['slow']]);
+});
