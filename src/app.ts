@@ -59,7 +59,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   registerServerMetrics(registry, telemetry.registry);
 
   const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
-  credentials.onChange((name) => gateway.catalogue.forget(name));
+  credentials.onChange((name) => gateway.catalog.forget(name));
   const plugins = [
     auth.routes,
     signIn.routes,

@@ -14,13 +14,13 @@ import { api } from './api.ts';
 import { Replicas } from './replicas.ts';
 import { accessRoutes } from './routes/access.ts';
 import { consoleRoutes } from './routes/console.ts';
-import { factRoutes } from './routes/gateway-info.ts';
+import { gatewayInfoRoutes } from './routes/gateway-info.ts';
 import { pinRoutes } from './routes/pins.ts';
 import { probes } from './routes/probes.ts';
 import { revocationRoutes } from './routes/revocations.ts';
 import { serverRoutes } from './routes/servers.ts';
 import { sampleWhileOpen } from './sampler.ts';
-import { Checkups } from './server-probe.ts';
+import { ServerProbe } from './server-probe.ts';
 import { createReporter } from './server-report.ts';
 import { History } from './traffic/history.ts';
 import { trafficRoutes } from './traffic/routes.ts';
@@ -51,7 +51,7 @@ export function createAdmin(parts: AdminParts): Admin {
   const { host, token } = config.admin;
   const generatedToken = token === undefined && isLoopback(host) ? randomBytes(24).toString('base64url') : undefined;
   const listener = Fastify({ ...UNCOMPILED, forceCloseConnections: true, requestTimeout: config.bounds.slowSender });
-  const checkups = new Checkups(gateway.catalogue, budget);
+  const checkups = new ServerProbe(gateway.catalog, budget);
   const replicas = new Replicas(config.redis ? state.store : undefined, registry, checkups);
   const history = new History(state.store, replicas.id);
   sampleWhileOpen(listener, history, replicas, telemetry);
@@ -59,7 +59,7 @@ export function createAdmin(parts: AdminParts): Admin {
   listener.register(probes(isReady, telemetry.registry));
   listener.register(consoleRoutes);
   const routes = [
-    factRoutes(parts, replicas),
+    gatewayInfoRoutes(parts, replicas),
     trafficRoutes(history, telemetry.registry),
     serverRoutes(parts, createReporter(parts, checkups, replicas)),
     pinRoutes(parts),

@@ -4,7 +4,7 @@ import { Fault } from '../protocol/errors.ts';
 import { digest, hasDigest } from '../runtime/digest.ts';
 import type { Log } from '../telemetry/log.ts';
 
-const LONGEST_FORWARDED = 256;
+const MAX_FORWARDED_LENGTH = 256;
 
 /** A refusal by the admin API. */
 export class ApiError extends Error {
@@ -41,7 +41,7 @@ export function parsed<T>(type: ZodType<T>, value: unknown): T {
 
 /** Who made a change, for its audit record. The one audited can write any header, so `address` is always the peer's. */
 export function author({ ip, headers }: FastifyRequest): { address: string; forwardedFor: string | undefined } {
-  return { address: ip, forwardedFor: headers['x-forwarded-for']?.toString().slice(-LONGEST_FORWARDED) };
+  return { address: ip, forwardedFor: headers['x-forwarded-for']?.toString().slice(-MAX_FORWARDED_LENGTH) };
 }
 
 /** What every route under `/api` shares: the token, JSON bodies and the form of errors. */

@@ -4,7 +4,7 @@ import { GATEWAY_INFO } from '../protocol/versions.ts';
 import { randomId } from '../state/keys.ts';
 import type { Store } from '../state/store/store.ts';
 import type { Registry } from '../upstream/registry.ts';
-import type { Checkups } from './server-probe.ts';
+import type { ServerProbe } from './server-probe.ts';
 
 const KEY = 'replicas';
 const NAME = `${hostname()}:${process.pid}`;
@@ -31,7 +31,7 @@ export class Replicas {
   constructor(
     private readonly store: Store | undefined,
     private readonly registry: Registry,
-    private readonly checkups: Checkups,
+    private readonly checkups: ServerProbe,
   ) {}
 
   /** This replica as it is now, then the others as they were at the last exchange. */

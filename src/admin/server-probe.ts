@@ -1,4 +1,4 @@
-import type { Catalogue } from '../catalog/catalog.ts';
+import type { Catalog } from '../catalog/catalog.ts';
 import { ServerError } from '../catalog/server-error.ts';
 import { NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
@@ -9,29 +9,29 @@ import type { Server } from '../upstream/server.ts';
 const WAITING_MS = 1000;
 const POLLING_MS = 10_000;
 
-export interface Finding {
+export interface ProbeResult {
   /** The last list that it gave, which a failure does not erase. */
   tools?: { name: string; description: string | undefined }[];
   problem?: string | undefined;
 }
 
 interface Checkup {
-  finding?: Finding;
+  finding?: ProbeResult;
   endedAt: number;
   running?: Promise<void> | undefined;
 }
 
 /** Asks servers for their tools on the admins' behalf: one request at a time, however many are looking. */
-export class Checkups {
+export class ServerProbe {
   private readonly checkups = new WeakMap<Server, Checkup>();
 
   constructor(
-    private readonly catalogue: Catalogue,
+    private readonly catalog: Catalog,
     private readonly budget: ByteBudget,
   ) {}
 
   /** Without `wait` it gives the last finding at once, and none before the first. */
-  async of(server: Server, wait: boolean): Promise<Finding | undefined> {
+  async of(server: Server, wait: boolean): Promise<ProbeResult | undefined> {
     const checkup = this.checkups.get(server) ?? { endedAt: Number.NEGATIVE_INFINITY };
     this.checkups.set(server, checkup);
     if (performance.now() - checkup.endedAt > (wait ? WAITING_MS : POLLING_MS)) {
@@ -45,13 +45,13 @@ export class Checkups {
     return checkup.finding;
   }
 
-  private async ask(server: Server): Promise<Finding> {
-    const call = ownCall(ownRequest('tools/list'), this.budget.account(NOBODY.key));
+  private async ask(server: Server): Promise<ProbeResult> {
+    const call = ownCall(ownRequest('tools/list'), this.budget.reservation(NOBODY.key));
     try {
-      const listing = await this.catalogue.known(server, call, 'tools/list');
+      const listing = await this.catalog.known(server, call, 'tools/list');
       // A list may be kept for hours, and then says nothing about the server's health.
       if (server.health.problem || performance.now() - (listing?.fetchedAt ?? Infinity) > POLLING_MS) {
-        await this.catalogue.promptly(server, call, (bounded) => server.send(bounded));
+        await this.catalog.promptly(server, call, (bounded) => server.send(bounded));
       }
       const tools = [...(listing?.items.values() ?? [])].map(({ name, definition }) => ({
         name,
@@ -61,7 +61,7 @@ export class Checkups {
     } catch (error) {
       return { problem: error instanceof ServerError ? error.message : Fault.from(error).message };
     } finally {
-      call.account.close();
+      call.reservation.close();
     }
   }
 }

@@ -3,7 +3,7 @@ import type { ServerEntry } from '../config/schema/servers.ts';
 import type { Server } from '../upstream/server.ts';
 import type { AdminParts } from './admin.ts';
 import { health, type Replicas } from './replicas.ts';
-import type { Checkups } from './server-probe.ts';
+import type { ServerProbe } from './server-probe.ts';
 
 const REDACTED = '(hidden)';
 
@@ -27,7 +27,7 @@ export const serverReport = z.object({
 
 export type Reporter = (server: Server, wait: boolean) => Promise<z.infer<typeof serverReport>>;
 
-export function createReporter({ registry, gateway }: AdminParts, checkups: Checkups, replicas: Replicas): Reporter {
+export function createReporter({ registry, gateway }: AdminParts, checkups: ServerProbe, replicas: Replicas): Reporter {
   const pendingOn = async (server: Server, wait: boolean) => {
     // A list reaches the store in the background, and the checkup may just have brought one in.
     if (wait) await gateway.pinning.pins.refresh(server.name, async () => {});
@@ -47,7 +47,7 @@ export function createReporter({ registry, gateway }: AdminParts, checkups: Chec
       ...server.upstream.detected,
       inFlight: server.inFlight,
       tools: finding?.tools,
-      withheld: gateway.catalogue.withheld(server),
+      withheld: gateway.catalog.withheld(server),
       // Health is most wanted while the store is away, so the report then goes without the count.
       pending: server.entry.pin ? await pendingOn(server, wait).catch(() => undefined) : undefined,
     };

@@ -1,7 +1,7 @@
 import rateLimit, { type FastifyRateLimitStore } from '@fastify/rate-limit';
 import Fastify, { type FastifyRequest } from 'fastify';
 import { UNCOMPILED } from '../net/uncompiled.ts';
-import { lazily } from '../runtime/lazy.ts';
+import { lazy } from '../runtime/lazy.ts';
 import type { SharedCounter } from '../state/counter.ts';
 
 /** Counts one event. Resolves with the milliseconds left of the window if the address is over its limit, or with 0. */
@@ -22,7 +22,7 @@ export function addressLimiter(counter: SharedCounter, max: number, windowMs: nu
     }
   }
 
-  const limiter = lazily(async () => {
+  const limiter = lazy(async () => {
     const app = Fastify(UNCOMPILED);
     await app.register(rateLimit, { global: false, store: SharedStore, max, timeWindow: windowMs });
     return app.createRateLimit();

@@ -11,9 +11,9 @@ import { FailureLimit } from './failure-limit.ts';
 import { metadataRoutes } from './metadata.ts';
 import { AuthMetrics } from './metrics.ts';
 import type { Revocation } from './revocations/revocation.ts';
-import { Revocations } from './revocations/revocation-list.ts';
+import { RevocationList } from './revocations/revocation-list.ts';
 import { OwnTokens } from './tokens/own-tokens.ts';
-import type { Admission } from './tokens/verdict.ts';
+import type { TokenAcceptance } from './tokens/verdict.ts';
 import { VerdictCache } from './tokens/verdict-cache.ts';
 import { Verifier } from './tokens/verifier.ts';
 
@@ -31,21 +31,21 @@ export interface Auth {
   /** The `WWW-Authenticate` of a 403 that these scopes would mend. */
   challenge(endpoint: string, scopes: readonly string[]): string;
   readonly routes: FastifyPluginAsync;
-  readonly revocations: Revocations;
+  readonly revocations: RevocationList;
   readonly tokens: OwnTokens;
   close(): void;
 }
 
-const MOST_VERDICTS = 25_000;
-const MOST_TOKEN_CHARACTERS = 2 ** 25;
+const MAX_VERDICTS = 25_000;
+const MAX_TOKEN_CHARACTERS = 2 ** 25;
 
 /** Waits for the revocations, and for no issuer. */
 export async function createAuth({ config, state, outbound, telemetry }: AuthParts): Promise<Auth> {
   const { log, audit, registry } = telemetry;
   const table = await state.table<Revocation>('revocations', { restore: true });
-  const revocations = new Revocations(table, state.keys, audit);
+  const revocations = new RevocationList(table, state.keys, audit);
   const tokens = new OwnTokens(config.publicUrl, state.keys);
-  const admissions = new VerdictCache<Admission>(MOST_VERDICTS, MOST_TOKEN_CHARACTERS);
+  const admissions = new VerdictCache<TokenAcceptance>(MAX_VERDICTS, MAX_TOKEN_CHARACTERS);
   const verifier = new Verifier(config, tokens, { outbound, state, log, onWithdrawn: () => admissions.clear() });
   const { max, window } = config.auth.failures;
   const failures = new FailureLimit(addressLimiter(new SharedCounter(state.store, 'auth-failures'), max, window));

@@ -4,16 +4,16 @@ import type { Challenges } from './challenges.ts';
 import type { FailureLimit } from './failure-limit.ts';
 import type { AuthMetrics } from './metrics.ts';
 import { EVERY_ENDPOINT } from './resources.ts';
-import type { Revocations } from './revocations/revocation-list.ts';
-import { Refusal } from './tokens/token-rejection.ts';
-import type { Admission, Verdict } from './tokens/verdict.ts';
+import type { RevocationList } from './revocations/revocation-list.ts';
+import { TokenRejection } from './tokens/token-rejection.ts';
+import type { TokenAcceptance, TokenVerdict } from './tokens/verdict.ts';
 import { VerdictCache } from './tokens/verdict-cache.ts';
 import type { Verifier } from './tokens/verifier.ts';
 
 export interface AuthenticatorParts {
-  admissions: VerdictCache<Admission>;
+  admissions: VerdictCache<TokenAcceptance>;
   verifier: Verifier;
-  revocations: Revocations;
+  revocations: RevocationList;
   failures: FailureLimit;
   challenges: Challenges;
   metrics: AuthMetrics;
@@ -27,30 +27,30 @@ const REFUSAL_KEPT_MS = 5000;
 /** Turns an `Authorization` header into a caller, or into the fault that answers it. */
 export class Authenticator {
   /** Apart from the admissions, so that junk cannot push them out. */
-  private readonly refusals = new VerdictCache<Refusal>(1000, 2 ** 21, REFUSAL_KEPT_MS);
-  private readonly pending = new Map<string, Promise<Verdict>>();
+  private readonly refusals = new VerdictCache<TokenRejection>(1000, 2 ** 21, REFUSAL_KEPT_MS);
+  private readonly pending = new Map<string, Promise<TokenVerdict>>();
 
   constructor(private readonly parts: AuthenticatorParts) {}
 
   /** Synchronous for a token that was admitted before. `endpoint` is a slug, or the empty string for `/mcp`. */
   authenticate(header: string | undefined, endpoint: string, address: string): Caller | Promise<Caller> {
-    if (header === undefined) throw this.refuse(new Refusal('missing'), endpoint);
+    if (header === undefined) throw this.refuse(new TokenRejection('missing'), endpoint);
     const known = this.parts.admissions.get(header);
     if (known === undefined || known.until <= Date.now()) return this.examine(header, endpoint, address, known);
     this.parts.metrics.cached++;
     return this.admit(known, endpoint);
   }
 
-  private admit({ caller, endpoints }: Admission, endpoint: string): Caller {
+  private admit({ caller, endpoints }: TokenAcceptance, endpoint: string): Caller {
     const opens = endpoints.includes(endpoint) || endpoints.includes(EVERY_ENDPOINT);
-    if (!opens) throw this.refuse(new Refusal('wrong_audience'), endpoint);
-    if (this.parts.revocations.matches(caller)) throw this.refuse(new Refusal('revoked'), endpoint);
+    if (!opens) throw this.refuse(new TokenRejection('wrong_audience'), endpoint);
+    if (this.parts.revocations.matches(caller)) throw this.refuse(new TokenRejection('revoked'), endpoint);
     return caller;
   }
 
-  private async examine(header: string, endpoint: string, address: string, lapsed?: Admission): Promise<Caller> {
+  private async examine(header: string, endpoint: string, address: string, lapsed?: TokenAcceptance): Promise<Caller> {
     const verdict = this.refusals.get(header) ?? (await this.verifyOnce(header, address, lapsed));
-    if (!(verdict instanceof Refusal)) return this.admit(verdict, endpoint);
+    if (!(verdict instanceof TokenRejection)) return this.admit(verdict, endpoint);
     // A token that was good once comes from a host that needs its 401 in order to refresh.
     const tooMany = verdict.isJunk && !lapsed && (await this.parts.failures.count(address));
     if (!tooMany) throw this.refuse(verdict, endpoint);
@@ -58,7 +58,7 @@ export class Authenticator {
     throw tooMany;
   }
 
-  private verifyOnce(header: string, address: string, lapsed?: Admission): Promise<Verdict> {
+  private verifyOnce(header: string, address: string, lapsed?: TokenAcceptance): Promise<TokenVerdict> {
     let verdict = this.pending.get(header);
     if (verdict) return verdict;
     verdict = this.verify(header, address, lapsed).finally(() => this.pending.delete(header));
@@ -66,20 +66,20 @@ export class Authenticator {
     return verdict;
   }
 
-  private async verify(header: string, address: string, lapsed?: Admission): Promise<Verdict> {
+  private async verify(header: string, address: string, lapsed?: TokenAcceptance): Promise<TokenVerdict> {
     const { verifier, failures, admissions, metrics } = this.parts;
     const token = BEARER_TOKEN.exec(header)?.[1];
     // RFC 6750 §3.1: another scheme counts as no credentials at all.
-    if (token === undefined) return new Refusal(BEARER_SCHEME.test(header) ? 'malformed' : 'missing');
+    if (token === undefined) return new TokenRejection(BEARER_SCHEME.test(header) ? 'malformed' : 'missing');
     const verdict = await metrics.check(
       verifier.verify(token, (ask) => (lapsed ? ask() : failures.pace(address, ask))),
     );
-    if (verdict instanceof Refusal) this.refusals.set(header, verdict);
+    if (verdict instanceof TokenRejection) this.refusals.set(header, verdict);
     else admissions.set(header, verdict);
     return verdict;
   }
 
-  private refuse(refusal: Refusal, endpoint: string): Fault {
+  private refuse(refusal: TokenRejection, endpoint: string): Fault {
     this.parts.metrics.refused(refusal.reason);
     return this.parts.challenges.fault(refusal, endpoint);
   }

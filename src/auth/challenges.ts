@@ -1,6 +1,6 @@
 import { Fault } from '../protocol/errors.ts';
 import { metadataUrl } from './resources.ts';
-import type { Refusal } from './tokens/token-rejection.ts';
+import type { TokenRejection } from './tokens/token-rejection.ts';
 
 /** The `WWW-Authenticate` values of RFC 6750 §3, which point hosts to the metadata (RFC 9728 §5.1). */
 export class Challenges {
@@ -13,7 +13,7 @@ export class Challenges {
     return this.bearer(endpoint, scopes, 'insufficient_scope');
   }
 
-  fault({ reason, message }: Refusal, endpoint: string): Fault {
+  fault({ reason, message }: TokenRejection, endpoint: string): Fault {
     // Signing in again would bring the same token, so this one is no challenge.
     if (reason === 'groups_overage') return new Fault('forbidden', message);
     const malformed = reason === 'malformed';

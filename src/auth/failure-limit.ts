@@ -10,8 +10,8 @@ interface Queue {
   last: Promise<unknown>;
 }
 
-const MOST_QUESTIONS = 256;
-const LONGEST_QUEUE = 128;
+const MAX_QUESTIONS = 256;
+const MAX_QUEUE_LENGTH = 128;
 const PAUSE_AFTER_JUNK_MS = 50;
 
 /**
@@ -37,7 +37,7 @@ export class FailureLimit {
   async pace<T>(address: string, ask: () => Promise<T | undefined>): Promise<T | undefined> {
     const queue = this.exceeded.get(normalizeIP(address));
     if (!queue) return this.withinCap(ask);
-    if (queue.waiting >= LONGEST_QUEUE) throw tooMany('Too many tokens from your address await a check.', 1000);
+    if (queue.waiting >= MAX_QUEUE_LENGTH) throw tooMany('Too many tokens from your address await a check.', 1000);
     queue.waiting++;
     const answer = queue.last.then(() => this.withinCap(ask)).finally(() => queue.waiting--);
     queue.last = answer.then((claims) => (claims ? undefined : sleep(PAUSE_AFTER_JUNK_MS))).catch(() => undefined);
@@ -45,7 +45,7 @@ export class FailureLimit {
   }
 
   private async withinCap<T>(ask: () => Promise<T>): Promise<T> {
-    if (this.questions >= MOST_QUESTIONS) throw unavailable('Too many tokens await their issuer. Try again shortly.');
+    if (this.questions >= MAX_QUESTIONS) throw unavailable('Too many tokens await their issuer. Try again shortly.');
     this.questions++;
     return ask().finally(() => this.questions--);
   }

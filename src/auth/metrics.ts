@@ -1,7 +1,7 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import { gauge, gaugeBy } from '../telemetry/metrics/gauges.ts';
-import { type Reason, Refusal } from './tokens/token-rejection.ts';
-import type { Verdict } from './tokens/verdict.ts';
+import { type Reason, TokenRejection } from './tokens/token-rejection.ts';
+import type { TokenVerdict } from './tokens/verdict.ts';
 
 export interface AuthReadings {
   verdicts(): number;
@@ -44,12 +44,12 @@ export class AuthMetrics {
     this.refusals.inc({ reason });
   }
 
-  async check(checking: Promise<Verdict>): Promise<Verdict> {
+  async check(checking: Promise<TokenVerdict>): Promise<TokenVerdict> {
     const end = this.checks.startTimer();
     let outcome = 'undecided';
     try {
       const verdict = await checking;
-      outcome = verdict instanceof Refusal ? 'refused' : 'admitted';
+      outcome = verdict instanceof TokenRejection ? 'refused' : 'admitted';
       return verdict;
     } finally {
       end({ outcome });

@@ -4,7 +4,7 @@ import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { CACHEABLE_METHODS, META } from '../protocol/methods.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
-import { Directory } from '../runtime/cell-map.ts';
+import { CellMap } from '../runtime/cell-map.ts';
 import { digest } from '../runtime/digest.ts';
 import type { Server } from '../upstream/server.ts';
 import { type Freshness, isFresh } from './freshness.ts';
@@ -26,7 +26,7 @@ interface Flight {
 /** `_meta` that does not bear on the result. Any other key might, and might even tell the server who is asking. */
 const INCIDENTAL = new Set<string>([...Object.values(META), 'progressToken', 'traceparent', 'tracestate']);
 const ENTRY_OVERHEAD = 1024;
-const LONGEST_KEY = 1024;
+const MAX_KEY_LENGTH = 1024;
 /** A request this old may be stuck, and must not hold up everyone who asks the same. */
 const JOINABLE_MS = 10_000;
 
@@ -45,7 +45,7 @@ export function variantOf({ params, meta }: Message): string {
 /** Servers' unfiltered replies, kept as long and as widely as each says. It is bounded in bytes. */
 export class Cache {
   private readonly kept: LRUCache<string, Cacheable>;
-  private readonly flights = new Directory<string, Flight>();
+  private readonly flights = new CellMap<string, Flight>();
   private readonly tokens = new WeakMap<Caller, string>();
 
   constructor(
@@ -57,7 +57,7 @@ export class Cache {
 
   keyOf(server: Server, call: Call, method: string, variant: string): string {
     const asked = `${capabilitiesOf(call).text}${variant}`;
-    const short = asked.length > LONGEST_KEY ? digest(asked) : asked;
+    const short = asked.length > MAX_KEY_LENGTH ? digest(asked) : asked;
     return `${server.id} ${method} ${this.changes.count(server.name, method)} ${short}`;
   }
 
@@ -108,7 +108,7 @@ export class Cache {
     };
     // A reply's scope is known only afterwards, so callers share a request only if it cannot depend on who asks.
     const isRead = request.method === 'resources/read';
-    const flightKey = isRead || server.upstream.personal ? privateKey : publicKey;
+    const flightKey = isRead || server.upstream.perCaller ? privateKey : publicKey;
     const flight = this.flights.get(flightKey);
     if (!flight || performance.now() - flight.startedAt > JOINABLE_MS) {
       return this.wait(flightKey, this.launch(flightKey, call, loadAndKeep), call) as Promise<T>;
@@ -125,8 +125,8 @@ export class Cache {
 
   private launch(key: string, call: Call, load: (call: Call) => Promise<Cacheable>): Flight {
     const cancellation = new Cancellation();
-    const account = call.account.sibling();
-    const result = load({ ...call, cancellation, account }).finally(() => account.close());
+    const reservation = call.reservation.sibling();
+    const result = load({ ...call, cancellation, reservation }).finally(() => reservation.close());
     const flight = { result, cancellation, startedAt: performance.now(), waiting: 0 };
     this.flights.set(key, flight);
     return flight;

@@ -14,7 +14,7 @@ import { ItemPool, type Withheld } from './items.ts';
 import type { Known, KnownLists } from './known-lists.ts';
 import { ServerError } from './server-error.ts';
 
-const MOST_REPORTED = 100;
+const MAX_REPORTED = 100;
 
 export interface Reply extends Cacheable {
   readonly response: Message;
@@ -35,7 +35,7 @@ interface Latest {
 }
 
 /** What servers offer: discovery, lists and reads, through the cache. Nothing here is filtered for a caller. */
-export class Catalogue {
+export class Catalog {
   private readonly observers: Observer[] = [];
   private readonly witnesses: Witness[] = [];
   private readonly latest = new WeakMap<Server, Map<ListMethod, Latest>>();
@@ -133,7 +133,7 @@ export class Catalogue {
 
   /** A kept list must not outlive a change that its server announces, whether or not a host is listening. */
   private watch(server: Server, call: Call, method: ListMethod): void {
-    if (server.upstream.personal) return;
+    if (server.upstream.perCaller) return;
     this.hubs.watch(server, method, async (own) => {
       const { response } = await this.reply(server, sideCall({ ...own, request: call.request }, 'server/discover'));
       return response.result?.get('capabilities')?.get(LISTS[method].capability)?.get('listChanged')?.isTrue ?? false;
@@ -145,7 +145,7 @@ export class Catalogue {
     const lists = this.latest.get(server) ?? new Map<ListMethod, Latest>();
     const before = lists.get(method);
     if (before?.digest === items.digest) return;
-    const withheld = items.withheld.slice(0, MOST_REPORTED);
+    const withheld = items.withheld.slice(0, MAX_REPORTED);
     if (withheld.length > 0 && !isDeepStrictEqual(withheld, before?.withheld)) {
       this.log.warn({ server: server.name, method, withheld }, 'Malformed items are withheld from the list.');
     }

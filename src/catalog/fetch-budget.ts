@@ -3,10 +3,10 @@ import { type Call, type CallRecord, sideCall } from '../protocol/call.ts';
 import { tooMany } from '../protocol/errors.ts';
 import type { ListMethod } from '../protocol/methods.ts';
 import type { Server } from '../upstream/server.ts';
-import type { Catalogue } from './catalog.ts';
+import type { Catalog } from './catalog.ts';
 import type { Listing } from './fetch-list.ts';
 
-const MOST_WASTED = 50;
+const MAX_WASTED = 50;
 const WINDOW_MS = 10_000;
 
 type Found = Listing | undefined;
@@ -22,27 +22,27 @@ export class Lookups {
   /** Calls that share a request, or find its reply in the cache, cost the server nothing more. */
   private readonly counted = new WeakSet<Listing>();
 
-  constructor(private readonly catalogue: Catalogue) {}
+  constructor(private readonly catalog: Catalog) {}
 
   /** A recent list of the one server that the call is for. It may take as long as the call may, as on a cold start. */
   known(server: Server, call: Call, method: ListMethod): Found | Promise<Found> {
-    const recent = this.catalogue.recent(server, call, method);
+    const recent = this.catalog.recent(server, call, method);
     return recent ? recent.listing : this.current(server, call, method);
   }
 
   /** As `known`, for when one server must not hold up the rest. */
   knownPromptly(server: Server, call: Call, method: ListMethod): Found | Promise<Found> {
-    const recent = this.catalogue.recent(server, call, method);
-    return recent ? recent.listing : this.catalogue.promptly(server, call, (own) => this.current(server, own, method));
+    const recent = this.catalog.recent(server, call, method);
+    return recent ? recent.listing : this.catalog.promptly(server, call, (own) => this.current(server, own, method));
   }
 
   /** A list that is as fresh as its server demands, or with `renew` straight from the server. */
   async current(server: Server, call: Call, method: ListMethod, renew = false): Promise<Found> {
     const key = `${call.caller.key} ${server.name}`;
-    if ((this.wasted.get(key)?.lists ?? 0) >= MOST_WASTED) {
+    if ((this.wasted.get(key)?.lists ?? 0) >= MAX_WASTED) {
       throw tooMany(`Too many of your calls to "${server.name}" were refused. See ${method}.`, WINDOW_MS);
     }
-    const listing = await this.catalogue.listIfAny(server, sideCall(call, method), method, renew);
+    const listing = await this.catalog.listIfAny(server, sideCall(call, method), method, renew);
     if (listing && this.counted.has(listing)) return listing;
     if (listing) this.counted.add(listing);
     const tally = this.wasted.get(key) ?? { lists: 0 };

@@ -11,8 +11,8 @@ import type { ItemPool, Items } from './items.ts';
 import { successful } from './server-error.ts';
 
 /** Past these bounds the host gets a cursor for the rest. Resources can be countless, so they get fewer pages. */
-const MOST_PAGES = { tool: 1000, prompt: 1000, resource: 100 };
-const MOST_BYTES = 16 * 1024 * 1024;
+const MAX_PAGES = { tool: 1000, prompt: 1000, resource: 100 };
+const MAX_BYTES = 16 * 1024 * 1024;
 
 /** One of a server's lists, with its pages joined. */
 export interface Listing extends Cacheable {
@@ -53,7 +53,7 @@ export async function fetchListing(server: Server, call: Call, method: ListMetho
   while (page) {
     const array = page.result?.get(field);
     if (array?.kind !== 'array') throw badReply(server.name, `answered ${method} with no "${field}" list`);
-    call.account.charge(page.bytes.length);
+    call.reservation.charge(page.bytes.length);
     bytes += page.bytes.length;
     arrays.push(array);
     freshness.push(freshnessOf(page.result));
@@ -61,7 +61,7 @@ export async function fetchListing(server: Server, call: Call, method: ListMetho
     if (cursor === undefined || (cursor === '' && cursors.has(cursor))) break;
     if (cursors.has(cursor)) throw badReply(server.name, `pages ${method} in a circle`);
     cursors.add(cursor);
-    if (arrays.length >= MOST_PAGES[kind] || bytes >= MOST_BYTES) next = cursor;
+    if (arrays.length >= MAX_PAGES[kind] || bytes >= MAX_BYTES) next = cursor;
     page = next === undefined ? await pageAt(cursor) : undefined;
   }
   const items = pool.itemsOf(server, method, arrays);

@@ -9,7 +9,7 @@ import type { Server } from '../upstream/server.ts';
 
 /** Besides its bytes, a kept item has an index and a copy under its merged name. */
 const ITEM_OVERHEAD = 512;
-const MOST_REMEMBERED = 10_000;
+const MAX_REMEMBERED = 10_000;
 
 export interface Withheld {
   readonly name: string;
@@ -33,7 +33,7 @@ export interface Items extends ReadonlyMap<string, Item> {
  */
 export class ItemPool {
   /** Weakly, so that only the cache decides how much memory lists hold. */
-  private readonly seen = new LRUCache<string, WeakRef<Items>>({ max: MOST_REMEMBERED });
+  private readonly seen = new LRUCache<string, WeakRef<Items>>({ max: MAX_REMEMBERED });
 
   itemsOf(server: Server, method: ListMethod, arrays: readonly Json[]): Items {
     const length = arrays.reduce((sum, { start, end }) => sum + end - start, 0);

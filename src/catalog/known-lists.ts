@@ -37,7 +37,7 @@ export class KnownLists {
   ) {}
 
   find(server: Server, call: Call, method: ListMethod): Known | undefined {
-    const caller = server.upstream.personal ? call.caller : undefined;
+    const caller = server.upstream.perCaller ? call.caller : undefined;
     const session = caller && call.session;
     const changes = this.changes.count(server.name, method);
     const capabilities = capabilitiesOf(call);
@@ -73,7 +73,7 @@ export class KnownLists {
   }
 
   private keyOf(server: Server, call: Call, key: string): string {
-    return `known ${server.upstream.personal ? this.cache.privately(key, call) : key}`;
+    return `known ${server.upstream.perCaller ? this.cache.privately(key, call) : key}`;
   }
 }
 

@@ -4,7 +4,7 @@ import type { ListMethod } from '../protocol/methods.ts';
 import { backoffMs } from '../runtime/backoff.ts';
 import type { Cancellation } from '../runtime/cancellation.ts';
 import type { Server } from '../upstream/server.ts';
-import type { Catalogue } from './catalog.ts';
+import type { Catalog } from './catalog.ts';
 import type { Changes } from './invalidation.ts';
 
 /** Longer than a stdio server gets to download itself and start. */
@@ -25,7 +25,7 @@ export class Latecomers {
   private readonly awaited = new Map<Server, Missed>();
 
   constructor(
-    private readonly catalogue: Catalogue,
+    private readonly catalog: Catalog,
     private readonly changes: Changes,
     private readonly revocations: { matches(caller: Caller): boolean },
   ) {}
@@ -33,7 +33,7 @@ export class Latecomers {
   /** A server's part of a merged list. */
   async list(server: Server, call: Call, method: ListMethod) {
     try {
-      return await this.catalogue.offered(server, call, method);
+      return await this.catalog.offered(server, call, method);
     } catch (error) {
       if (isAway(error)) this.expect(server, { call, method });
       throw error;
@@ -57,12 +57,12 @@ export class Latecomers {
       const missed = this.awaited.get(server) as Missed;
       const again = this.repeat(missed, cancellation);
       try {
-        await this.catalogue.offered(server, again, missed.method);
+        await this.catalog.offered(server, again, missed.method);
         return await this.changes.reportReturn(server.name);
       } catch (error) {
         if (!isAway(error)) throw error;
       } finally {
-        again.account.close();
+        again.reservation.close();
       }
     }
   }
@@ -73,10 +73,10 @@ export class Latecomers {
    */
   private repeat({ call, method }: Missed, cancellation: Cancellation): Call {
     const { request, caller, session } = call;
-    const account = call.account.sibling();
+    const reservation = call.reservation.sibling();
     const lapsed = caller.expiresAt <= Date.now() || this.revocations.matches(caller);
-    if (lapsed) return ownCall(ownRequest(method), account, cancellation);
-    return { ...ownCall(request, account, cancellation), caller, session };
+    if (lapsed) return ownCall(ownRequest(method), reservation, cancellation);
+    return { ...ownCall(request, reservation, cancellation), caller, session };
   }
 }
 

@@ -1,15 +1,15 @@
-import { checkIssuer, type Finding } from '../auth/issuers/check-issuer.ts';
+import { checkIssuer, type IssuerFinding } from '../auth/issuers/check-issuer.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Outbound } from '../net/outbound.ts';
 import { PATHS } from '../oauth-server/paths.ts';
 import { describeStore } from '../state/store/describe.ts';
 import { hideSecrets, reasonOf } from '../telemetry/error-summary.ts';
-import { type Rehearsal, rehearse } from './check/dry-run.ts';
+import { type DryRun, startDryRun } from './check/dry-run.ts';
 import { checkServer } from './check/server.ts';
 import { type ConfigOption, configFileOf } from './config-file.ts';
 
-type Check = [subject: string, findings: Promise<Finding[]> | Finding[]];
+type Check = [subject: string, findings: Promise<IssuerFinding[]> | IssuerFinding[]];
 
 export async function run(options: ConfigOption): Promise<void> {
   const file = configFileOf(options);
@@ -19,21 +19,21 @@ export async function run(options: ConfigOption): Promise<void> {
 
   const checks: Check[] = [
     ['config', [{ ok: true, found: `${file} is valid.` }]],
-    ['config', notes.map((found) => ({ ok: true, found, mend: 'Portico runs without it.' }))],
+    ['config', notes.map((found) => ({ ok: true, found, fix: 'Portico runs without it.' }))],
     ['state', checkState(config)],
     ...config.auth.issuers.map((entry): Check => [`issuer ${entry.issuer}`, checkIssuer(entry, outbound)]),
     ['sign-in', checkLogin(config, outbound)],
   ];
-  let rehearsal: Rehearsal | undefined;
+  let rehearsal: DryRun | undefined;
   try {
-    rehearsal = await rehearse(config);
+    rehearsal = await startDryRun(config);
     for (const [name, entry] of Object.entries(config.mcpServers)) {
       checks.push([`server ${name}`, checkServer(name, entry, config, rehearsal)]);
     }
   } catch (error) {
     checks.push([
       'start-up',
-      [{ ok: false, found: reasonOf(error), mend: 'Mend that, and the servers can be checked.' }],
+      [{ ok: false, found: reasonOf(error), fix: 'Mend that, and the servers can be checked.' }],
     ]);
   }
 
@@ -47,10 +47,10 @@ export async function run(options: ConfigOption): Promise<void> {
 async function report(checks: Check[]): Promise<number> {
   let failures = 0;
   for (const [subject, findings] of checks) {
-    for (const { ok, found, mend } of await findings) {
+    for (const { ok, found, fix } of await findings) {
       failures += Number(!ok);
-      const verdict = ok ? (mend ? 'note' : 'ok  ') : 'FAIL';
-      console.error(`${verdict}  ${subject}: ${printable(found)}${mend ? `\n      ${printable(mend)}` : ''}`);
+      const verdict = ok ? (fix ? 'note' : 'ok  ') : 'FAIL';
+      console.error(`${verdict}  ${subject}: ${printable(found)}${fix ? `\n      ${printable(fix)}` : ''}`);
     }
   }
   return failures;
@@ -61,21 +61,21 @@ function printable(text: string): string {
   return hideSecrets(text).replace(/\p{Cc}+/gu, ' ');
 }
 
-async function checkState(config: Config): Promise<Finding[]> {
+async function checkState(config: Config): Promise<IssuerFinding[]> {
   const { ok, summary, advice } = await describeStore(config);
-  return [{ ok, found: summary, mend: advice.join(' ') }];
+  return [{ ok, found: summary, fix: advice.join(' ') }];
 }
 
-async function checkLogin(config: Config, outbound: Outbound): Promise<Finding[]> {
+async function checkLogin(config: Config, outbound: Outbound): Promise<IssuerFinding[]> {
   const { login } = config.auth;
   if (!login) return [];
   const uri = config.publicUrl + PATHS.callback;
-  const mend = `Register this redirect URI there: ${uri}`;
+  const fix = `Register this redirect URI there: ${uri}`;
   try {
     const { LoginProvider } = await import('../oauth-server/login/provider.ts');
     await LoginProvider.connect(login, uri, outbound.guarded([login.issuer]));
-    return [{ ok: true, found: `People sign in at ${login.issuer}.`, mend }];
+    return [{ ok: true, found: `People sign in at ${login.issuer}.`, fix }];
   } catch (error) {
-    return [{ ok: false, found: `${login.issuer}: ${reasonOf(error)}`, mend: `Check auth.login.issuer. ${mend}` }];
+    return [{ ok: false, found: `${login.issuer}: ${reasonOf(error)}`, fix: `Check auth.login.issuer. ${fix}` }];
   }
 }

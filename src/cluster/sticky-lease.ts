@@ -3,7 +3,7 @@ import type { Lease, Leases } from './leases.ts';
 import type { Box } from './mailbox/mailbox.ts';
 import { gone } from './mailbox/rpc.ts';
 
-export interface ClaimTerms {
+export interface StickyLeaseOptions {
   readonly leaseMs?: number | undefined;
   /** What it stands for must stop before the lease runs out, even if no one can say whether another wants it. */
   readonly exclusive?: boolean;
@@ -15,7 +15,7 @@ export interface ClaimTerms {
  * A lease with an address behind it. A store that is away or was emptied loses the lease, which is no reason to lose
  * what it stood for: the claim lasts until another replica turns out to have taken it.
  */
-export class Claim {
+export class StickyLease {
   private lease: Lease | undefined;
   private regaining: Promise<void> | undefined;
   private state: 'kept' | 'released' | 'lost' = 'kept';
@@ -24,7 +24,7 @@ export class Claim {
     private readonly leases: Leases,
     private readonly name: string,
     private readonly box: Box,
-    private readonly terms: ClaimTerms,
+    private readonly terms: StickyLeaseOptions,
   ) {}
 
   async acquire(): Promise<boolean> {

@@ -4,7 +4,7 @@ import { parseEnv } from 'node:util';
 import { adoptHostFile } from './host-files.ts';
 import { type Config, configSchema } from './schema/config.ts';
 import { slugOf } from './slug.ts';
-import { ConfigError, Source, sentenceOf } from './source.ts';
+import { ConfigError, ConfigSource, sentenceOf } from './source.ts';
 import { formatPath, isMapping, type Mapping, mappingOf, type Problem, valueAt } from './tree.ts';
 import { crossCheck, unknownServers } from './validation/cross-checks.ts';
 import { parseWith } from './validation/schema-problems.ts';
@@ -33,7 +33,7 @@ export function parseConfig(
   file: string,
   { env = process.env, overrides = {} }: LoadOptions = {},
 ): Loaded {
-  const source = new Source(file, text);
+  const source = new ConfigSource(file, text);
   const folder = dirname(resolve(file));
   if (!isMapping(source.value))
     throw new ConfigError([`${file}:1: The config must be a map with the key "mcpServers".`]);

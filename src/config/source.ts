@@ -41,7 +41,7 @@ const PASTED: readonly [RegExp, string][] = [
 const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
 
 /** A config file's text, parsed, which remembers the line of every key. */
-export class Source {
+export class ConfigSource {
   readonly value: unknown;
   readonly isJson: boolean;
   private readonly lines = new LineCounter();

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { basename, dirname, resolve, sep } from 'node:path';
-import type { Source } from './source.ts';
+import type { ConfigSource } from './source.ts';
 import { mapScalars, type Path, type Problem, valueAt } from './tree.ts';
 import { isFilePath, typesAt } from './validation/outline.ts';
 
@@ -22,7 +22,7 @@ export function workspaceOf(folder: string): string {
  * Fills in variables, gives each scalar the type that its key takes, and makes file paths absolute.
  * The file is already parsed, so whatever a variable holds stays one value.
  */
-export function resolveValues(tree: unknown, source: Source, around: Surroundings, problems: Problem[]): unknown {
+export function resolveValues(tree: unknown, source: ConfigSource, around: Surroundings, problems: Problem[]): unknown {
   const workspaceFolder = workspaceOf(around.folder);
   const variables = new Map(
     Object.entries({

@@ -4,7 +4,7 @@ import { Fault } from '../protocol/errors.ts';
 const PART = /([\w!#$%&'*+.^`|~-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
 const SCOPE = /[!#-[\]-~]+/g;
 /** Scopes travel in links, which must stay short enough to follow. */
-const LONGEST_SCOPES = 2000;
+const MAX_SCOPES_LENGTH = 2000;
 
 /** A server's 401 or 403, which it gave without running the call. */
 export interface Challenge {
@@ -24,7 +24,7 @@ export function challengeOf(failure: unknown): Challenge | undefined {
   return {
     status: response.status,
     error: parameters.get('error'),
-    scopes: (scope.length <= LONGEST_SCOPES && scope.match(SCOPE)) || [],
+    scopes: (scope.length <= MAX_SCOPES_LENGTH && scope.match(SCOPE)) || [],
     resourceMetadata: parameters.get('resource_metadata'),
   };
 }

@@ -3,7 +3,7 @@ import type { Caller } from '../protocol/call.ts';
 import { isNotConnected } from './faults.ts';
 import type { Credential, Source } from './source.ts';
 
-const MOST_CREDENTIALS = 25_000;
+const MAX_CREDENTIALS = 25_000;
 /** An issuer that fails, or whose tokens the server refuses, is asked again this often and not on every call. */
 const PAUSE_MS = 1000;
 /** For this long after a credential is due, calls go on with it and do not wait for the next. */
@@ -18,7 +18,7 @@ interface Slot {
 
 /** One server's credentials on this replica. Calls that need the same one share the request for it. */
 export class CredentialCache {
-  private readonly slots = new LRUCache<object | string, Slot>({ maxSize: MOST_CREDENTIALS, sizeCalculation: () => 1 });
+  private readonly slots = new LRUCache<object | string, Slot>({ maxSize: MAX_CREDENTIALS, sizeCalculation: () => 1 });
 
   constructor(
     readonly source: Source,

@@ -16,8 +16,8 @@ export class Credentialed implements Upstream {
     private readonly cache: CredentialCache,
   ) {}
 
-  get personal(): boolean {
-    return this.cache.source.shows !== 'gateway' || this.transport.personal;
+  get perCaller(): boolean {
+    return this.cache.source.shows !== 'gateway' || this.transport.perCaller;
   }
 
   get detected(): Upstream['detected'] {

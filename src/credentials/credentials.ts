@@ -3,7 +3,7 @@ import type { Caller } from '../protocol/call.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Upstream, UpstreamContext } from '../upstream/upstream.ts';
-import { Invitations } from './connect/connect-prompt.ts';
+import { ConnectPrompts } from './connect/connect-prompt.ts';
 import { PerUser } from './connect/per-user.ts';
 import { CredentialCache } from './credential-cache.ts';
 import { Credentialed } from './credentialed.ts';
@@ -71,7 +71,7 @@ export class Credentials {
     return new PerUser(
       new Credentialed(name, transport, cache),
       accounts,
-      new Invitations(accounts, cache, context, (caller) => signIn.canSignIn(caller)),
+      new ConnectPrompts(accounts, cache, context, (caller) => signIn.canSignIn(caller)),
       new Connector(auth, issuer, accounts, context),
     );
   }

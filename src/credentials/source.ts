@@ -1,14 +1,14 @@
 import type { Caller, HeaderFields } from '../protocol/call.ts';
 
-const LONGEST_MARGIN_MS = 60_000;
+const MAX_MARGIN_MS = 60_000;
 
 /** Both are in milliseconds since the epoch. */
-export interface Lifetime {
+export interface CredentialLifetime {
   readonly renewAt: number;
   readonly expiresAt: number;
 }
 
-export interface Credential extends Lifetime {
+export interface Credential extends CredentialLifetime {
   readonly token: string;
   readonly headers: HeaderFields;
   /** The id of the connected account that it is for. */
@@ -26,12 +26,12 @@ export interface Source {
 }
 
 /** A token is renewed early, so that it does not expire on its way or on a server whose clock is ahead. */
-export function lasting(ms: number): Lifetime {
+export function lasting(ms: number): CredentialLifetime {
   const expiresAt = Date.now() + ms;
-  return { expiresAt, renewAt: expiresAt - Math.min(ms / 2, LONGEST_MARGIN_MS) };
+  return { expiresAt, renewAt: expiresAt - Math.min(ms / 2, MAX_MARGIN_MS) };
 }
 
-export function bearer(token: string, { renewAt, expiresAt }: Lifetime): Credential {
+export function bearer(token: string, { renewAt, expiresAt }: CredentialLifetime): Credential {
   return { token, headers: { authorization: `Bearer ${token}` }, renewAt, expiresAt };
 }
 

@@ -1,5 +1,5 @@
 import { Cache } from '../catalog/cache.ts';
-import { Catalogue } from '../catalog/catalog.ts';
+import { Catalog } from '../catalog/catalog.ts';
 import { Lookups } from '../catalog/fetch-budget.ts';
 import { Changes } from '../catalog/invalidation.ts';
 import { KnownLists } from '../catalog/known-lists.ts';
@@ -43,7 +43,7 @@ export interface GatewayParts {
 export interface Gateway {
   readonly pipeline: Pipeline;
   readonly endpoints: Endpoints;
-  readonly catalogue: Catalogue;
+  readonly catalog: Catalog;
   readonly pinning: Pinning;
   readonly preview: Preview;
   reload(config: Config): Promise<void>;
@@ -60,10 +60,10 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   const changes = new Changes(state.store);
   const hubs = new Hubs(changes, budget);
   const cache = new Cache(bounds.cacheBytes, changes);
-  const catalogue = new Catalogue(cache, new KnownLists(cache, changes), hubs, bounds.mergedList, log);
+  const catalog = new Catalog(cache, new KnownLists(cache, changes), hubs, bounds.mergedList, log);
 
   const approved = await state.table<readonly Version[]>('pins', { sealed: true, restore: true });
-  const pinning = new Pinning(approved, { ...parts, catalogue, changes });
+  const pinning = new Pinning(approved, { ...parts, catalog, changes });
   const policy = new Policy({
     ...parts,
     pins: pinning.pins,
@@ -71,32 +71,32 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   });
 
   const views = new Views(endpoints, policy);
-  const lookups = new Lookups(catalogue);
+  const lookups = new Lookups(catalog);
   const owners = new Owners(lookups, log);
-  const lists = new Lists(catalogue, new Latecomers(catalogue, changes, parts.revocations), seals, log);
-  const search = new Search(catalogue, lists, log);
+  const lists = new Lists(catalog, new Latecomers(catalog, changes, parts.revocations), seals, log);
+  const search = new Search(catalog, lists, log);
   const mostPerCaller = bounds.streamsPerCaller;
-  const subscriptions = new Subscriptions({ views, policy, catalogue, owners, seals, hubs, changes, mostPerCaller });
+  const subscriptions = new Subscriptions({ views, policy, catalog, owners, seals, hubs, changes, mostPerCaller });
   endpoints.onChange(() => subscriptions.review(false));
   approved.onChange(() => subscriptions.review(true));
 
   const pipeline = new Pipeline({
     views,
-    answers: new Answers({ policy, catalogue, lists, search, subscriptions, log }),
+    answers: new Answers({ policy, catalog, lists, search, subscriptions, log }),
     router: new Router(owners, seals),
-    definitions: new Definitions(catalogue, lookups, policy),
+    definitions: new Definitions(catalog, lookups, policy),
     policy,
     seals,
-    mirroring: new Mirroring(catalogue, lookups, changes),
+    mirroring: new Mirroring(catalog, lookups, changes),
     lookups,
-    catalogue,
+    catalog,
   });
   return {
     pipeline,
     endpoints,
-    catalogue,
+    catalog,
     pinning,
-    preview: new Preview(endpoints, catalogue, policy, budget),
+    preview: new Preview(endpoints, catalog, policy, budget),
     // Only the first step can fail, and nothing waits, so no call meets new servers under old rules.
     async reload(next) {
       registry.reconcile(next.mcpServers);

@@ -1,4 +1,4 @@
-import type { Catalogue, Witness } from '../catalog/catalog.ts';
+import type { Catalog, Witness } from '../catalog/catalog.ts';
 import type { Listing } from '../catalog/fetch-list.ts';
 import type { Changes } from '../catalog/invalidation.ts';
 import { ServerError } from '../catalog/server-error.ts';
@@ -14,7 +14,7 @@ import type { Table } from '../state/tables/table.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Registry } from '../upstream/registry.ts';
 import type { Server } from '../upstream/server.ts';
-import { isStandIn } from './routing/view.ts';
+import { isConnectTool } from './routing/view.ts';
 
 const PINNED_METHODS = ['tools/list', 'prompts/list', 'server/discover'] as const;
 const NOTIFICATIONS: Partial<Record<Version['kind'], string>> = {
@@ -23,12 +23,12 @@ const NOTIFICATIONS: Partial<Record<Version['kind'], string>> = {
 };
 /** Servers offer more to hosts that can do more, so a review always asks as the least and the most capable host. */
 const USUAL_CAPABILITIES = ['{}', '{"elicitation":{"form":{},"url":{}},"roots":{},"sampling":{}}'];
-const MOST_CAPABILITIES = 8;
-const LONGEST_CAPABILITIES = 1024;
+const MAX_CAPABILITIES = 8;
+const MAX_CAPABILITIES_LENGTH = 1024;
 
 export interface PinningParts {
   readonly registry: Registry;
-  readonly catalogue: Catalogue;
+  readonly catalog: Catalog;
   readonly changes: Changes;
   readonly state: State;
   readonly budget: ByteBudget;
@@ -51,7 +51,7 @@ export class Pinning implements Witness {
     table: Table<readonly Version[]>,
     private readonly parts: PinningParts,
   ) {
-    const { registry, catalogue, changes, state, telemetry } = parts;
+    const { registry, catalog, changes, state, telemetry } = parts;
     const isPinned = (name: string) => registry.get(name)?.entry.pin ?? false;
     // A server that swaps a definition does not announce it, and no replica must go on trusting its older list.
     const changed = (name: string, kind: Version['kind']) => {
@@ -59,7 +59,7 @@ export class Pinning implements Witness {
       if (notification && isPinned(name)) changes.report(name, notification);
     };
     this.pins = new Pins(table, state.vault, { isPinned, changed }, telemetry);
-    catalogue.addWitness(this);
+    catalog.addWitness(this);
     registry.onChange(() => this.advise());
     this.advise();
   }
@@ -68,13 +68,13 @@ export class Pinning implements Witness {
     const { kind } = LISTS[method];
     if (kind === 'resource') return;
     // What a caller gets before they connect says nothing about the server.
-    if (server.upstream.standIn && [...items.values()].every((item) => isStandIn(server, item))) return;
+    if (server.upstream.connectTool && [...items.values()].every((item) => isConnectTool(server, item))) return;
     this.pins.see(server.name, { kind, audience: this.audienceOf(server, call), items, digest: items.digest });
   }
 
   discovered(server: Server, result: Json, call: Call): void {
     const instructions = instructionsIn(result);
-    if (server.upstream.standIn && !instructions) return;
+    if (server.upstream.connectTool && !instructions) return;
     const items = new Map(instructions && [[instructions.name, instructions]]);
     const digest = instructions ? versionOf(instructions).fingerprint : '';
     this.pins.see(server.name, { kind: 'server', audience: this.audienceOf(server, call), items, digest });
@@ -105,20 +105,20 @@ export class Pinning implements Witness {
   }
 
   private async refresh(server: Server): Promise<Fault | undefined> {
-    const { catalogue, changes, budget } = this.parts;
-    const account = budget.account(NOBODY.key);
+    const { catalog, changes, budget } = this.parts;
+    const reservation = budget.reservation(NOBODY.key);
     let problem: unknown;
     const ask = (capabilities: string, method: (typeof PINNED_METHODS)[number]) => {
-      const call = ownCall(ownRequest(method, {}, Buffer.from(capabilities)), account);
-      const asking = isListMethod(method) ? catalogue.offered(server, call, method) : catalogue.described(server, call);
+      const call = ownCall(ownRequest(method, {}, Buffer.from(capabilities)), reservation);
+      const asking = isListMethod(method) ? catalog.offered(server, call, method) : catalog.described(server, call);
       return asking.catch((error: unknown) => (problem ??= error));
     };
     await this.pins.refresh(server.name, async (audiences) => {
       const seen = audiences.filter((audience) => audience.startsWith('{'));
-      const all = [...new Set([...USUAL_CAPABILITIES, ...seen])].slice(0, MOST_CAPABILITIES);
+      const all = [...new Set([...USUAL_CAPABILITIES, ...seen])].slice(0, MAX_CAPABILITIES);
       for (const method of PINNED_METHODS) changes.doubt(server.name, method);
       await Promise.all(all.flatMap((capabilities) => PINNED_METHODS.map((method) => ask(capabilities, method))));
-      account.close();
+      reservation.close();
     });
     if (!(problem instanceof ServerError)) return problem === undefined ? undefined : Fault.from(problem);
     return new Fault('server_refused', `The server "${server.name}" refused to list what it offers.`);
@@ -127,9 +127,9 @@ export class Pinning implements Witness {
   /** Whom a list was for. Where that is only a set of capabilities it is their text, so that a review can ask again. */
   private audienceOf(server: Server, call: Call): string {
     const capabilities = capabilitiesOf(call).text;
-    const caller = server.upstream.personal ? call.caller.key : '';
+    const caller = server.upstream.perCaller ? call.caller.key : '';
     const cursor = call.request.params?.get('cursor')?.string ?? '';
-    if (!caller && !cursor && capabilities.length <= LONGEST_CAPABILITIES) return capabilities;
+    if (!caller && !cursor && capabilities.length <= MAX_CAPABILITIES_LENGTH) return capabilities;
     return this.parts.state.keys.digest('audience', `${caller} ${capabilities} ${cursor}`);
   }
 

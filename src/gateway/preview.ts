@@ -1,4 +1,4 @@
-import type { Catalogue } from '../catalog/catalog.ts';
+import type { Catalog } from '../catalog/catalog.ts';
 import type { Json } from '../json/json.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Explanation, explain } from '../policy/rules/explanation.ts';
@@ -36,7 +36,7 @@ export interface ServerPreview {
 export class Preview {
   constructor(
     private readonly endpoints: Endpoints,
-    private readonly catalogue: Catalogue,
+    private readonly catalog: Catalog,
     private readonly policy: Policy,
     private readonly budget: ByteBudget,
   ) {}
@@ -87,11 +87,11 @@ export class Preview {
   }
 
   private async list(server: Server, method: ListMethod): Promise<Item[]> {
-    const call: Call = ownCall(ownRequest(method), this.budget.account(NOBODY.key));
+    const call: Call = ownCall(ownRequest(method), this.budget.reservation(NOBODY.key));
     try {
-      return [...((await this.catalogue.known(server, call, method))?.items.values() ?? [])];
+      return [...((await this.catalog.known(server, call, method))?.items.values() ?? [])];
     } finally {
-      call.account.close();
+      call.reservation.close();
     }
   }
 }

@@ -16,8 +16,8 @@ import type { Telemetry } from '../telemetry/telemetry.ts';
 import { checkEnvelope, paramHeadersOf } from './envelope.ts';
 import { readBody } from './http/body.ts';
 import { Exchange } from './http/exchange.ts';
-import type { Traffic } from './http/in-flight.ts';
-import type { Shedding } from './http/load-shedding.ts';
+import type { InFlight } from './http/in-flight.ts';
+import type { LoadShedding } from './http/load-shedding.ts';
 import { EXPOSED_HEADERS, type OriginGuard } from './http/origin.ts';
 import { RequestIds } from './http/request-ids.ts';
 import { isLegacy } from './legacy/era.ts';
@@ -26,8 +26,8 @@ import { LegacyHosts } from './legacy/legacy-hosts.ts';
 export interface EndpointParts {
   readonly bounds: Bounds;
   readonly origins: OriginGuard;
-  readonly shedding: Shedding;
-  readonly traffic: Traffic;
+  readonly shedding: LoadShedding;
+  readonly traffic: InFlight;
   readonly auth: Auth;
   readonly pipeline: Pipeline;
   readonly budget: ByteBudget;
@@ -65,10 +65,13 @@ export class McpEndpoint {
       record.caller = caller;
       if (exchange.cancellation.reason) return;
       pipeline.checkEndpoint(caller, endpoint, record);
-      exchange.account = budget.account(caller.key);
+      exchange.reservation = budget.reservation(caller.key);
       const message =
         request.method === 'POST'
-          ? this.read(exchange, await readBody(request, bounds.requestBody, exchange.account, exchange.cancellation))
+          ? this.read(
+              exchange,
+              await readBody(request, bounds.requestBody, exchange.reservation, exchange.cancellation),
+            )
           : undefined;
       if (isLegacy(request, message)) return await this.legacy.serve(exchange, caller, message);
       if (!message) {

@@ -6,9 +6,9 @@ import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import { McpEndpoint } from './endpoint.ts';
-import { Traffic } from './http/in-flight.ts';
+import { InFlight } from './http/in-flight.ts';
 import { createListener } from './http/listener.ts';
-import { Shedding } from './http/load-shedding.ts';
+import { LoadShedding } from './http/load-shedding.ts';
 import { OriginGuard } from './http/origin.ts';
 
 export interface IngressParts {
@@ -24,18 +24,18 @@ export interface IngressParts {
 
 export interface Ingress {
   readonly listener: FastifyInstance;
-  readonly traffic: Traffic;
+  readonly traffic: InFlight;
 }
 
 export function createIngress(parts: IngressParts): Ingress {
   const { config, auth, telemetry, plugins } = parts;
   const { bounds } = config;
   const origins = new OriginGuard(config);
-  const shedding = new Shedding(bounds.eventLoopDelay, telemetry);
-  const traffic = new Traffic(bounds, telemetry);
+  const shedding = new LoadShedding(bounds.eventLoopDelay, telemetry);
+  const traffic = new InFlight(bounds, telemetry);
   const endpoint = new McpEndpoint({ ...parts, bounds, origins, shedding, traffic });
   const listener = createListener(config, endpoint, origins, plugins, telemetry.log);
   listener.addHook('onClose', async () => shedding.close());
-  auth.revocations.onRevoked(() => traffic.expel((caller) => auth.revocations.matches(caller)));
+  auth.revocations.onRevoked(() => traffic.cancelRevoked((caller) => auth.revocations.matches(caller)));
   return { listener, traffic };
 }

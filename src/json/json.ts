@@ -1,5 +1,5 @@
-import { MOST_MEMBERS, tooManyMembers } from './keys.ts';
-import { DEEPEST_NESTING, type Observer, scan, spaceEnd } from './scanner.ts';
+import { MAX_MEMBERS, tooManyMembers } from './keys.ts';
+import { MAX_DEPTH, type Observer, scan, spaceEnd } from './scanner.ts';
 import { decodeString, unexpected } from './strings.ts';
 
 const KINDS: Record<number, JsonKind> = {
@@ -37,12 +37,12 @@ export class Json {
   ) {}
 
   /** Checks the structure, and skips over the insides of strings. For what servers send. */
-  static read(bytes: Buffer, maxDepth = DEEPEST_NESTING, checked?: Spans): Json {
+  static read(bytes: Buffer, maxDepth = MAX_DEPTH, checked?: Spans): Json {
     return readWhole(bytes, false, maxDepth, checked);
   }
 
   /** Also refuses what two parsers could read differently: duplicate keys, bad escapes, invalid UTF-8. */
-  static readStrictly(bytes: Buffer, maxDepth = DEEPEST_NESTING): Json {
+  static readStrictly(bytes: Buffer, maxDepth = MAX_DEPTH): Json {
     return readWhole(bytes, true, maxDepth);
   }
 
@@ -123,8 +123,8 @@ export class Json {
 
 function childrenAt(bytes: Buffer, start: number): Json[] {
   const container = new Json(bytes, start);
-  scan(bytes, start, new Indexer(container, 1, MOST_MEMBERS), false, DEEPEST_NESTING);
-  if (!container.indexed) throw tooManyMembers(MOST_MEMBERS);
+  scan(bytes, start, new Indexer(container, 1, MAX_MEMBERS), false, MAX_DEPTH);
+  if (!container.indexed) throw tooManyMembers(MAX_MEMBERS);
   return container.indexed;
 }
 

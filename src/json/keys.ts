@@ -2,9 +2,9 @@ import { randomInt } from 'node:crypto';
 import { Fault } from '../protocol/errors.ts';
 import { decodeString } from './strings.ts';
 
-export const MOST_MEMBERS = 100_000;
+export const MAX_MEMBERS = 100_000;
 /** An object's keys, and those of the objects around it. */
-const MOST_OPEN = 2 * MOST_MEMBERS;
+const MAX_OPEN = 2 * MAX_MEMBERS;
 const BUCKET_BITS = 14;
 /** Without it, a caller could choose keys that share a bucket. */
 const SEED = randomInt(2 ** 30);
@@ -27,10 +27,10 @@ export class OpenKeys {
   /** Where the top was when the container at each depth opened. */
   private readonly floors: Int32Array;
   private readonly newest = new Int32Array(2 ** BUCKET_BITS);
-  private readonly older = new Int32Array(MOST_OPEN + 1);
-  private readonly hashes = new Int32Array(MOST_OPEN + 1);
-  private readonly starts = new Int32Array(MOST_OPEN + 1);
-  private readonly ends = new Int32Array(MOST_OPEN + 1);
+  private readonly older = new Int32Array(MAX_OPEN + 1);
+  private readonly hashes = new Int32Array(MAX_OPEN + 1);
+  private readonly starts = new Int32Array(MAX_OPEN + 1);
+  private readonly ends = new Int32Array(MAX_OPEN + 1);
 
   constructor(deepest: number) {
     this.floors = new Int32Array(deepest + 1);
@@ -48,7 +48,7 @@ export class OpenKeys {
   /** Adds the key between `start` and `end`, or throws if its object has it. A `plain` one has no escapes. */
   add(bytes: Buffer, start: number, end: number, plain: boolean, depth: number): void {
     const floor = this.floors[depth] as number;
-    if (this.top - floor === MOST_MEMBERS || this.top === MOST_OPEN) throw tooManyMembers(MOST_MEMBERS);
+    if (this.top - floor === MAX_MEMBERS || this.top === MAX_OPEN) throw tooManyMembers(MAX_MEMBERS);
     const hash = plain ? hashOf(bytes, start + 1, end - 1) : hashOfText(decodeString(bytes, start, end));
     const bucket = hash >>> (32 - BUCKET_BITS);
     const newest = this.newest[bucket] as number;

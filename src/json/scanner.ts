@@ -18,11 +18,11 @@ const CLOSE_ARRAY = 0x5d;
 const [TRUE, FALS, NULL] = ['true', 'fals', 'null'].map((letters) => Buffer.from(letters).readInt32LE());
 
 /** Keeps whatever recurses over a value far from the end of the stack, whatever the config says. */
-export const DEEPEST_NESTING = 1024;
+export const MAX_DEPTH = 1024;
 
 /** Scans never overlap, so they share these. */
-const outerClosers = new Uint8Array(DEEPEST_NESTING);
-const keys = new OpenKeys(DEEPEST_NESTING);
+const outerClosers = new Uint8Array(MAX_DEPTH);
+const keys = new OpenKeys(MAX_DEPTH);
 
 /** Hears of the outermost value, and of those inside each value that it asks about. */
 export interface Observer {

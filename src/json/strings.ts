@@ -13,7 +13,7 @@ const WALK = 128;
 /** Where escaped quotes come closer than this, a search for each costs more than walking the next stretch. */
 const SHORT_LEAP = 64;
 const STRETCH = 1024;
-const LONGEST_REMEMBERED = 48;
+const MAX_REMEMBERED_LENGTH = 48;
 
 /** Walks toward the next quote, backslash or control character, four bytes at a time. It may stop short of it. */
 export function plainEnd(words: DataView, start: number, length: number): number {
@@ -100,14 +100,14 @@ export function unexpected(bytes: Buffer, at: number): Fault {
 /** Keys and method names recur on every call. Recognising one here is cheaper than asking Node to decode it. */
 const SLOTS = 1024;
 const recent: string[] = new Array(SLOTS).fill('');
-const spellings = Buffer.alloc(SLOTS * LONGEST_REMEMBERED);
+const spellings = Buffer.alloc(SLOTS * MAX_REMEMBERED_LENGTH);
 
 /** Decodes the string whose quotes are at `start` and `end - 1`. */
 export function decodeString(bytes: Buffer, start: number, end: number): string {
   const length = end - start - 2;
   const ends = (bytes[start + 1] as number) * 31 + (bytes[end - 2] as number);
   const slot = (length * 131 + ends + (bytes[start + 1 + (length >> 1)] as number) * 7) & (SLOTS - 1);
-  const spelling = slot * LONGEST_REMEMBERED;
+  const spelling = slot * MAX_REMEMBERED_LENGTH;
   const known = recent[slot] as string;
   if (known.length === length) {
     let i = 0;
@@ -120,7 +120,7 @@ export function decodeString(bytes: Buffer, start: number, end: number): string 
   } catch {
     throw new Fault('unreadable', `The message is not valid JSON: it has a malformed string at byte ${start}.`);
   }
-  if (text.length === length && length <= LONGEST_REMEMBERED) {
+  if (text.length === length && length <= MAX_REMEMBERED_LENGTH) {
     recent[slot] = text;
     for (let i = 0; i < length; i++) spellings[spelling + i] = bytes[start + 1 + i] as number;
   }

@@ -8,8 +8,8 @@ export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promi
 export type Route = (url: URL, use: (dispatcher: Dispatcher) => Promise<Response>) => Promise<Response>;
 
 const DEADLINE_MS = 10_000;
-const LARGEST_BODY = 2 ** 20;
-const MOST_REDIRECTS = 5;
+const MAX_BODY_BYTES = 2 ** 20;
+const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const BODILESS = new Set([204, 205, 304]);
 
@@ -44,7 +44,7 @@ async function follow(request: Request, route: Route, signal: AbortSignal): Prom
   headers['user-agent'] ||= `${GATEWAY_INFO.name}/${GATEWAY_INFO.version}`;
 
   let url = new URL(request.url);
-  for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
+  for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const options = { origin: url.origin, path: url.pathname + url.search, method, headers, body, signal };
     const response = await route(url, async (dispatcher) => read(await dispatcher.request(options), url));
     const location = REDIRECTS.has(response.status) && response.headers.get('location');
@@ -58,7 +58,7 @@ async function follow(request: Request, route: Route, signal: AbortSignal): Prom
     if (next.origin !== url.origin) for (const name of ['authorization', 'cookie']) delete headers[name];
     url = next;
   }
-  throw new Error(`${url.origin} redirected more than ${MOST_REDIRECTS} times.`);
+  throw new Error(`${url.origin} redirected more than ${MAX_REDIRECTS} times.`);
 }
 
 async function read({ statusCode: status, headers, body }: Dispatcher.ResponseData, url: URL): Promise<Response> {
@@ -66,7 +66,7 @@ async function read({ statusCode: status, headers, body }: Dispatcher.ResponseDa
   let size = 0;
   for await (const chunk of body) {
     size += chunk.length;
-    if (size > LARGEST_BODY) throw new Error(`${url.origin} sent more than ${formatBytes(LARGEST_BODY)}.`);
+    if (size > MAX_BODY_BYTES) throw new Error(`${url.origin} sent more than ${formatBytes(MAX_BODY_BYTES)}.`);
     chunks.push(chunk);
   }
   const response = new Response(BODILESS.has(status) ? null : Buffer.concat(chunks), { status });

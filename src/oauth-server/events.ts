@@ -1,5 +1,5 @@
 import { Counter } from 'prom-client';
-import type { Holder } from '../auth/revocations/revocation.ts';
+import type { TokenHolder } from '../auth/revocations/revocation.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 
 type SignInEvent =
@@ -25,7 +25,7 @@ export class Events {
     });
   }
 
-  record(event: SignInEvent, who: Partial<Holder>, fields: Record<string, unknown> = {}): void {
+  record(event: SignInEvent, who: Partial<TokenHolder>, fields: Record<string, unknown> = {}): void {
     const { issuer, subject, email, client } = who;
     this.counter.inc({ event });
     this.telemetry.audit.event(event, { issuer, subject, email, client, ...fields });

@@ -5,17 +5,17 @@ import { randomId } from '../state/keys.ts';
 import { audienceOf } from './grants/resource.ts';
 import { type Identity, NotAdmitted } from './login/identity.ts';
 import type { Logins } from './login/logins.ts';
-import type { Checks } from './login/provider.ts';
+import type { LoginChecks } from './login/provider.ts';
 import { PENDING_MS } from './paths.ts';
 import { scopesIn } from './scopes.ts';
 import type { Services } from './sign-in.ts';
-import { type Ask, EXPIRED, notAdmittedPage } from './views.ts';
+import { type ConsentRequest, EXPIRED, notAdmittedPage } from './views.ts';
 
 /** Why someone signs in: for a client's request that they have allowed, or to see one of the gateway's pages. */
 export type Purpose = { interaction: string } | { page: string };
 
 /** A visit to the provider. It is spent when the same browser comes back. */
-interface Visit extends Checks {
+interface Visit extends LoginChecks {
   readonly browser: string;
   readonly purpose: Purpose;
 }
@@ -24,7 +24,7 @@ interface Visit extends Checks {
 export class Flow {
   constructor(private readonly services: Services) {}
 
-  async askOf(interaction: Interaction): Promise<Ask> {
+  async askOf(interaction: Interaction): Promise<ConsentRequest> {
     const { config, clients } = this.services;
     const params = interaction.params as Record<'client_id' | 'redirect_uri' | 'scope' | 'resource', string>;
     return {

@@ -3,21 +3,21 @@ import type { Provider } from 'oidc-provider';
 import type { Auth } from '../auth/auth.ts';
 import { callerKey, callerOf } from '../auth/caller.ts';
 import { signsPeopleIn } from '../auth/metadata.ts';
-import { covers, type Holder } from '../auth/revocations/revocation.ts';
+import { covers, type TokenHolder } from '../auth/revocations/revocation.ts';
 import type { Config } from '../config/schema/config.ts';
 import type { Outbound } from '../net/outbound.ts';
 import { Notice } from '../pages/page.ts';
 import type { Caller } from '../protocol/call.ts';
-import { lazily } from '../runtime/lazy.ts';
+import { lazy } from '../runtime/lazy.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
-import { Clients } from './clients/client-registry.ts';
+import { ClientRegistry } from './clients/client-registry.ts';
 import { oauthRoutes } from './endpoints/routes.ts';
 import { Events } from './events.ts';
 import { Assertions } from './grants/assertions.ts';
 import { Grants } from './grants/grants.ts';
 import { Admission } from './login/admission.ts';
-import { Browsers, type Visitor } from './login/browser-sessions.ts';
+import { BrowserSessions, type Visitor } from './login/browser-sessions.ts';
 import { Logins } from './login/logins.ts';
 import { OneTimeCodes } from './login/one-time-codes.ts';
 import { pageRoutes } from './page-routes.ts';
@@ -37,8 +37,8 @@ export interface SignInParts {
 export interface Services extends SignInParts {
   readonly admission: Admission;
   readonly assertions: Assertions;
-  readonly browsers: Browsers;
-  readonly clients: Clients;
+  readonly browsers: BrowserSessions;
+  readonly clients: ClientRegistry;
   readonly codes: OneTimeCodes;
   readonly events: Events;
   readonly grants: Grants;
@@ -78,11 +78,11 @@ export class SignIn {
       grants,
       logins,
       assertions: new Assertions(parts, admission),
-      browsers: new Browsers(config, state.keys),
-      clients: new Clients(config.auth, outbound),
+      browsers: new BrowserSessions(config, state.keys),
+      clients: new ClientRegistry(config.auth, outbound),
       codes: new OneTimeCodes(state),
       throttle: createThrottle(state.store, config.auth.signInLimit),
-      engine: lazily(async () => (await import('./endpoints/engine.ts')).createEngine(this.services)),
+      engine: lazy(async () => (await import('./endpoints/engine.ts')).createEngine(this.services)),
     };
     const scopes = unguardedScopes(config);
     if (scopes.length > 0) {
@@ -90,7 +90,7 @@ export class SignIn {
       telemetry.log.warn({ scopes }, `Rules ask for scopes that anyone who signs in can approve. ${advice}`);
     }
     auth.revocations.onAdded(async (revocation) => {
-      const matches = (holder: Holder) => covers(revocation, admission.asInToken(holder));
+      const matches = (holder: TokenHolder) => covers(revocation, admission.asInToken(holder));
       await Promise.all([grants.deleteWhere(matches, 'An admin revoked it.'), logins?.deleteWhere(matches)]);
     });
   }

@@ -2,7 +2,7 @@ import { normalizeIP } from '@fastify/rate-limit';
 import type { FastifyRequest } from 'fastify';
 import { addressLimiter } from '../auth/address-limiter.ts';
 import { callerKey } from '../auth/caller.ts';
-import type { Holder } from '../auth/revocations/revocation.ts';
+import type { TokenHolder } from '../auth/revocations/revocation.ts';
 import { Notice } from '../pages/page.ts';
 import { tooMany } from '../protocol/errors.ts';
 import { SharedCounter } from '../state/counter.ts';
@@ -14,7 +14,7 @@ const HOUR_MS = 3_600_000;
 const CROWD = 5;
 /** So many of an address's beginnings in a minute come from a pool of their own, which busy addresses cannot drain. */
 const FIRST_FEW = 10;
-const LONGEST_URL = 6 * 1024;
+const MAX_URL_LENGTH = 6 * 1024;
 
 /** Bounds what strangers, and then those who have signed in, can make the gateway do and keep. */
 export function createThrottle(store: Store, perAddress: number) {
@@ -33,7 +33,7 @@ export function createThrottle(store: Store, perAddress: number) {
 
     /** For a request that leaves a record in the store. */
     async beginning({ ip, url }: Pick<FastifyRequest, 'ip' | 'url'>) {
-      if (url.length > LONGEST_URL) {
+      if (url.length > MAX_URL_LENGTH) {
         throw new Notice(414, 'That link is too long', 'Tell the maker of the application that sent you here.');
       }
       const { current } = await counter.add(`begun:${normalizeIP(ip)}`, MINUTE_MS, FIRST_FEW);
@@ -42,7 +42,7 @@ export function createThrottle(store: Store, perAddress: number) {
     },
 
     /** Each of these can add to the revocations, which every replica holds in memory. */
-    caller(what: 'grants' | 'revocations', { issuer, subject }: Holder): Promise<void> {
+    caller(what: 'grants' | 'revocations', { issuer, subject }: TokenHolder): Promise<void> {
       const excess = `This account has made too many ${what} within an hour.`;
       return count(`${what}:${callerKey(issuer, subject)}`, perAddress, HOUR_MS, excess);
     },

@@ -10,7 +10,7 @@ export const EXPIRED = new Notice(
 );
 
 /** What a client asks a person for. */
-export interface Ask {
+export interface ConsentRequest {
   client: Client;
   redirectUri: string;
   resource: string;
@@ -26,7 +26,11 @@ export interface Form {
   wrongCode?: boolean;
 }
 
-export function consentPage({ client, redirectUri, resource, scopes }: Ask, publicUrl: string, form: Form): Page {
+export function consentPage(
+  { client, redirectUri, resource, scopes }: ConsentRequest,
+  publicUrl: string,
+  form: Form,
+): Page {
   const everything = resource === publicUrl || resource === `${publicUrl}/mcp`;
   const body = html`<p>This application will be able to use tools and data in your name.</p>
 <dl>

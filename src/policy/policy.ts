@@ -8,8 +8,8 @@ import type { Telemetry } from '../telemetry/telemetry.ts';
 import { Approvals } from './approvals/approvals.ts';
 import { Confirmation } from './approvals/confirmation.ts';
 import { glob, type Matcher } from './glob.ts';
-import { Guards } from './guards/guard-registry.ts';
-import { Limits } from './limits/limiter.ts';
+import { GuardRegistry } from './guards/guard-registry.ts';
+import { Limiter } from './limits/limiter.ts';
 import type { Pins } from './pins/pins.ts';
 import { refuse } from './refusal.ts';
 import { Rules } from './rules/rules.ts';
@@ -29,9 +29,9 @@ export interface PolicyParts {
 export class Policy {
   /** Absent when the config has none, and so everything is allowed. */
   rules: Rules | undefined;
-  limits: Limits;
+  limits: Limiter;
   readonly pins: Pins;
-  readonly guards: Guards;
+  readonly guards: GuardRegistry;
   readonly validator: Validator;
   readonly confirmation: Confirmation;
   private config: Config;
@@ -41,10 +41,10 @@ export class Policy {
     const { config, state, outbound, telemetry, canSignIn } = parts;
     this.config = config;
     this.rules = this.rulesOf(config);
-    this.limits = new Limits(config.limits, state, telemetry);
+    this.limits = new Limiter(config.limits, state, telemetry);
     this.hasToolLimit = serversWithToolLimits(config);
     this.pins = parts.pins;
-    this.guards = new Guards(outbound, config.bounds.serverMessage, telemetry);
+    this.guards = new GuardRegistry(outbound, config.bounds.serverMessage, telemetry);
     this.guards.configure(config.guards);
     this.validator = new Validator(telemetry.log);
     this.confirmation = new Confirmation(new Approvals(state.vault), state.keys, config.publicUrl, canSignIn);
@@ -59,7 +59,7 @@ export class Policy {
     if (differs('limits')) {
       // Counts are in the store, and the old limits hold the slots of their calls in flight until those end.
       void this.limits.close();
-      this.limits = new Limits(next.limits, parts.state, parts.telemetry);
+      this.limits = new Limiter(next.limits, parts.state, parts.telemetry);
       this.hasToolLimit = serversWithToolLimits(next);
     }
     if (!differs('rules') && !differs('impliedScopes')) return false;

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { glob } from './glob.ts';
 
-const LONGEST_URI = 16 * 1024;
+const MAX_URI_LENGTH = 16 * 1024;
 const HEAD = /^[a-z][a-z\d+.-]*:(\/\/[^/?#]*)?/i;
 const HEAD_BEFORE_STAR = /^[a-z][a-z\d+.-]*:(\/\/[^/?#*]*)?/i;
 const SCHEME_AND_PATH = /^([a-z][a-z\d+.-]*:(?:\/\/)?)?(.*)$/is;
@@ -20,7 +20,7 @@ export function uriGlob(patterns: readonly string[]): (uri: string) => Match {
   const matches = glob(patterns.flatMap((pattern) => [...readingsOf(pattern), plain(pattern, HEAD_BEFORE_STAR)]));
   const namesQuery = glob(patterns.filter((pattern) => QUERY.test(pattern)).flatMap(readingsOf));
   return (uri) => {
-    if (uri.length > LONGEST_URI) return 'partly';
+    if (uri.length > MAX_URI_LENGTH) return 'partly';
     // Every rule asks about the same URI in turn.
     if (latest.uri !== uri) latest = { uri, whole: readingsOf(uri), paths: readingsOf(uri.replace(QUERY, '')) };
     const { whole, paths } = latest;
@@ -32,7 +32,7 @@ export function uriGlob(patterns: readonly string[]): (uri: string) => Match {
 
 /** The reading that a condition gets as `name`. */
 export function normaliseUri(uri: string): string {
-  return uri.length > LONGEST_URI ? uri : resolved(plain(URL.parse(uri)?.href ?? uri));
+  return uri.length > MAX_URI_LENGTH ? uri : resolved(plain(URL.parse(uri)?.href ?? uri));
 }
 
 /** Servers disagree on where `..` leads, so no one reading of such a URI can stand for it. */

@@ -1,5 +1,5 @@
 import { Json } from '../json/json.ts';
-import type { Account } from '../runtime/byte-budget.ts';
+import type { ByteReservation } from '../runtime/byte-budget.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { Message, type Outcome } from './message.ts';
 import { META } from './methods.ts';
@@ -44,7 +44,7 @@ export interface Call {
   /** Names the caller's account at the server, where they connected one. No session outlives it. */
   readonly connection: string | undefined;
   readonly cancellation: Cancellation;
-  readonly account: Account;
+  readonly reservation: ByteReservation;
   readonly record: CallRecord;
   /** Sends the host a message ahead of the response. */
   readonly notify: Notify;
@@ -129,8 +129,8 @@ export function sideCall(call: Call, method: string, params?: object): Call {
   return { ...call, request: ownRequest(method, params, capabilitiesOf(call)), paramHeaders: {}, notify: ignore };
 }
 
-/** A call that belongs to no host. Close its account when it is done. */
-export function ownCall(request: Message, account: Account, cancellation = new Cancellation()): Call {
+/** A call that belongs to no host. Close its reservation when it is done. */
+export function ownCall(request: Message, reservation: ByteReservation, cancellation = new Cancellation()): Call {
   return {
     request,
     caller: NOBODY,
@@ -140,7 +140,7 @@ export function ownCall(request: Message, account: Account, cancellation = new C
     credential: undefined,
     connection: undefined,
     cancellation,
-    account,
+    reservation,
     record: new CallRecord('', '', ''),
     notify: ignore,
   };

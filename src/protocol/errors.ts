@@ -14,7 +14,7 @@ export const URL_ELICITATION_REQUIRED = -32042;
  * Every way a call can fail, with its HTTP status and JSON-RPC code. Our own codes lie outside the reserved range.
  * Failures behind the gateway travel on 200, because many hosts drop the whole connection on an HTTP error.
  */
-export const CATALOGUE = {
+export const FAULTS = {
   unreadable: { status: 400, code: PARSE_ERROR },
   invalid_request: { status: 400, code: INVALID_REQUEST },
   invalid_envelope: { status: 400, code: INVALID_PARAMS },
@@ -48,7 +48,7 @@ export const CATALOGUE = {
   denied: { status: 200, code: -31008 },
 } as const;
 
-export type FaultKind = keyof typeof CATALOGUE;
+export type FaultKind = keyof typeof FAULTS;
 
 export interface FaultDetails {
   /** The JSON-RPC `error.data`. */
@@ -80,11 +80,11 @@ export class Fault extends Error {
   }
 
   get status(): number {
-    return CATALOGUE[this.kind].status;
+    return FAULTS[this.kind].status;
   }
 
   get code(): number {
-    return CATALOGUE[this.kind].code;
+    return FAULTS[this.kind].code;
   }
 
   /** The text of an unexpected error stays in the log. */

@@ -23,12 +23,12 @@ export function caseGuard(keys: readonly string[]): (object: Json | undefined) =
 }
 
 /** The index of an envelope's object is kept for as long as its call lasts, outside the byte budget. */
-const MOST_ENVELOPE_MEMBERS = 1000;
+const MAX_ENVELOPE_MEMBERS = 1000;
 
 function envelopeGuard(keys: readonly string[]): (object: Json | undefined) => void {
   const guardCase = caseGuard(keys);
   return (object) => {
-    if (object && object.members.length > MOST_ENVELOPE_MEMBERS) throw tooManyMembers(MOST_ENVELOPE_MEMBERS);
+    if (object && object.members.length > MAX_ENVELOPE_MEMBERS) throw tooManyMembers(MAX_ENVELOPE_MEMBERS);
     guardCase(object);
   };
 }

@@ -9,7 +9,7 @@ const NEEDS = new Map([
   ['roots/list', 'roots'],
 ]);
 
-export const MOST_QUESTIONS = 64;
+export const MAX_INPUT_REQUESTS = 64;
 
 /**
  * `inputResponses` holds only results, but a legacy host may answer a legacy server with an error. An input request
@@ -17,7 +17,7 @@ export const MOST_QUESTIONS = 64;
  */
 export const HOST_ERROR = 'portico/error';
 
-export function isQuestion(method: string): boolean {
+export function isInputRequest(method: string): boolean {
   return NEEDS.has(method);
 }
 

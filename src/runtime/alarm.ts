@@ -1,9 +1,9 @@
-import { type Place, Roster } from './slot-set.ts';
+import { type Slot, SlotSet } from './slot-set.ts';
 
 const SWEEP_MS = 20;
 
 /** Alarms that have no timer yet. */
-const young = new Roster<Alarm>();
+const young = new SlotSet<Alarm>();
 let sweepIsSet = false;
 
 /**
@@ -13,7 +13,7 @@ let sweepIsSet = false;
 export class Alarm {
   private dueAt = 0;
   private cleared = false;
-  private place: Place<Alarm> | undefined;
+  private place: Slot<Alarm> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(

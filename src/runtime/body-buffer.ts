@@ -7,7 +7,7 @@ const EARNEST = 1 / 16;
  * Puts a body together from its chunks. Where its length is known, each chunk is copied as it comes and dies young.
  * Chunks that are kept to the end double the memory, and bring on full collections.
  */
-export class Gatherer {
+export class BodyBuffer {
   size = 0;
   private chunks: Buffer[] = [];
   private whole: Buffer | undefined;

@@ -1,9 +1,9 @@
 import { formatBytes, unavailable } from '../protocol/errors.ts';
-import { Tally } from './keyed-counter.ts';
+import { KeyedCounter } from './keyed-counter.ts';
 
 /** The bytes that a replica holds for calls in flight. One caller may use a share of them. */
 export class ByteBudget {
-  private readonly held = new Tally();
+  private readonly held = new KeyedCounter();
 
   constructor(
     private readonly total: number,
@@ -14,8 +14,8 @@ export class ByteBudget {
     return this.held.total;
   }
 
-  account(callerKey: string): Account {
-    return new Account(this, callerKey);
+  reservation(callerKey: string): ByteReservation {
+    return new ByteReservation(this, callerKey);
   }
 
   /** Throws `unavailable` unless the bytes fit. */
@@ -33,7 +33,7 @@ export class ByteBudget {
 }
 
 /** One call's part of the budget. Whatever it still holds is given back when it closes. */
-export class Account {
+export class ByteReservation {
   private held = 0;
   private open = true;
 
@@ -59,9 +59,9 @@ export class Account {
     this.hold(-Math.min(bytes, this.held));
   }
 
-  /** Another account of the same caller, for work that outlives this call. */
-  sibling(): Account {
-    return new Account(this.budget, this.callerKey);
+  /** Another reservation of the same caller, for work that outlives this call. */
+  sibling(): ByteReservation {
+    return new ByteReservation(this.budget, this.callerKey);
   }
 
   close(): void {

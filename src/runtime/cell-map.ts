@@ -1,8 +1,8 @@
 /**
- * A map for what comes and goes with every call. A `Map` has the flaw that `Roster` describes, so each value sits in a
+ * A map for what comes and goes with every call. A `Map` has the flaw that `SlotSet` describes, so each value sits in a
  * cell that is emptied when it leaves, and the outgrown tables keep only the cells.
  */
-export class Directory<Key, Value> {
+export class CellMap<Key, Value> {
   private readonly cells = new Map<Key, { value: Value | undefined }>();
 
   has(key: Key): boolean {

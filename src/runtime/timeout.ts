@@ -5,21 +5,21 @@ import { Cancellation } from './cancellation.ts';
 export const OWN_REQUEST_MS = 10_000;
 
 /** Runs work that is cancelled after `ms`, or with `outer`. No host's call is part of it. */
-export function within<T>(
+export function withTimeout<T>(
   server: string,
   ms: number,
   work: (cancellation: Cancellation) => Promise<T>,
   outer = new Cancellation(),
 ): Promise<T> {
   const late = () => {
-    const message = `The server "${server}" did not answer the gateway within ${ms / 1000} s. Try again shortly.`;
+    const message = `The server "${server}" did not answer the gateway withTimeout ${ms / 1000} s. Try again shortly.`;
     return new Fault('server_timeout', message, { unsent: true });
   };
   return outer.within(ms, late, work);
 }
 
 /** Waits for something that is welcome but not needed, and never rejects. */
-export function briefly(promise: Promise<unknown>, ms: number): Promise<void> {
+export function waitAtMost(promise: Promise<unknown>, ms: number): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, ms);
     const done = () => resolve(clearTimeout(timer));

@@ -2,11 +2,11 @@ import { LRUCache } from 'lru-cache';
 import { QUOTA_PREFIX } from './store/quota.ts';
 import type { Store } from './store/store.ts';
 
-const MOST_KEYS = 10_000;
+const MAX_KEYS = 10_000;
 
 /** Counts events for each key in a window that begins with the first, over all replicas. */
 export class SharedCounter {
-  private readonly seen = new LRUCache<string, { current: number; endsAt: number }>({ max: MOST_KEYS });
+  private readonly seen = new LRUCache<string, { current: number; endsAt: number }>({ max: MAX_KEYS });
 
   constructor(
     private readonly store: Store,

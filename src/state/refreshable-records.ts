@@ -9,7 +9,7 @@ const POLL_MS = 50;
 /** Resolves with the next value, or with `undefined` to delete the record. A rejection leaves the record as it is. */
 export type Renew<T> = (stale: T) => Promise<T | undefined>;
 
-export interface RefreshingOptions {
+export interface RefreshOptions {
   /** How long a record lasts after it was last written. Default: for ever. */
   ttlMs?: number;
   /** How long a renewal may take. The lock lasts twice as long, which leaves time to save the result. */
@@ -20,7 +20,7 @@ export interface RefreshingOptions {
  * Encrypted records that hold a refresh token. A provider may end a grant whose token is presented twice, so one
  * replica at a time renews a record, and finishes whether or not anyone still waits.
  */
-export class Refreshing<T> {
+export class RefreshableRecords<T> {
   private readonly running = new Map<string, Promise<{ value: T | undefined } | undefined>>();
   private readonly ttlMs: number | undefined;
   private readonly deadlineMs: number;
@@ -28,7 +28,7 @@ export class Refreshing<T> {
 
   constructor(
     private readonly state: Pick<State, 'store' | 'vault'>,
-    { ttlMs, deadlineMs = 10_000 }: RefreshingOptions = {},
+    { ttlMs, deadlineMs = 10_000 }: RefreshOptions = {},
   ) {
     this.ttlMs = ttlMs;
     this.deadlineMs = deadlineMs;

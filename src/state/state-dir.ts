@@ -14,7 +14,7 @@ import { join, resolve } from 'node:path';
 import type { Config } from '../config/schema/config.ts';
 import { Keys, randomId } from './keys.ts';
 
-/** State cannot be opened as it is set up. The message is for the operator, and says how to mend it. */
+/** State cannot be opened as it is set up. The message is for the operator, and says how to fix it. */
 export class StateError extends Error {}
 
 export const SERVE_FIRST = 'Start "portico serve" first, and run this in the same folder or with the same --config.';

@@ -11,7 +11,7 @@ import { loadKeys, StateError } from './state-dir.ts';
 import { storeMetrics } from './store/metrics.ts';
 import type { Store } from './store/store.ts';
 import type { Table, TableOptions } from './tables/table.ts';
-import { Tables } from './tables/table-poller.ts';
+import { TablePoller } from './tables/table-poller.ts';
 import { type Resealed, Vault } from './vault.ts';
 
 const FORMAT = '1';
@@ -33,7 +33,7 @@ export class State {
   readonly vault: Vault;
   readonly leases: Leases;
   readonly mailbox: Mailbox;
-  private readonly tables: Tables;
+  private readonly tables: TablePoller;
 
   constructor(
     readonly store: Store,
@@ -44,7 +44,7 @@ export class State {
     this.vault = new Vault(store, keys);
     this.leases = new Leases(store);
     this.mailbox = new Mailbox(store, keys, log);
-    this.tables = new Tables(store, keys, log);
+    this.tables = new TablePoller(store, keys, log);
   }
 
   /** Resolves once the table is loaded, so that a replica never serves without its revocations. */

@@ -4,8 +4,8 @@ import { type Log, openLog, timestamps } from './log.ts';
 
 const KIND = { type: 'audit', schema: 1 };
 /** Names come from callers, who must not be able to make a line of any length. */
-const LONGEST_NAME = 512;
-const LONGEST_ARGUMENTS = 64 * 1024;
+const MAX_NAME_LENGTH = 512;
+const MAX_ARGUMENTS_LENGTH = 64 * 1024;
 
 /** The records that a SIEM collects: one for each request, and one for each change that someone makes. */
 export class Audit {
@@ -33,7 +33,7 @@ export class Audit {
       server: record.server,
       method: clip(record.method),
       name: clip(record.name),
-      arguments: this.withArguments ? clip(record.arguments?.text, LONGEST_ARGUMENTS) : undefined,
+      arguments: this.withArguments ? clip(record.arguments?.text, MAX_ARGUMENTS_LENGTH) : undefined,
       decision: record.decision,
       rule: record.rule,
       cached: record.cached || undefined,
@@ -67,6 +67,6 @@ function members(object: object): string {
   return JSON.stringify(object).slice(1, -1);
 }
 
-function clip(text: string | undefined, longest = LONGEST_NAME): string | undefined {
+function clip(text: string | undefined, longest = MAX_NAME_LENGTH): string | undefined {
   return text !== undefined && text.length > longest ? `${text.slice(0, longest)}…` : text;
 }

@@ -1,5 +1,5 @@
 import type { Call, CallRecord } from '../protocol/call.ts';
-import { CATALOGUE, Fault } from '../protocol/errors.ts';
+import { FAULTS, Fault } from '../protocol/errors.ts';
 import { CANCELLED, INITIALIZED, KNOWN_REQUESTS, PROGRESS, ROOTS_CHANGED } from '../protocol/methods.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
 
@@ -9,7 +9,7 @@ export const OTHER = '_OTHER';
 const METHODS = new Set([...KNOWN_REQUESTS, INITIALIZED, CANCELLED, PROGRESS, ROOTS_CHANGED]);
 const VERSIONS = new Set([MODERN_VERSION, ...LEGACY_VERSIONS]);
 /** Ours and JSON-RPC's, and the legacy codes for a closed connection, a timeout, a missing resource and a URL to visit. */
-const CODES = new Set<number>([...Object.values(CATALOGUE).map(({ code }) => code), -32000, -32001, -32002, -32042]);
+const CODES = new Set<number>([...Object.values(FAULTS).map(({ code }) => code), -32000, -32001, -32002, -32042]);
 
 /** How an operation ended, on either side of the gateway. */
 export type Ending = Pick<CallRecord, 'outcome' | 'errorCode'>;

@@ -1,6 +1,6 @@
 const DEEPEST_CAUSE = 4;
-const MOST_ERRORS = 4;
-const LONGEST_TEXT = 2000;
+const MAX_ERRORS = 4;
+const MAX_TEXT_LENGTH = 2000;
 
 const SECRETS: readonly [RegExp, string][] = [
   [/\b(Bearer|Basic) [\w.~+/=-]{12,}/gi, '$1 [hidden]'],
@@ -35,7 +35,7 @@ export function summarise(error: unknown, depth = 0): ErrorSummary {
   if (depth >= DEEPEST_CAUSE) return summary;
   if (cause instanceof Error || typeof cause === 'string') summary.cause = summarise(cause, depth + 1);
   if (error instanceof AggregateError && Array.isArray(errors))
-    summary.errors = errors.slice(0, MOST_ERRORS).map((inner) => summarise(inner, depth + 1));
+    summary.errors = errors.slice(0, MAX_ERRORS).map((inner) => summarise(inner, depth + 1));
   return summary;
 }
 
@@ -50,5 +50,5 @@ export function reasonOf(error: unknown): string {
 
 /** Hides tokens, and the passwords and queries of URLs. */
 export function hideSecrets(text: string): string {
-  return SECRETS.reduce((rest, [secret, hidden]) => rest.replace(secret, hidden), text.slice(0, LONGEST_TEXT));
+  return SECRETS.reduce((rest, [secret, hidden]) => rest.replace(secret, hidden), text.slice(0, MAX_TEXT_LENGTH));
 }

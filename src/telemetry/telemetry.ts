@@ -13,7 +13,7 @@ import { CallMetrics } from './metrics/call-metrics.ts';
 import { startTraces } from './trace-export.ts';
 import type { Traces } from './traces.ts';
 
-const MOST_FAULTS_A_SECOND = 20;
+const MAX_FAULTS_A_SECOND = 20;
 
 export class Telemetry {
   /** Each part registers its own metrics here. */
@@ -78,7 +78,7 @@ export class Telemetry {
 
   /** Logs the part of a fault that the caller is not shown. In a storm, the audit records tell of the rest. */
   fault(fault: Fault, record: CallRecord): void {
-    if (fault.cause === undefined || this.countFault(`${fault.kind} ${record.server}`) > MOST_FAULTS_A_SECOND) return;
+    if (fault.cause === undefined || this.countFault(`${fault.kind} ${record.server}`) > MAX_FAULTS_A_SECOND) return;
     const fields = { err: fault.cause, requestId: record.requestId, server: record.server };
     this.log[fault.kind === 'internal' ? 'error' : 'warn'](fields, fault.message);
   }

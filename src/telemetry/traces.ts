@@ -17,7 +17,7 @@ import { GATEWAY_INFO } from '../protocol/versions.ts';
 import { attributesOf, type Ending, knownMethod, listedName } from './conventions.ts';
 import type { Log } from './log.ts';
 
-const LONGEST_ATTRIBUTE = 512;
+const MAX_ATTRIBUTE_LENGTH = 512;
 const SHUTDOWN_MS = 2000;
 
 const propagator = new W3CTraceContextPropagator();
@@ -126,12 +126,12 @@ function end(span: Span, method: string, record: CallRecord, ending: Ending): vo
   const target = listedName(record, method);
   if (target !== undefined) span.updateName(`${method} ${target}`);
   const name = method === record.method ? clip(record.name) : undefined;
-  const attributes = attributesOf(method.slice(0, LONGEST_ATTRIBUTE), name, ending);
+  const attributes = attributesOf(method.slice(0, MAX_ATTRIBUTE_LENGTH), name, ending);
   span.setAttributes({ ...attributes, 'portico.outcome': ending.outcome });
   if (attributes['error.type'] !== undefined) span.setStatus({ code: SpanStatusCode.ERROR });
   span.end();
 }
 
 function clip(text: string | undefined): string | undefined {
-  return text?.slice(0, LONGEST_ATTRIBUTE);
+  return text?.slice(0, MAX_ATTRIBUTE_LENGTH);
 }

@@ -1,12 +1,12 @@
 import { backoffMs } from '../runtime/backoff.ts';
 
 /** A circuit breaker. After enough failures in a row, it lets one attempt through now and then until one succeeds. */
-export class Health {
+export class CircuitBreaker {
   /** The last failure, in words that are safe to show. */
   problem: string | undefined;
   private failures = 0;
   private tried = false;
-  private closedUntil = 0;
+  private openUntil = 0;
 
   constructor(private readonly threshold: number) {}
 
@@ -18,7 +18,7 @@ export class Health {
 
   admit(): boolean {
     if (this.failures < this.threshold) return true;
-    if (Date.now() < this.closedUntil) return false;
+    if (Date.now() < this.openUntil) return false;
     this.pause();
     return true;
   }
@@ -36,6 +36,6 @@ export class Health {
   }
 
   private pause(): void {
-    this.closedUntil = Date.now() + backoffMs(this.failures - this.threshold + 1, 500, 2000);
+    this.openUntil = Date.now() + backoffMs(this.failures - this.threshold + 1, 500, 2000);
   }
 }

@@ -38,8 +38,8 @@ export class Detection implements Upstream {
     });
   }
 
-  get personal(): boolean {
-    return this.current?.personal ?? true;
+  get perCaller(): boolean {
+    return this.current?.perCaller ?? true;
   }
 
   get detected(): Upstream['detected'] {

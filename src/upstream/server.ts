@@ -6,9 +6,9 @@ import { LISTEN } from '../protocol/methods.ts';
 import { Alarm } from '../runtime/alarm.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { digest } from '../runtime/digest.ts';
-import { Tally } from '../runtime/keyed-counter.ts';
+import { KeyedCounter } from '../runtime/keyed-counter.ts';
 import { endingOfFailure } from '../telemetry/conventions.ts';
-import { Health } from './circuit-breaker.ts';
+import { CircuitBreaker } from './circuit-breaker.ts';
 import { timedOut } from './faults.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
@@ -24,10 +24,10 @@ export class Server {
   readonly name: string;
   readonly entry: ServerEntry;
   readonly id: string;
-  readonly health = new Health(FAILURES_TO_OPEN);
+  readonly health = new CircuitBreaker(FAILURES_TO_OPEN);
   /** Cancelled when the entry is changed or removed. Calls in flight still finish. */
   readonly retired = new Cancellation();
-  private readonly calls = new Tally();
+  private readonly calls = new KeyedCounter();
   private lastToFail: string | undefined;
   private onIdle: (() => void) | undefined;
 

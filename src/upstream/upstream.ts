@@ -20,9 +20,9 @@ export interface Upstream {
    */
   tell(call: Call): Promise<void>;
   /** Whether the server can tell callers apart, by credential or by session. True until that is known. */
-  readonly personal: boolean;
+  readonly perCaller: boolean;
   /** Present where a caller is offered one tool of the gateway's own, as JSON text, until they connect an account. */
-  readonly standIn?: { readonly name: string; readonly definition: string; invite(call: Call): Message };
+  readonly connectTool?: { readonly name: string; readonly definition: string; invite(call: Call): Message };
   /** Whether the gateway gave this response in the server's place, so that it says nothing of the server's health. */
   isOwnAnswer?(response: Message): boolean;
   /** For operators. Each is absent until it has been detected. */

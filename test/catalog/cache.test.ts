@@ -5,14 +5,14 @@ import { NOBODY, ownCall, ownRequest } from '../../src/protocol/call.ts';
 import { Fault } from '../../src/protocol/errors.ts';
 import { ByteBudget } from '../../src/runtime/byte-budget.ts';
 
-const server = { id: 'wiki', name: 'wiki', upstream: { personal: false } };
+const server = { id: 'wiki', name: 'wiki', upstream: { perCaller: false } };
 const reply = { freshness: lasting(0, false), size: 1 };
 
 function lister() {
   const cache = new Cache(2 ** 20, { count: () => 0 });
   const budget = new ByteBudget(2 ** 20, 1);
   return (key, load) => {
-    const call = ownCall(ownRequest('tools/list'), budget.account(key));
+    const call = ownCall(ownRequest('tools/list'), budget.reservation(key));
     return cache.fetch(server, { ...call, caller: { ...NOBODY, key, token: key } }, load);
   };
 }

@@ -20,7 +20,7 @@ test.each([
   const latecomers = new Latecomers({ offered }, { reportReturn }, { matches: (caller) => revoked.has(caller) });
   const server = { name: 'slow', retired: new Cancellation() };
   const caller = { ...NOBODY, key: 'a', token: 'a', expiresAt: Date.now() + 60 * MINUTE_MS };
-  const call = { ...ownCall(ownRequest('tools/list'), new ByteBudget(1, 1).account('a')), caller };
+  const call = { ...ownCall(ownRequest('tools/list'), new ByteBudget(1, 1).reservation('a')), caller };
   const askers = () => [...new Set(offered.mock.calls.map(([, asked]) => asked.caller))];
 
   await expect(latecomers.list(server, call, 'tools/list')).rejects.toThrow('Late.');

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stoppable } from '../support/cleanup.js';
 import { until } from '../support/until.js';
 
-const MOST_CALLS = 200_000;
+const MAX_CALLS = 200_000;
 
 /** Quick calls, calls that last a while, and calls that stop to ask their host something. */
 export function mixedCall(host, turn) {
@@ -16,7 +16,7 @@ export function startLoad(hosts, { call = mixedCall, pauseMs = 20 } = {}) {
   const servedAt = new Map();
   let running = true;
   const loops = hosts.map(async (host, first) => {
-    for (let turn = first; running && calls.length < MOST_CALLS; turn++) {
+    for (let turn = first; running && calls.length < MAX_CALLS; turn++) {
       const made = await call(host, turn);
       calls.push(made);
       if (!made.problem) servedAt.set(host, made.startedAt);

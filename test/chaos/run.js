@@ -6,7 +6,7 @@ import build from '../support/build.js';
 import { Findings } from './findings.js';
 import { runTrial, TRIALS } from './trial.js';
 
-const LONGEST_MINUTES = 15;
+const MAX_MINUTES = 15;
 
 const { values, positionals } = parseArgs({ options: { short: { type: 'boolean' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !TRIALS.includes(name));
@@ -17,8 +17,8 @@ if (unknown) {
 
 const line = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const overdue = async () => {
-  await sleep(LONGEST_MINUTES * 60_000);
-  throw new Error(`It ran for over ${LONGEST_MINUTES} minutes.`);
+  await sleep(MAX_MINUTES * 60_000);
+  throw new Error(`It ran for over ${MAX_MINUTES} minutes.`);
 };
 
 build();

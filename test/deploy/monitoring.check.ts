@@ -13,7 +13,7 @@ import { answers, run, start } from './support/programs.js';
 
 const ALERTS = 'helm/monitoring/alerts.yaml';
 const ALERT_CASES = 'test/deploy/alert-cases.yaml';
-const MOST_ROUNDS = 600;
+const MAX_ROUNDS = 600;
 
 const rules = parse(readFileSync(ALERTS, 'utf8')).groups.flatMap((group) => group.rules);
 const { panels, templating } = JSON.parse(readFileSync('helm/monitoring/dashboard.json', 'utf8'));
@@ -34,7 +34,7 @@ async function startLoad() {
   const badToken = { headers: { authorization: 'Bearer wrong' } };
   let rounds = 0;
   const timer = setInterval(() => {
-    if (++rounds === MOST_ROUNDS) clearInterval(timer);
+    if (++rounds === MAX_ROUNDS) clearInterval(timer);
     const calls = [wiki.call('echo'), wiki.call('scarce'), wiki.call('echo', {}, badToken), gone.call('echo')];
     Promise.allSettled([...calls, wiki.request('tools/list')]);
   }, 100);

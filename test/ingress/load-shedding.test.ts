@@ -1,6 +1,6 @@
 import { Registry } from 'prom-client';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Shedding } from '../../src/ingress/http/load-shedding.ts';
+import { LoadShedding } from '../../src/ingress/http/load-shedding.ts';
 
 let now, shedding, registry, warn, response;
 
@@ -11,7 +11,7 @@ beforeEach(() => {
   vi.spyOn(performance, 'nodeTiming', 'get').mockReturnValue({ idleTime: 0 });
   [registry, warn] = [new Registry(), vi.fn()];
   response = { req: { resume() {} }, writeHead: vi.fn(() => response), end: vi.fn() };
-  shedding = new Shedding(250, { registry, log: { warn } });
+  shedding = new LoadShedding(250, { registry, log: { warn } });
 });
 afterEach(() => {
   shedding.close();

@@ -2,8 +2,8 @@ import http from 'node:http';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { Outbound } from '../../src/net/outbound.ts';
 import { destinationOf } from '../../src/oauth-server/clients/client.ts';
-import { Clients } from '../../src/oauth-server/clients/client-registry.ts';
-import { Documents, isDocumentUrl } from '../../src/oauth-server/clients/metadata-documents.ts';
+import { ClientRegistry } from '../../src/oauth-server/clients/client-registry.ts';
+import { isDocumentUrl, MetadataDocuments } from '../../src/oauth-server/clients/metadata-documents.ts';
 import { register } from '../../src/oauth-server/clients/registration.ts';
 import { stopAll } from '../support/cleanup.js';
 import { listen } from '../support/ports.js';
@@ -22,7 +22,7 @@ afterAll(() => outbound.close().then(stopAll));
 test.for(['client.example', '127.0.0.1'])('a metadata URL at %s, which is private, is never dialled', async (host) => {
   connections = 0;
   await expect(
-    new Clients({ clients: {} }, outbound).find(`https://${host}:${site.port}/client.json`),
+    new ClientRegistry({ clients: {} }, outbound).find(`https://${host}:${site.port}/client.json`),
   ).rejects.toMatchObject({
     error: 'invalid_client',
     error_description: "The client's metadata document is not at a public address.",
@@ -33,14 +33,14 @@ test.for(['client.example', '127.0.0.1'])('a metadata URL at %s, which is privat
 test('a metadata URL that redirects is not followed', async () => {
   const paths = [];
   answer = (response, { url }) => paths.push(url) && response.writeHead(302, { location: '/internal' }).end();
-  const found = new Documents(() => outbound.fetch).find(`${site.origin}/client.json`);
+  const found = new MetadataDocuments(() => outbound.fetch).find(`${site.origin}/client.json`);
   await expect(found).rejects.toMatchObject({ error: 'invalid_client' });
   expect(paths).toEqual(['/client.json']);
 });
 
 test('a document is kept for its max-age and through an outage, and a refusal is not kept at all', async () => {
   const url = `${site.origin}/client.json`;
-  const documents = new Documents(() => outbound.fetch);
+  const documents = new MetadataDocuments(() => outbound.fetch);
   const now = performance.now.bind(performance);
   async function findAfter(seconds, status) {
     const body = JSON.stringify({ client_id: url, client_name: `At ${seconds}`, redirect_uris: [] });
@@ -62,7 +62,7 @@ test('a document is kept for its max-age and through an outage, and a refusal is
 
 test('with only metadata URLs allowed, no other is looked up and no registered client is admitted', async () => {
   const allowClients = { metadataUrls: ['https://client.example/hosts/*'], redirectHosts: [] };
-  const clients = new Clients({ clients: {}, allowClients }, outbound);
+  const clients = new ClientRegistry({ clients: {}, allowClients }, outbound);
   resolve.mockClear();
   const registered = register({ redirect_uris: ['http://localhost/callback'] }).client_id;
   for (const id of ['https://client.example/uploads/a.json', 'https://client.example/hosts/../a.json', registered]) {
@@ -76,7 +76,7 @@ test('with only metadata URLs allowed, no other is looked up and no registered c
 test('an id that was made by hand is checked like a registration', async () => {
   const id = (uri, ...hash) =>
     `dcr.${Buffer.from(JSON.stringify(['nonce', 'Host', [uri], ...hash])).toString('base64url')}`;
-  const clients = new Clients({ clients: {} }, outbound);
+  const clients = new ClientRegistry({ clients: {} }, outbound);
   expect(await clients.find(id('https://app.example/cb'))).toMatchObject({ name: 'Host', public: true });
   for (const bad of [id('javascript:alert(1)'), id('https://app.example/cb', 'é'.repeat(43))]) {
     await expect(clients.find(bad)).rejects.toMatchObject({ error: 'invalid_client' });

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Limits } from '../../src/policy/limits/limiter.ts';
+import { Limiter } from '../../src/policy/limits/limiter.ts';
 import { CallRecord, NOBODY } from '../../src/protocol/call.ts';
 import { SharedCounter } from '../../src/state/counter.ts';
 import { hasRedis, startRedis } from '../support/redis.js';
@@ -8,7 +8,7 @@ import { commandsSent, configOf, forAllTests, replica, temporaryFolder } from '.
 
 async function limiter(limits, settings = {}) {
   const state = await replica({ limits, ...settings });
-  const subject = new Limits(state.config.limits, state, state.telemetry);
+  const subject = new Limiter(state.config.limits, state, state.telemetry);
   onTestFinished(() => subject.close());
 
   const admit = ({ user = 'a', client = 'c', record = new CallRecord('', '', ''), ...target } = {}) =>

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { Directory } from '../../src/runtime/cell-map.ts';
+import { CellMap } from '../../src/runtime/cell-map.ts';
 
 test('keeps the latest value of each key until it is deleted', () => {
-  const directory = new Directory<string, number>();
+  const directory = new CellMap<string, number>();
   directory.set('a', 1);
   directory.set('a', 2);
   directory.set('b', 3);

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { configSchema } from '../../src/config/schema/config.ts';
 import { unavailable } from '../../src/protocol/errors.ts';
-import { Refreshing } from '../../src/state/refreshable-records.ts';
+import { RefreshableRecords } from '../../src/state/refreshable-records.ts';
 import { openState } from '../../src/state/state.ts';
 import { Telemetry } from '../../src/telemetry/telemetry.ts';
 import { stopAll, stoppable, tempFolder } from '../support/cleanup.js';
@@ -11,7 +11,7 @@ beforeAll(async () => {
   const config = configSchema.parse({ mcpServers: {}, stateDir: tempFolder().path });
   state = await openState(config, new Telemetry(config, 2));
   stoppable(() => state.close());
-  [one, other] = [new Refreshing(state), new Refreshing(state)];
+  [one, other] = [new RefreshableRecords(state), new RefreshableRecords(state)];
 });
 afterAll(stopAll);
 
@@ -46,7 +46,7 @@ test('a failure keeps the record and frees the lock, and a refusal deletes the r
 test('a renewal that hangs is given up at the deadline, and leaves the record as it is', async () => {
   await one.save('hanging', 'old');
   const renew = () => new Promise(() => {});
-  const hasty = new Refreshing(state, { deadlineMs: 300 });
+  const hasty = new RefreshableRecords(state, { deadlineMs: 300 });
   await expect(hasty.fresh('hanging', isOld, renew)).rejects.toMatchObject({ kind: 'unavailable' });
   expect(await one.read('hanging')).toBe('old');
 });

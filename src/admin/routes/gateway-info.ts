@@ -30,11 +30,11 @@ const facts = z.object({
 
 type Facts = z.infer<typeof facts>;
 
-export function factRoutes({ config, gateway, state }: AdminParts, replicas: Replicas): FastifyPluginAsync {
+export function gatewayInfoRoutes({ config, gateway, state }: AdminParts, replicas: Replicas): FastifyPluginAsync {
   const { publicUrl } = config;
   const endpointNamed = (name: string): Facts['endpoints'][number] => {
-    const { servers, sole, search } = gateway.endpoints.get(name) as Endpoint;
-    const kind = name === '' ? 'all' : sole ? 'server' : 'group';
+    const { servers, singleServer, search } = gateway.endpoints.get(name) as Endpoint;
+    const kind = name === '' ? 'all' : singleServer ? 'server' : 'group';
     return { name, kind, url: `${publicUrl}/mcp${name && `/${name}`}`, servers: [...servers.keys()], search };
   };
   const describeStore = () =>

@@ -1,13 +1,13 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { z } from 'zod';
 import { revocationRequest } from '../../auth/revocations/revocation.ts';
-import type { Revocations } from '../../auth/revocations/revocation-list.ts';
+import type { RevocationList } from '../../auth/revocations/revocation-list.ts';
 import { ApiError, author, described, parsed } from '../api.ts';
 
 const tag = 'Revocations';
 const revocation = z.object({ id: z.string(), createdAt: z.iso.datetime(), ...revocationRequest.shape });
 
-export function revocationRoutes(revocations: Revocations): FastifyPluginAsync {
+export function revocationRoutes(revocations: RevocationList): FastifyPluginAsync {
   return async (app) => {
     app.get(
       '/revocations',

@@ -5,8 +5,8 @@ export const SAMPLE_MS = 5000;
 export const KEPT_MS = 3_600_000;
 /** Samples are kept in one map for each period, so that an hour takes few reads and old ones expire by themselves. */
 const PERIOD_MS = 300_000;
-const MOST_SERVERS = 200;
-const MOST_UNSENT = 120;
+const MAX_SERVERS = 200;
+const MAX_UNSENT = 120;
 
 interface Sample {
   readonly at: number;
@@ -30,8 +30,8 @@ export class History {
     const busiest = [...between(this.last, totals)].sort(([, a], [, b]) => callsIn(b) - callsIn(a));
     this.last = totals;
     if (busiest.length > 0) {
-      const text = JSON.stringify(busiest.slice(0, MOST_SERVERS + 1).map(([name, load]) => [name, trimmed(load)]));
-      this.unsent = [...this.unsent, { at, field: `${at} ${this.replica} ${this.taken++}`, text }].slice(-MOST_UNSENT);
+      const text = JSON.stringify(busiest.slice(0, MAX_SERVERS + 1).map(([name, load]) => [name, trimmed(load)]));
+      this.unsent = [...this.unsent, { at, field: `${at} ${this.replica} ${this.taken++}`, text }].slice(-MAX_UNSENT);
     }
     // A field names one sample, so sending it twice counts it once.
     for (const sample of this.unsent) {

@@ -6,15 +6,15 @@ import { randomId } from '../../state/keys.ts';
 import { Introspection } from './introspection.ts';
 import { fetchKeys } from './issuer-endpoints.ts';
 
-export interface Finding {
+export interface IssuerFinding {
   ok: boolean;
   found: string;
   /** What to do about it. With `ok`, a warning. */
-  mend?: string;
+  fix?: string;
 }
 
 /** For `portico check`: reaches an issuer the way that serving does, and says what it found. */
-export async function checkIssuer(entry: IssuerEntry, outbound: Outbound): Promise<Finding[]> {
+export async function checkIssuer(entry: IssuerEntry, outbound: Outbound): Promise<IssuerFinding[]> {
   const findings = [await checkKeys(entry, outbound)];
   if (entry.introspection) {
     findings.push(await checkIntrospection(new Introspection(entry.issuer, entry.introspection, outbound)));
@@ -22,7 +22,7 @@ export async function checkIssuer(entry: IssuerEntry, outbound: Outbound): Promi
   return findings;
 }
 
-async function checkKeys(entry: IssuerEntry, outbound: Outbound): Promise<Finding> {
+async function checkKeys(entry: IssuerEntry, outbound: Outbound): Promise<IssuerFinding> {
   try {
     const { keys } = await fetchKeys(entry, outbound);
     const signing = keys.filter(({ use = 'sig' }) => use === 'sig').length;
@@ -34,22 +34,22 @@ async function checkKeys(entry: IssuerEntry, outbound: Outbound): Promise<Findin
   }
 }
 
-async function checkIntrospection(introspection: Introspection): Promise<Finding> {
+async function checkIntrospection(introspection: Introspection): Promise<IssuerFinding> {
   try {
     const claims = await introspection.ask(introspection.entry.prefix + randomId());
-    if (claims) return { ok: false, found: 'It calls a made-up token active.', mend: 'Check introspection.url.' };
+    if (claims) return { ok: false, found: 'It calls a made-up token active.', fix: 'Check introspection.url.' };
     return { ok: true, found: "It accepts the gateway's client for introspection." };
   } catch (error) {
     return failure(error as Error, 'introspection.url, clientId and clientSecret');
   }
 }
 
-function failure(error: Error, keys: string): Finding {
+function failure(error: Error, keys: string): IssuerFinding {
   // A connection that fails on several addresses has a code and no message.
   const found = error.message || String((error as NodeJS.ErrnoException).code);
   if (error instanceof NoMetadata) {
-    return { ok: false, found, mend: `Spell issuer exactly as its tokens do, final slash included, or set ${keys}.` };
+    return { ok: false, found, fix: `Spell issuer exactly as its tokens do, final slash included, or set ${keys}.` };
   }
-  if (error instanceof RefusedAddress) return { ok: false, found, mend: `If you trust that URL, set ${keys}.` };
-  return { ok: false, found, mend: `Check issuer, ${keys}, and any proxy or NODE_EXTRA_CA_CERTS that it needs.` };
+  if (error instanceof RefusedAddress) return { ok: false, found, fix: `If you trust that URL, set ${keys}.` };
+  return { ok: false, found, fix: `Check issuer, ${keys}, and any proxy or NODE_EXTRA_CA_CERTS that it needs.` };
 }

@@ -19,7 +19,7 @@ export interface KeySetParts {
 const REFRESH_MS = 5 * 60_000;
 /** However many unknown keys are presented, the issuer is asked no more often than this. */
 const SPACING_MS = 1000;
-const MOST_WAITING = 1024;
+const MAX_WAITING = 1024;
 const SAVED_FOR_MS = 30 * 86_400_000;
 const PURPOSE = 'issuer-keys';
 
@@ -67,8 +67,7 @@ export class KeySet {
 
   /** A token is called invalid only on the word of a fetch that began after it came. An outage is not waited for. */
   private async lookAgain<K>(find: () => Promise<K | undefined>): Promise<K | undefined> {
-    if (this.waiting >= MOST_WAITING)
-      throw unavailable("Too many tokens await their issuer's keys. Try again shortly.");
+    if (this.waiting >= MAX_WAITING) throw unavailable("Too many tokens await their issuer's keys. Try again shortly.");
     this.waiting++;
     try {
       const key = await this.fetching?.then(find);

@@ -2,13 +2,13 @@ import { Fault } from '../../protocol/errors.ts';
 import type { Keys } from '../../state/keys.ts';
 import type { Table } from '../../state/tables/table.ts';
 import type { Audit } from '../../telemetry/audit.ts';
-import { covers, type Holder, nameOf, namesOf, type Revocation, type RevocationRequest } from './revocation.ts';
+import { covers, nameOf, namesOf, type Revocation, type RevocationRequest, type TokenHolder } from './revocation.ts';
 
 /** Who is shut out. Every replica holds the whole list, so no call waits for the store. */
-export class Revocations {
+export class RevocationList {
   private byName: Map<string, Revocation[]> | undefined;
   /** Holders that nothing matched, since the list last changed. */
-  private cleared = new WeakSet<Holder>();
+  private cleared = new WeakSet<TokenHolder>();
   private readonly cleanups: ((revocation: Revocation) => unknown)[] = [];
 
   constructor(
@@ -54,7 +54,7 @@ export class Revocations {
     return all.sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
   }
 
-  matches(holder: Holder): boolean {
+  matches(holder: TokenHolder): boolean {
     this.byName ??= this.index();
     const { byName } = this;
     if (byName.size === 0 || this.cleared.has(holder)) return false;

@@ -30,7 +30,7 @@ export interface Revocation extends RevocationRequest {
 }
 
 /** A caller, or as much of one as a grant or a stored token knows. */
-export interface Holder {
+export interface TokenHolder {
   readonly issuer: string;
   readonly subject: string;
   readonly email?: string | undefined;
@@ -45,7 +45,7 @@ export function nameOf(request: RevocationRequest): string {
 }
 
 /** Every name under which a holder can be revoked. An address need not be vouched for to shut its bearer out. */
-export function namesOf({ subject, email, client, claims = {} }: Holder): string[] {
+export function namesOf({ subject, email, client, claims = {} }: TokenHolder): string[] {
   const values: Record<Kind, unknown[]> = {
     subject: [subject, claims.sub],
     email: [email, claims.unverified_email, claims.upn, claims.preferred_username, subject],
@@ -55,7 +55,7 @@ export function namesOf({ subject, email, client, claims = {} }: Holder): string
   return KINDS.flatMap((kind) => values[kind].flatMap((value) => (typeof value === 'string' ? name(kind, value) : [])));
 }
 
-export function covers(revocation: RevocationRequest, holder: Holder): boolean {
+export function covers(revocation: RevocationRequest, holder: TokenHolder): boolean {
   const { issuer } = revocation;
   const sameIssuer = issuer === undefined || issuer === holder.issuer || issuer === holder.claims?.iss;
   return sameIssuer && namesOf(holder).includes(nameOf(revocation));

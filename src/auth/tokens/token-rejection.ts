@@ -18,7 +18,7 @@ const REASONS = {
 export type Reason = keyof typeof REASONS;
 
 /** A token that is no good. It is an answer and not an error, so it is returned and has no stack. */
-export class Refusal {
+export class TokenRejection {
   constructor(readonly reason: Reason) {}
 
   get message(): string {

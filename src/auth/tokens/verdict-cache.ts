@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Verdict } from './verdict.ts';
+import type { TokenVerdict } from './verdict.ts';
 
 interface Entry<V> {
   readonly header: string;
@@ -11,7 +11,7 @@ const LONG_HEADER = 160;
 const TAIL = 32;
 
 /** Verdicts by `Authorization` header, bounded in number and in the length of their headers. */
-export class VerdictCache<V extends Verdict> {
+export class VerdictCache<V extends TokenVerdict> {
   private readonly entries: LRUCache<string, Entry<V>>;
 
   constructor(max: number, characters: number, ttl?: number) {

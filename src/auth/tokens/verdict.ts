@@ -2,18 +2,18 @@ import type { IssuerEntry } from '../../config/schema/auth.ts';
 import type { Caller } from '../../protocol/call.ts';
 import { type Claims, callerOf, groupsOverage, texts } from '../caller.ts';
 import { EVERY_ENDPOINT, endpointOf } from '../resources.ts';
-import { Refusal } from './token-rejection.ts';
+import { TokenRejection } from './token-rejection.ts';
 
 /** A good token: who bears it, what it opens, and until when that need not be checked again. */
-export interface Admission {
+export interface TokenAcceptance {
   readonly caller: Caller;
   readonly endpoints: readonly string[];
   readonly until: number;
 }
 
-export type Verdict = Admission | Refusal;
+export type TokenVerdict = TokenAcceptance | TokenRejection;
 
-export type Terms = Pick<IssuerEntry, 'issuer' | 'audience' | 'require' | 'trustEmail'>;
+export type ClaimRequirements = Pick<IssuerEntry, 'issuer' | 'audience' | 'require' | 'trustEmail'>;
 
 /** Claims that their issuer is known to have made. */
 export interface Attested {
@@ -32,25 +32,30 @@ const SIGN_IN_CLAIMS = ['nonce', 'at_hash', 'c_hash', 's_hash', 'events'];
 const ACCESS_CLAIMS = ['scope', 'scp', 'client_id', 'cid', 'appid', 'azpacr'];
 
 /** Decides whether authentic claims let their bearer in. */
-export function judge(attested: Attested, terms: Terms, publicUrl: string, now = Date.now()): Verdict {
+export function evaluateClaims(
+  attested: Attested,
+  terms: ClaimRequirements,
+  publicUrl: string,
+  now = Date.now(),
+): TokenVerdict {
   const { token, claims } = attested;
-  if (typeof claims.exp !== 'number') return new Refusal('incomplete');
+  if (typeof claims.exp !== 'number') return new TokenRejection('incomplete');
   const until = claims.exp * 1000;
-  if (until <= now) return new Refusal('expired');
-  if (!(Number(claims.nbf ?? 0) * 1000 <= now + CLOCK_SKEW_MS)) return new Refusal('not_yet_valid');
+  if (until <= now) return new TokenRejection('expired');
+  if (!(Number(claims.nbf ?? 0) * 1000 <= now + CLOCK_SKEW_MS)) return new TokenRejection('not_yet_valid');
 
   const audiences = acceptedAudiences(claims, terms, publicUrl);
-  if (!isBearerAccessToken(attested, audiences)) return new Refusal('not_access_token');
-  if (audiences.length === 0) return new Refusal('wrong_audience');
+  if (!isBearerAccessToken(attested, audiences)) return new TokenRejection('not_access_token');
+  if (audiences.length === 0) return new TokenRejection('wrong_audience');
 
   const caller = callerOf(terms, claims, token, until);
-  if (!caller) return new Refusal('incomplete');
-  if (groupsOverage(claims)) return new Refusal('groups_overage');
-  if (!meets(caller.claims, terms.require)) return new Refusal('required_claim');
+  if (!caller) return new TokenRejection('incomplete');
+  if (groupsOverage(claims)) return new TokenRejection('groups_overage');
+  if (!meets(caller.claims, terms.require)) return new TokenRejection('required_claim');
   return { caller, until, endpoints: audiences.map((audience) => endpointOf(publicUrl, audience) ?? EVERY_ENDPOINT) };
 }
 
-function acceptedAudiences(claims: Claims, { audience }: Terms, publicUrl: string): string[] {
+function acceptedAudiences(claims: Claims, { audience }: ClaimRequirements, publicUrl: string): string[] {
   if (!audience) return texts(claims.aud).filter((name) => endpointOf(publicUrl, name) !== undefined);
   // Cognito names only the client, unless the host asked for a resource.
   const named = claims.aud ?? (claims.token_use === 'access' ? claims.client_id : undefined);
@@ -70,7 +75,7 @@ function isBearerAccessToken({ claims, type }: Attested, audiences: string[]): b
   return !mayBeClientId || askedByAnother || ACCESS_CLAIMS.some((name) => name in claims);
 }
 
-function meets(claims: Claims, required: Terms['require']): boolean {
+function meets(claims: Claims, required: ClaimRequirements['require']): boolean {
   return Object.entries(required).every(([name, wanted]) => {
     const held = [claims[name]].flat();
     // YAML reads `123` as a number, where the claim is a string.

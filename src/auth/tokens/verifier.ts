@@ -4,8 +4,8 @@ import { Introspection } from '../issuers/introspection.ts';
 import { KeySet, type KeySetParts } from '../issuers/key-set.ts';
 import type { OwnTokens } from './own-tokens.ts';
 import { signedClaims, unverifiedClaims } from './signed-claims.ts';
-import { Refusal } from './token-rejection.ts';
-import { judge, type Terms, type Verdict } from './verdict.ts';
+import { TokenRejection } from './token-rejection.ts';
+import { type ClaimRequirements, evaluateClaims, type TokenVerdict } from './verdict.ts';
 
 /** Decides when a question to an issuer may be put. */
 export type Pace = <T>(ask: () => Promise<T | undefined>) => Promise<T | undefined>;
@@ -15,8 +15,8 @@ const ASSUMED_LIFE_S = 3600;
 
 /** Finds out who stands behind a token, and judges what they say of it. */
 export class Verifier {
-  readonly keySets = new Map<string, { terms: Terms; keys: KeySet }>();
-  private readonly introspections: { terms: Terms; introspection: Introspection }[] = [];
+  readonly keySets = new Map<string, { terms: ClaimRequirements; keys: KeySet }>();
+  private readonly introspections: { terms: ClaimRequirements; introspection: Introspection }[] = [];
   private readonly publicUrl: string;
 
   constructor(
@@ -34,14 +34,14 @@ export class Verifier {
   }
 
   /** Throws `unavailable` when the issuer is needed and cannot be reached. */
-  async verify(token: string, pace: Pace): Promise<Verdict> {
+  async verify(token: string, pace: Pace): Promise<TokenVerdict> {
     const claimed = unverifiedClaims(token);
     if (!claimed) return this.introspect(token, pace);
     if (claimed.iss === this.publicUrl) return this.verifyOwn(token);
     const issuer = this.keySets.get(claimed.iss as string);
-    if (!issuer) return new Refusal('unknown_issuer');
+    if (!issuer) return new TokenRejection('unknown_issuer');
     const attested = await signedClaims(token, issuer.keys.getKey);
-    return attested ? judge(attested, issuer.terms, this.publicUrl) : new Refusal('invalid');
+    return attested ? evaluateClaims(attested, issuer.terms, this.publicUrl) : new TokenRejection('invalid');
   }
 
   close(): void {
@@ -49,30 +49,30 @@ export class Verifier {
   }
 
   /** A person is known by the provider where they signed in, so that two providers' subjects never meet. */
-  private async verifyOwn(token: string): Promise<Verdict> {
+  private async verifyOwn(token: string): Promise<TokenVerdict> {
     const attested = await signedClaims(token, this.own.getKey);
-    if (!attested) return new Refusal('invalid');
+    if (!attested) return new TokenRejection('invalid');
     const { idp } = attested.claims;
     const issuer = typeof idp === 'string' ? idp : this.publicUrl;
-    return judge(attested, { issuer, require: {}, trustEmail: true }, this.publicUrl);
+    return evaluateClaims(attested, { issuer, require: {}, trustEmail: true }, this.publicUrl);
   }
 
   /** The config lets at most one prefix match, so no issuer is shown another's token. */
-  private async introspect(token: string, pace: Pace): Promise<Verdict> {
+  private async introspect(token: string, pace: Pace): Promise<TokenVerdict> {
     const owner = this.introspections.find(({ introspection }) => token.startsWith(introspection.entry.prefix));
-    if (!owner) return new Refusal('invalid');
+    if (!owner) return new TokenRejection('invalid');
     const { terms, introspection } = owner;
     const answer = await pace(() =>
       introspection.ask(token).catch((cause) => {
         throw unavailable("This token's issuer cannot be asked about it just now. Try again shortly.", cause, 5);
       }),
     );
-    if (!answer) return new Refusal('invalid');
+    if (!answer) return new TokenRejection('invalid');
 
     const now = Date.now();
     const claims = { exp: now / 1000 + ASSUMED_LIFE_S, ...answer };
-    const verdict = judge({ token, claims, type: answer.token_type }, terms, this.publicUrl, now);
-    if (verdict instanceof Refusal) return verdict;
+    const verdict = evaluateClaims({ token, claims, type: answer.token_type }, terms, this.publicUrl, now);
+    if (verdict instanceof TokenRejection) return verdict;
     return { ...verdict, until: Math.min(verdict.until, now + introspection.entry.cacheFor) };
   }
 }

@@ -1,4 +1,4 @@
-import type { Finding } from '../../auth/issuers/check-issuer.ts';
+import type { IssuerFinding } from '../../auth/issuers/check-issuer.ts';
 import { signsPeopleIn } from '../../auth/metadata.ts';
 import type { Config } from '../../config/schema/config.ts';
 import type { ServerEntry } from '../../config/schema/servers.ts';
@@ -12,18 +12,18 @@ import { reasonOf } from '../../telemetry/error-summary.ts';
 import type { Server } from '../../upstream/server.ts';
 
 /** What a failure means for a server with `auth`. `undefined`: it has nothing to do with the credential. */
-export function explainRefusal(error: unknown, { auth }: ServerEntry, config: Config): Finding | undefined {
+export function explainRefusal(error: unknown, { auth }: ServerEntry, config: Config): IssuerFinding | undefined {
   if (isNotConnected(error)) {
-    return { ok: true, found: "It is up, and wants each caller's own account.", mend: 'Its tools were not checked.' };
+    return { ok: true, found: "It is up, and wants each caller's own account.", fix: 'Its tools were not checked.' };
   }
   if (auth?.type !== 'identity' || !challengeOf(error)) return undefined;
   const trust = `It must trust the issuer ${config.publicUrl}${IDENTITY_PATH}, and fetch its keys from the running gateway.`;
-  if (config.secret) return { ok: false, found: 'It refused the identity token.', mend: trust };
-  return { ok: true, found: 'It is up. Without "secret", this check cannot sign as the gateway does.', mend: trust };
+  if (config.secret) return { ok: false, found: 'It refused the identity token.', fix: trust };
+  return { ok: true, found: 'It is up. Without "secret", this check cannot sign as the gateway does.', fix: trust };
 }
 
 /** Whether people could connect their accounts, and what has to be registered for that. */
-export async function checkConnecting({ name, upstream }: Server, config: Config): Promise<Finding[]> {
+export async function checkConnecting({ name, upstream }: Server, config: Config): Promise<IssuerFinding[]> {
   if (!(upstream instanceof PerUser)) return [];
   const { callback } = addressesOf(config.publicUrl, name);
   const register = `Register this redirect URI there: ${callback}`;
@@ -32,7 +32,7 @@ export async function checkConnecting({ name, upstream }: Server, config: Config
       {
         ok: false,
         found: 'No one can connect an account without signing in.',
-        mend: `Set auth.login. Its redirect URI is ${callback}`,
+        fix: `Set auth.login. Its redirect URI is ${callback}`,
       },
     ];
   }
@@ -40,14 +40,14 @@ export async function checkConnecting({ name, upstream }: Server, config: Config
     const { metadata, clientId } = await upstream.connector.plan();
     const found = `People connect at ${metadata.issuer}`;
     const { auth } = upstream.connector;
-    if (auth.clientId) return [{ ok: true, found: `${found}.`, mend: register }];
+    if (auth.clientId) return [{ ok: true, found: `${found}.`, fix: register }];
     if (!clientId) return [{ ok: true, found: `${found}, where the gateway registers itself with ${callback}` }];
-    const mend = clientId === auth.clientMetadataUrl ? `It must list this redirect URI: ${callback}` : undefined;
-    return [{ ok: true, found: `${found}, which reads ${clientId}`, mend }];
+    const fix = clientId === auth.clientMetadataUrl ? `It must list this redirect URI: ${callback}` : undefined;
+    return [{ ok: true, found: `${found}, which reads ${clientId}`, fix }];
   } catch (error) {
     const found = reasonOf(error instanceof Fault ? (error.cause ?? error) : error);
     const internal = error instanceof Error && error.name === 'RefusedAddress';
     const advice = internal ? 'For an internal issuer, set auth.issuer or auth.allowPrivate.' : 'Check its "auth".';
-    return [{ ok: false, found: `No one can connect: ${found}`, mend: `${advice} Its redirect URI is ${callback}` }];
+    return [{ ok: false, found: `No one can connect: ${found}`, fix: `${advice} Its redirect URI is ${callback}` }];
   }
 }

@@ -8,13 +8,13 @@ import { Telemetry } from '../../telemetry/telemetry.ts';
 
 const LAST_LINES = 3;
 
-export type Rehearsal = Awaited<ReturnType<typeof rehearse>>;
+export type DryRun = Awaited<ReturnType<typeof startDryRun>>;
 
 /**
  * The gateway that `serve` would build, with no servers yet and nothing listening. Its state is thrown away, so it
  * takes no lock, lease or secret from a gateway that is running.
  */
-export async function rehearse(config: Config) {
+export async function startDryRun(config: Config) {
   const stateDir = mkdtempSync(join(tmpdir(), 'portico-check-'));
   process.once('exit', () => rmSync(stateDir, { recursive: true, force: true }));
 

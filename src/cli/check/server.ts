@@ -1,4 +1,4 @@
-import type { Finding } from '../../auth/issuers/check-issuer.ts';
+import type { IssuerFinding } from '../../auth/issuers/check-issuer.ts';
 import { fetchListing } from '../../catalog/fetch-list.ts';
 import { ItemPool } from '../../catalog/items.ts';
 import { ServerError, successful } from '../../catalog/server-error.ts';
@@ -10,23 +10,23 @@ import { ByteBudget } from '../../runtime/byte-budget.ts';
 import { reasonOf } from '../../telemetry/error-summary.ts';
 import type { Server } from '../../upstream/server.ts';
 import { checkConnecting, explainRefusal } from './credential.ts';
-import type { Rehearsal } from './dry-run.ts';
+import type { DryRun } from './dry-run.ts';
 
 /** Long enough for `npx` to fetch a server. */
 const PATIENCE_MS = 30_000;
-const MOST_WITHHELD = 10;
+const MAX_WITHHELD = 10;
 
 /** Asks each address of a server what it offers, and calls no tool. */
 export async function checkServer(
   name: string,
   entry: ServerEntry,
   config: Config,
-  { registry, bounds, lastWords }: Rehearsal,
-): Promise<Finding[]> {
-  const checkAt = async (url?: string): Promise<Finding[]> => {
-    const account = new ByteBudget(bounds.bufferedBytes, 1).account('');
+  { registry, bounds, lastWords }: DryRun,
+): Promise<IssuerFinding[]> {
+  const checkAt = async (url?: string): Promise<IssuerFinding[]> => {
+    const reservation = new ByteBudget(bounds.bufferedBytes, 1).reservation('');
     let server: Server | undefined;
-    const explain = async (error: unknown): Promise<Finding[]> => {
+    const explain = async (error: unknown): Promise<IssuerFinding[]> => {
       const finding = explainRefusal(error, entry, config) ?? failure(error, entry);
       const printed = await lastWords(name);
       return [
@@ -36,7 +36,7 @@ export async function checkServer(
     try {
       const timeout = Math.min(entry.timeout ?? PATIENCE_MS, PATIENCE_MS);
       server = registry.open(name, { ...entry, url: url === undefined ? undefined : [url], timeout });
-      const found = await survey(server, ownCall(ownRequest('server/discover'), account)).catch(explain);
+      const found = await survey(server, ownCall(ownRequest('server/discover'), reservation)).catch(explain);
       return [...found, ...(await checkConnecting(server, config))];
     } catch (error) {
       return await explain(error);
@@ -51,7 +51,7 @@ export async function checkServer(
   );
 }
 
-async function survey(server: Server, discover: Call): Promise<Finding[]> {
+async function survey(server: Server, discover: Call): Promise<IssuerFinding[]> {
   const hasTools = successful(await server.send(discover))
     .result?.get('capabilities')
     ?.get('tools');
@@ -59,10 +59,10 @@ async function survey(server: Server, discover: Call): Promise<Finding[]> {
     hasTools && (await fetchListing(server, sideCall(discover, 'tools/list'), 'tools/list', new ItemPool()));
   const count = tools?.items.size ?? 0;
   const { era, transport } = server.upstream.detected;
-  const withheld = (tools?.items.withheld ?? []).slice(0, MOST_WITHHELD).map(({ name, reason }) => ({
+  const withheld = (tools?.items.withheld ?? []).slice(0, MAX_WITHHELD).map(({ name, reason }) => ({
     ok: true,
     found: `The tool "${name}" is withheld: ${reason}`,
-    mend: 'Mend its definition in the server.',
+    fix: 'Mend its definition in the server.',
   }));
   return [
     { ok: true, found: `A ${era} server over ${transport}, with ${count} tool${count === 1 ? '' : 's'}.` },
@@ -70,8 +70,8 @@ async function survey(server: Server, discover: Call): Promise<Finding[]> {
   ];
 }
 
-function failure(error: unknown, entry: ServerEntry): Finding {
-  const failed = (found: string, mend: string) => ({ ok: false, found, mend });
+function failure(error: unknown, entry: ServerEntry): IssuerFinding {
+  const failed = (found: string, fix: string) => ({ ok: false, found, fix });
   if (error instanceof ServerError) return failed(`It answered with an error: ${error.message}`, 'See its own log.');
   if (!(error instanceof Fault)) return failed(reasonOf(error), 'Check its entry, and the files that it names.');
 

@@ -1,5 +1,5 @@
 import type { Log } from '../../telemetry/log.ts';
-import { PATIENCE_MS } from './rpc.ts';
+import { RPC_TIMEOUT_MS } from './rpc.ts';
 
 const CHECK_MS = 1000;
 
@@ -10,7 +10,7 @@ interface Watched {
 }
 
 /** Notices boxes that are gone, with one question a second to each replica however many of its boxes are watched. */
-export class Watches {
+export class Liveness {
   private readonly replicas = new Map<string, Watched>();
 
   constructor(
@@ -62,7 +62,7 @@ export class Watches {
       watched.heardAt = performance.now();
     } catch {
       // A reconnection to Redis, on either side, is not the end of a box.
-      missing = performance.now() - watched.heardAt >= PATIENCE_MS ? addresses : [];
+      missing = performance.now() - watched.heardAt >= RPC_TIMEOUT_MS ? addresses : [];
     }
     for (const address of missing) this.report(replica, address);
     if (this.replicas.has(replica)) watched.timer.refresh();

@@ -1,11 +1,11 @@
 import { Fault } from '../../protocol/errors.ts';
-import { Directory } from '../../runtime/cell-map.ts';
+import { CellMap } from '../../runtime/cell-map.ts';
 import { type Keys, randomId } from '../../state/keys.ts';
 import type { Store } from '../../state/store/store.ts';
 import type { Log } from '../../telemetry/log.ts';
-import { Watches } from './liveness.ts';
-import { Boxes, type Handler, type Question, type Receipt } from './receiver.ts';
-import { gone, Wire } from './rpc.ts';
+import { Liveness } from './liveness.ts';
+import { type Handler, type Receipt, Receiver, type RpcRequest } from './receiver.ts';
+import { gone, Rpc } from './rpc.ts';
 
 /** Redis drops a subscriber that has 32 MiB waiting. These keep what one replica has in flight to another to 1 MiB. */
 const CHUNK_BYTES = 256 * 1024;
@@ -21,17 +21,17 @@ export interface Box {
 
 /** Carries messages to whichever replica holds something open. */
 export class Mailbox {
-  private readonly boxes: Boxes;
-  private readonly wire: Wire<Question>;
-  private readonly watches: Watches;
-  private readonly queues = new Directory<string, Promise<unknown>>();
+  private readonly boxes: Receiver;
+  private readonly wire: Rpc<RpcRequest>;
+  private readonly watches: Liveness;
+  private readonly queues = new CellMap<string, Promise<unknown>>();
   private sent = 0;
   private lane = 0;
 
   constructor(store: Store, keys: Keys, log: Log) {
-    this.boxes = new Boxes(log);
-    this.wire = new Wire(store, keys, (question, bytes) => this.boxes.answer(question, bytes));
-    this.watches = new Watches((replica, addresses) => this.wire.ask(replica, { kind: 'missing', addresses }), log);
+    this.boxes = new Receiver(log);
+    this.wire = new Rpc(store, keys, (question, bytes) => this.boxes.answer(question, bytes));
+    this.watches = new Liveness((replica, addresses) => this.wire.ask(replica, { kind: 'missing', addresses }), log);
   }
 
   ready(): Promise<void> {

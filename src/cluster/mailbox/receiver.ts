@@ -1,6 +1,6 @@
-import { Directory } from '../../runtime/cell-map.ts';
+import { CellMap } from '../../runtime/cell-map.ts';
 import type { Log } from '../../telemetry/log.ts';
-import { PATIENCE_MS } from './rpc.ts';
+import { RPC_TIMEOUT_MS } from './rpc.ts';
 
 /** How long an answer waits for a handler: briefly for a chunk, which holds up others, and longer for a poll. */
 const CHUNK_WAIT_MS = 20;
@@ -9,7 +9,7 @@ const POLL_WAIT_MS = 1000;
 /** While its promise is pending, the sender's next message waits. */
 export type Handler = (bytes: Buffer) => unknown;
 
-export type Question =
+export type RpcRequest =
   | { kind: 'chunk'; address: string; message: string; index: number; last: boolean }
   | { kind: 'poll'; address: string; message: string }
   | { kind: 'missing'; addresses: string[] };
@@ -26,13 +26,13 @@ interface Incoming {
 }
 
 /** The receiving half of the mailbox. */
-export class Boxes {
-  readonly handlers = new Directory<string, Handler>();
-  private readonly incoming = new Directory<string, Incoming>();
+export class Receiver {
+  readonly handlers = new CellMap<string, Handler>();
+  private readonly incoming = new CellMap<string, Incoming>();
 
   constructor(private readonly log: Log) {}
 
-  answer(question: Question, bytes: Buffer): Receipt | Promise<Receipt> | string[] {
+  answer(question: RpcRequest, bytes: Buffer): Receipt | Promise<Receipt> | string[] {
     if (question.kind === 'missing') return question.addresses.filter((address) => !this.handlers.has(address));
     const { address, message } = question;
     let incoming = this.incoming.get(message);
@@ -42,7 +42,7 @@ export class Boxes {
     const handler = this.handlers.get(address);
     if (!handler || question.index !== (incoming?.chunks.length ?? 0)) return 'undelivered';
     if (!incoming) {
-      incoming = { chunks: [], expiry: setTimeout(() => this.incoming.delete(message), 2 * PATIENCE_MS).unref() };
+      incoming = { chunks: [], expiry: setTimeout(() => this.incoming.delete(message), 2 * RPC_TIMEOUT_MS).unref() };
       this.incoming.set(message, incoming);
     }
     incoming.chunks.push(bytes);

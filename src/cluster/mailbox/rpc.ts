@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Fault, unavailable } from '../../protocol/errors.ts';
-import { Directory } from '../../runtime/cell-map.ts';
-import { Roster } from '../../runtime/slot-set.ts';
+import { CellMap } from '../../runtime/cell-map.ts';
+import { SlotSet } from '../../runtime/slot-set.ts';
 import { type Keys, randomId } from '../../state/keys.ts';
 import type { Store } from '../../state/store/store.ts';
 
@@ -11,7 +11,7 @@ const LENGTH_BYTES = 4;
 /** A frame that would make a batch larger than this begins another. */
 const BATCH_BYTES = 16 * 1024;
 /** A replica that has not answered by then is taken for gone. */
-export const PATIENCE_MS = 5000;
+export const RPC_TIMEOUT_MS = 5000;
 
 type Envelope<Question> = { id: number; from: string; question: Question } | { id: number; answer: unknown };
 
@@ -24,10 +24,10 @@ interface Batch {
 }
 
 /** Questions and answers between replicas, sealed, over one channel for each replica. */
-export class Wire<Question> {
+export class Rpc<Question> {
   readonly replica = randomId();
-  private readonly waiting = new Directory<number, (answer: unknown) => void>();
-  private readonly answering = new Roster<Promise<void>>();
+  private readonly waiting = new CellMap<number, (answer: unknown) => void>();
+  private readonly answering = new SlotSet<Promise<void>>();
   private readonly batches = new Map<string, Batch>();
   private readonly unsubscribe: () => Promise<void>;
   private lastId = 0;
@@ -53,7 +53,7 @@ export class Wire<Question> {
       return await new Promise((resolve, reject) => {
         this.waiting.set(id, (answer) => resolve(answer as Answer));
         // After a stall of our own, the answer may be in the socket: read it first.
-        timer = setTimeout(() => setImmediate(() => reject(gone(false))), PATIENCE_MS);
+        timer = setTimeout(() => setImmediate(() => reject(gone(false))), RPC_TIMEOUT_MS);
         const posted = this.post(replica, { id, from: this.replica, question }, bytes);
         posted.then((heard) => heard || reject(gone(true)), reject);
       });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DEEPEST_NESTING } from '../../json/scanner.ts';
+import { MAX_DEPTH } from '../../json/scanner.ts';
 import { count, duration, size } from './units.ts';
 
 export const bounds = z.strictObject({
@@ -7,7 +7,7 @@ export const bounds = z.strictObject({
   requestHeaders: size.prefault('32KiB').describe('The most that the headers of a request may take.'),
   serverMessage: size.prefault('64MiB').describe('The largest message from a server, after decompression.'),
   nesting: count
-    .max(DEEPEST_NESTING / 2)
+    .max(MAX_DEPTH / 2)
     .default(256)
     .describe('How deep JSON may nest.'),
   bufferedBytes: size.prefault('512MiB').describe('The bytes that a replica holds for calls in flight.'),

@@ -39,7 +39,7 @@ export const server = z
 export const group = z.strictObject({
   servers: z.array(z.string()).min(1).describe('The servers to merge.'),
   tools: z.array(z.string()).optional().describe('Globs over merged tool names. Default: every tool.'),
-  search: z.boolean().default(false).describe('Exposes only tools that search the catalogue and call what was found.'),
+  search: z.boolean().default(false).describe('Exposes only tools that search the catalog and call what was found.'),
 });
 
 export type ServerEntry = z.output<typeof server>;

@@ -14,12 +14,12 @@ import { CONNECT, textResult } from './connect-tool.ts';
 const LINK = 'connect-link';
 const LINK_MS = 60 * 60_000;
 /** Hosts commonly give up on a request after a minute. */
-const LONGEST_WAIT_MS = 50_000;
+const MAX_WAIT_MS = 50_000;
 const POLL_MS = 250;
 const STATE = 'portico/connect ';
 
 /** What a link holds, sealed. It lets no one in: it only says whom it is for. */
-export interface Invitation {
+export interface ConnectPrompt {
   readonly caller: string;
   readonly scopes: readonly string[];
 }
@@ -33,7 +33,7 @@ export interface Need {
 }
 
 /** Asks callers to connect an account: by URL elicitation where their host has it, and otherwise in words. */
-export class Invitations {
+export class ConnectPrompts {
   constructor(
     private readonly accounts: Accounts,
     private readonly cache: CredentialCache,
@@ -83,7 +83,7 @@ export class Invitations {
     }
     if (action !== 'accept') return this.ask(call, need);
     const { entry, bounds } = this.context;
-    const patience = Math.min(LONGEST_WAIT_MS, (entry.timeout ?? bounds.silence) / 2);
+    const patience = Math.min(MAX_WAIT_MS, (entry.timeout ?? bounds.silence) / 2);
     if (!(await this.connected(call, need, patience))) return this.describe(call, need);
     // The news of the connection may not have reached this replica yet.
     this.cache.forget(call.caller.key);
@@ -91,7 +91,7 @@ export class Invitations {
   }
 
   /** `undefined` when the link was altered, has expired, or was made for a server at another address. */
-  open(link: string): Invitation | undefined {
+  open(link: string): ConnectPrompt | undefined {
     const opened = this.context.state.keys.open(LINK, this.accounts.binding, link);
     return opened && JSON.parse(opened.toString());
   }
@@ -109,7 +109,7 @@ export class Invitations {
 
   private linkFor(caller: Caller, { scopes = [] }: Need): string {
     const { name, publicUrl, state } = this.context;
-    const invitation: Invitation = { caller: caller.key, scopes };
+    const invitation: ConnectPrompt = { caller: caller.key, scopes };
     const link = state.keys.seal(LINK, this.accounts.binding, JSON.stringify(invitation), LINK_MS);
     return `${addressesOf(publicUrl, name).page}?link=${link}`;
   }

@@ -19,7 +19,7 @@ export function connectTool(server: string) {
 }
 
 /** What the gateway says in a server's place to a caller who is not connected. `undefined`: only the server can answer. */
-export function standIn(server: string, { id, method }: Message): Message | undefined {
+export function unconnectedResponse(server: string, { id, method }: Message): Message | undefined {
   if (isListMethod(method)) return listOf(id, method, method === 'tools/list' ? [connectTool(server)] : []);
   if (method !== 'server/discover') return undefined;
   // A host may discover only once, so it is promised every list that the server might turn out to have.

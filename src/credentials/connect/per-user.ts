@@ -7,24 +7,24 @@ import { challengeOf } from '../challenge.ts';
 import { isNotConnected } from '../faults.ts';
 import type { Accounts } from '../sources/oauth/accounts.ts';
 import type { Connector } from '../sources/oauth/connector.ts';
-import { type Invitations, isConnect, type Need, refusal } from './connect-prompt.ts';
-import { CONNECT, connectTool, listOf, standIn, textResult } from './connect-tool.ts';
+import { type ConnectPrompts, isConnect, type Need, refusal } from './connect-prompt.ts';
+import { CONNECT, connectTool, listOf, textResult, unconnectedResponse } from './connect-tool.ts';
 import { listen } from './connection-subscription.ts';
 
 /** A server at which each person has their own account. Until they connect it, the gateway answers in its place. */
 export class PerUser implements Upstream {
-  readonly personal = true;
-  readonly standIn: Upstream['standIn'];
+  readonly perCaller = true;
+  readonly connectTool: Upstream['connectTool'];
   private readonly ownAnswers = new WeakSet<Message>();
 
   constructor(
     private readonly server: Upstream,
     readonly accounts: Accounts,
-    readonly invitations: Invitations,
+    readonly invitations: ConnectPrompts,
     readonly connector: Connector,
   ) {
     const definition = JSON.stringify(connectTool(accounts.server));
-    this.standIn = { name: CONNECT, definition, invite: (call) => invitations.describe(call, {}) };
+    this.connectTool = { name: CONNECT, definition, invite: (call) => invitations.describe(call, {}) };
   }
 
   get detected(): Upstream['detected'] {
@@ -104,7 +104,8 @@ export class PerUser implements Upstream {
     const need = { replaces: connection?.id, scopes };
     const isLoop = justConnected && !scopes;
     const response =
-      standIn(accounts.server, request) ?? (isLoop ? invitations.describe(call, need) : invitations.ask(call, need));
+      unconnectedResponse(accounts.server, request) ??
+      (isLoop ? invitations.describe(call, need) : invitations.ask(call, need));
     return challenge ? response : this.own(response);
   }
 

@@ -3,15 +3,15 @@ import { boundedFetch, type Fetch } from '../../net/bounded-fetch.ts';
 import { discoverIssuer, type IssuerMetadata } from '../../net/discovery.ts';
 import { NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
 import { digest } from '../../runtime/digest.ts';
-import { OWN_REQUEST_MS, within } from '../../runtime/timeout.ts';
+import { OWN_REQUEST_MS, withTimeout } from '../../runtime/timeout.ts';
 import type { Upstream, UpstreamContext } from '../../upstream/upstream.ts';
 import { type Challenge, challengeOf } from '../challenge.ts';
 import { canonicalUrl } from '../source.ts';
 import { coversUrl, findResourceMetadata, type ResourceMetadata } from './resource-metadata.ts';
-import type { Client, TokenEndpoint } from './token-endpoint.ts';
+import type { IssuerClient, TokenEndpoint } from './token-endpoint.ts';
 
 /** Where to ask for a server's tokens, and what to ask for. */
-export interface Terms {
+export interface IssuerSettings {
   readonly metadata: IssuerMetadata;
   readonly resource: string | undefined;
   readonly scopes: readonly string[];
@@ -39,13 +39,13 @@ export class Issuer {
     this.fetch = (url, init) => (entry.tls && this.isServer(url) ? this.fetchFromServer : elsewhere)(url, init);
   }
 
-  async endpoint(metadata: IssuerMetadata, client: Client): Promise<TokenEndpoint> {
+  async endpoint(metadata: IssuerMetadata, client: IssuerClient): Promise<TokenEndpoint> {
     const { TokenEndpoint } = await import('./token-endpoint.ts');
     return new TokenEndpoint(metadata, client, this.fetch);
   }
 
   /** Asks the server, as the specification's "Authorization Server Discovery" says. */
-  async discover(): Promise<Terms> {
+  async discover(): Promise<IssuerSettings> {
     const { auth } = this;
     const [url = ''] = this.urls;
     const challenge = await this.probe();
@@ -64,10 +64,10 @@ export class Issuer {
   /** What the server says to a request with no token. */
   private async probe(): Promise<Challenge | undefined> {
     const { name, budget } = this.context;
-    const account = budget.account(NOBODY.key);
+    const reservation = budget.reservation(NOBODY.key);
     try {
-      await within(name, OWN_REQUEST_MS, (cancellation) =>
-        this.transport.send(ownCall(ownRequest('tools/list'), account, cancellation)),
+      await withTimeout(name, OWN_REQUEST_MS, (cancellation) =>
+        this.transport.send(ownCall(ownRequest('tools/list'), reservation, cancellation)),
       );
       return undefined;
     } catch (error) {
@@ -75,7 +75,7 @@ export class Issuer {
       if (!challenge) throw error;
       return challenge;
     } finally {
-      account.close();
+      reservation.close();
     }
   }
 

@@ -5,7 +5,7 @@ import type { Fetch } from '../../net/bounded-fetch.ts';
 import type { IssuerMetadata } from '../../net/discovery.ts';
 import { Declined } from '../faults.ts';
 
-export interface Client {
+export interface IssuerClient {
   readonly id: string;
   readonly secret?: string | undefined;
   readonly authentication?: 'basic' | 'post' | 'none' | undefined;
@@ -30,7 +30,7 @@ export interface Checks {
 export class TokenEndpoint {
   private readonly configuration: oidc.Configuration;
 
-  constructor(metadata: IssuerMetadata, client: Client, fetch: Fetch) {
+  constructor(metadata: IssuerMetadata, client: IssuerClient, fetch: Fetch) {
     const authenticate = authenticationOf(client, metadata);
     this.configuration = new oidc.Configuration(metadata as oidc.ServerMetadata, client.id, {}, authenticate);
     this.configuration[oidc.customFetch] = lenient(fetch);
@@ -62,7 +62,10 @@ function formOf(parameters: Parameters): URLSearchParams {
   return new URLSearchParams(Object.entries(parameters).filter((pair): pair is [string, string] => Boolean(pair[1])));
 }
 
-function authenticationOf({ id, secret, authentication, key }: Client, metadata: IssuerMetadata): oidc.ClientAuth {
+function authenticationOf(
+  { id, secret, authentication, key }: IssuerClient,
+  metadata: IssuerMetadata,
+): oidc.ClientAuth {
   if (key) return async (...request) => oidc.PrivateKeyJwt({ key: await signingKey(key.pem), kid: key.id })(...request);
   if (!secret || authentication === 'none') return oidc.None();
   const offersPost = [metadata.token_endpoint_auth_methods_supported].flat().includes('client_secret_post');

@@ -4,7 +4,7 @@ import type { Caller } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { UpstreamContext } from '../../upstream/upstream.ts';
 import { Declined, noCredential } from '../faults.ts';
-import type { Issuer, Terms } from '../issuer/issuer.ts';
+import type { Issuer, IssuerSettings } from '../issuer/issuer.ts';
 import type { Parameters } from '../issuer/token-endpoint.ts';
 import { bearer, type Credential, canonicalUrl, lasting, type Source } from '../source.ts';
 
@@ -77,9 +77,9 @@ function granter(auth: ClientCredentialsEntry | TokenExchangeEntry, issuer: Issu
   const { tokenUrl, audience, scopes = [] } = auth;
   const key = auth.privateKey === undefined ? undefined : { pem: auth.privateKey, id: auth.keyId };
   const client = { id: auth.clientId, secret: auth.clientSecret, authentication: auth.clientAuthentication, key };
-  let known: { terms: Terms; until: number } | undefined;
+  let known: { terms: IssuerSettings; until: number } | undefined;
 
-  async function findTerms(): Promise<Terms> {
+  async function findTerms(): Promise<IssuerSettings> {
     const resource = auth.resource === false ? undefined : (auth.resource ?? canonicalUrl(entry.url?.[0] ?? ''));
     if (tokenUrl) return { metadata: { issuer: auth.issuer ?? tokenUrl, token_endpoint: tokenUrl }, resource, scopes };
     if (auth.issuer) return { metadata: await discoverIssuer(auth.issuer, issuer.fetch), resource, scopes };

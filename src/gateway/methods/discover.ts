@@ -1,4 +1,4 @@
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import { hintsOf } from '../../catalog/freshness.ts';
 import { successful } from '../../catalog/server-error.ts';
 import type { Json } from '../../json/json.ts';
@@ -18,7 +18,7 @@ import { SEARCH_INSTRUCTIONS } from './search.ts';
 const ROUTED_EXTENSIONS = [TASKS_EXTENSION, APPS_EXTENSION];
 
 interface Parts {
-  readonly catalogue: Catalogue;
+  readonly catalog: Catalog;
   readonly policy: Policy;
   readonly log: Log;
 }
@@ -31,12 +31,12 @@ interface Discovered {
 }
 
 /** Answers `server/discover`. The versions are the gateway's, because it is the gateway that hosts speak to. */
-export async function discover(call: Call, view: View, { catalogue, policy, log }: Parts): Promise<Message> {
-  const { sole, search } = view.endpoint;
+export async function discover(call: Call, view: View, { catalog, policy, log }: Parts): Promise<Message> {
+  const { singleServer, search } = view.endpoint;
   const gathered = await gather(view.servers, call, log, async (server) => {
-    const reply = await (sole
-      ? catalogue.reply(server, call)
-      : catalogue.described(server, { ...call, notify: ignore }));
+    const reply = await (singleServer
+      ? catalog.reply(server, call)
+      : catalog.described(server, { ...call, notify: ignore }));
     successful(reply.response);
     return reply;
   });
@@ -47,7 +47,7 @@ export async function discover(call: Call, view: View, { catalogue, policy, log 
     return { server: name, result, instructions: served ? given.definition : undefined };
   });
   const fields = { supportedVersions: SUPPORTED_VERSIONS, ...hintsOf(freshnessOfWhole(gathered, view)) };
-  if (sole && found[0]) {
+  if (singleServer && found[0]) {
     const { result, instructions } = found[0];
     return Message.result(call.request.id, amend(result, { ...fields, instructions }));
   }

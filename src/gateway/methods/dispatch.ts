@@ -1,4 +1,4 @@
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import { ServerError } from '../../catalog/server-error.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { refuse } from '../../policy/refusal.ts';
@@ -14,7 +14,7 @@ import { SEARCH_TOOL, type Search } from './search.ts';
 
 export interface AnswerParts {
   readonly policy: Policy;
-  readonly catalogue: Catalogue;
+  readonly catalog: Catalog;
   readonly lists: Lists;
   readonly search: Search;
   readonly subscriptions: Subscriptions;

@@ -39,7 +39,7 @@ export async function gather<T>(
 export function freshnessOfWhole({ parts, failed }: Gathered<{ freshness: Freshness }>, view: View): Freshness {
   const whole = narrowest(parts.map((part) => part.value.freshness));
   if (failed.length > 0) return narrowest([whole, lasting(INCOMPLETE_TTL_MS, false)]);
-  return view.personal ? { ...whole, isPublic: false } : whole;
+  return view.perCaller ? { ...whole, isPublic: false } : whole;
 }
 
 export function namesOf(servers: readonly Server[]): string {

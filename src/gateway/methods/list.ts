@@ -1,4 +1,4 @@
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import { type Listing, withCursor } from '../../catalog/fetch-list.ts';
 import { hintsOf } from '../../catalog/freshness.ts';
 import type { Items } from '../../catalog/items.ts';
@@ -24,20 +24,20 @@ export class Lists {
   private readonly lastJoined = new WeakMap<Items, { view: View; run: Buffer }>();
 
   constructor(
-    private readonly catalogue: Catalogue,
+    private readonly catalog: Catalog,
     private readonly latecomers: Latecomers,
     private readonly seals: Seals,
     private readonly log: Log,
   ) {}
 
   async answer(call: Call, view: View, method: ListMethod): Promise<Message> {
-    const { sole } = view.endpoint;
+    const { singleServer } = view.endpoint;
     const cursor = call.request.params?.get('cursor');
     const cursors = cursor && cursor.kind !== 'null' ? new Map(this.seals.openCursor(call, cursor)) : undefined;
     const servers = view.servers.filter((server) => cursors?.has(server.name) ?? true);
     const gathered = await gather(servers, call, this.log, (server) => {
       const request = cursors ? withCursor(call.request, cursors.get(server.name) as string) : call.request;
-      if (sole) return this.catalogue.list(server, { ...call, request }, method);
+      if (singleServer) return this.catalog.list(server, { ...call, request }, method);
       return this.latecomers.list(server, { ...call, request, notify: ignore }, method);
     });
 
@@ -51,7 +51,7 @@ export class Lists {
       nextCursor: rest.length > 0 ? this.seals.sealCursor(call, rest) : undefined,
       ...hintsOf(freshnessOfWhole(gathered, view)),
     };
-    const frame = sole && parts[0]?.value.frame;
+    const frame = singleServer && parts[0]?.value.frame;
     return Message.result(call.request.id, frame ? amend(Json.read(frame), fields) : ownResult(fields), 'ok');
   }
 
@@ -64,13 +64,13 @@ export class Lists {
 
   /** The items that the caller sees, with commas between them. They are joined again only for a view that may differ. */
   private join(server: Server, listing: Listing, view: View): Buffer {
-    const { sole } = view.endpoint;
+    const { singleServer } = view.endpoint;
     const last = this.lastJoined.get(listing.items);
     if (last && view.listsAs(last.view, server)) return last.run;
     const pieces: Buffer[] = [];
     for (const item of listing.items.values()) {
       if (view.shows(server, item))
-        pieces.push(COMMA, sole ? item.definition.bytes : this.expose(server, listing, item));
+        pieces.push(COMMA, singleServer ? item.definition.bytes : this.expose(server, listing, item));
     }
     const run = Buffer.concat(pieces).subarray(COMMA.length);
     this.lastJoined.set(listing.items, { view, run });

@@ -1,4 +1,4 @@
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import { hintsOf, isFresh } from '../../catalog/freshness.ts';
 import type { Json } from '../../json/json.ts';
 import type { Call } from '../../protocol/call.ts';
@@ -10,13 +10,13 @@ import type { Route } from '../routing/router.ts';
 import type { View } from '../routing/view.ts';
 
 /** Reads through the cache. Under rules, what is absent looks like what is hidden, and no shared cache may keep a reply. */
-export async function read(asked: Call, view: View, { server, call }: Route, catalogue: Catalogue): Promise<Message> {
+export async function read(asked: Call, view: View, { server, call }: Route, catalog: Catalog): Promise<Message> {
   const { id } = call.request;
-  const { response, freshness } = await catalogue.reply(server, call);
+  const { response, freshness } = await catalog.reply(server, call);
   const absent = response.errorCode === INVALID_PARAMS;
   if (absent && view.restricts(server)) throw unknown('resource', asked.request.name ?? '');
   if (response.outcome !== 'ok') return response.withId(id);
-  if (!view.personal && !isFresh(freshness) && response.hasId(id as Json)) return response;
-  const hints = hintsOf({ ...freshness, isPublic: freshness.isPublic && !view.personal });
+  if (!view.perCaller && !isFresh(freshness) && response.hasId(id as Json)) return response;
+  const hints = hintsOf({ ...freshness, isPublic: freshness.isPublic && !view.perCaller });
   return Message.result(id, amend(response.result as Json, hints), 'ok');
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type MiniSearch from 'minisearch';
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import type { Listing } from '../../catalog/fetch-list.ts';
 import type { Json } from '../../json/json.ts';
 import { toBytes } from '../../json/splice.ts';
@@ -19,8 +19,8 @@ export const CALL_TOOL = 'call_tool';
 export const SEARCH_INSTRUCTIONS = `Find a tool with ${SEARCH_TOOL}, then run it with ${CALL_TOOL}.`;
 
 const DEFAULT_RESULTS = 5;
-const MOST_RESULTS = 25;
-const LONGEST_QUERY = 500;
+const MAX_RESULTS = 25;
+const MAX_QUERY_LENGTH = 500;
 const KEPT_INDEXES = 8;
 
 const TOOLS = [
@@ -31,8 +31,8 @@ const TOOLS = [
     inputSchema: {
       type: 'object',
       properties: {
-        query: { type: 'string', maxLength: LONGEST_QUERY, description: 'Keywords, such as "create invoice".' },
-        limit: { type: 'integer', minimum: 1, maximum: MOST_RESULTS, default: DEFAULT_RESULTS },
+        query: { type: 'string', maxLength: MAX_QUERY_LENGTH, description: 'Keywords, such as "create invoice".' },
+        limit: { type: 'integer', minimum: 1, maximum: MAX_RESULTS, default: DEFAULT_RESULTS },
       },
       required: ['query'],
     },
@@ -64,7 +64,7 @@ export class Search {
   private readonly indexes = new LRUCache<string, Promise<MiniSearch>>({ max: KEPT_INDEXES });
 
   constructor(
-    private readonly catalogue: Catalogue,
+    private readonly catalog: Catalog,
     private readonly lists: Lists,
     private readonly log: Log,
   ) {}
@@ -75,14 +75,11 @@ export class Search {
 
   async find(call: Call, view: View): Promise<Message> {
     const { id, params } = call.request;
-    const query = params?.get('arguments')?.get('query')?.string?.trim().slice(0, LONGEST_QUERY);
+    const query = params?.get('arguments')?.get('query')?.string?.trim().slice(0, MAX_QUERY_LENGTH);
     if (!query) return Message.toolError(id, 'Give "query": a few words on what the tool should do.');
-    const limit = Math.min(
-      Math.max(params?.get('arguments')?.get('limit')?.number ?? DEFAULT_RESULTS, 1),
-      MOST_RESULTS,
-    );
+    const limit = Math.min(Math.max(params?.get('arguments')?.get('limit')?.number ?? DEFAULT_RESULTS, 1), MAX_RESULTS);
 
-    const known = (server: Server) => this.catalogue.known(server, call, 'tools/list');
+    const known = (server: Server) => this.catalog.known(server, call, 'tools/list');
     const { parts, failed } = await gather(view.servers, call, this.log, known);
     const entries = parts.flatMap(({ server, value }) =>
       [...value.items.values()].map((item) => ({ server, listing: value, item })),

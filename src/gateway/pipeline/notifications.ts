@@ -1,4 +1,4 @@
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Call } from '../../protocol/call.ts';
 import { methodTarget } from '../../protocol/call.ts';
@@ -11,16 +11,16 @@ const UPKEEP = new Set([CANCELLED, PROGRESS, ROOTS_CHANGED]);
 
 interface Parts {
   readonly policy: Policy;
-  readonly catalogue: Catalogue;
+  readonly catalog: Catalog;
 }
 
 /**
  * Delivers a message that gets no response. What belongs to a host's session goes to every server that may hold a
  * part of that session. Anything else has an owner only on an endpoint with one server.
  */
-export async function tell(call: Call, view: View, { policy, catalogue }: Parts): Promise<void> {
+export async function tell(call: Call, view: View, { policy, catalog }: Parts): Promise<void> {
   const { method, isResponse } = call.request;
-  const { sole, servers } = view.endpoint;
+  const { singleServer, servers } = view.endpoint;
   if (call.session !== undefined) {
     const judged = !isResponse && method !== SESSION_ENDED && !UPKEEP.has(method);
     const deliver = async (server: Server) => server.upstream.tell(judged ? await vet(call, server, policy) : call);
@@ -28,10 +28,10 @@ export async function tell(call: Call, view: View, { policy, catalogue }: Parts)
     return;
   }
   // Ids are not unique among callers, so this could cancel another's call. Over HTTP, disconnecting cancels.
-  if (!sole || method === CANCELLED) return;
-  call.record.server = sole.name;
-  const vetted = await vet(call, sole, policy);
-  await catalogue.promptly(sole, vetted, (bounded) => sole.upstream.tell(bounded));
+  if (!singleServer || method === CANCELLED) return;
+  call.record.server = singleServer.name;
+  const vetted = await vet(call, singleServer, policy);
+  await catalog.promptly(singleServer, vetted, (bounded) => singleServer.upstream.tell(bounded));
 }
 
 async function vet(call: Call, server: Server, policy: Policy): Promise<Call> {

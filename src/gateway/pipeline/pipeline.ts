@@ -1,4 +1,4 @@
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import type { Lookups } from '../../catalog/fetch-budget.ts';
 import { ServerError } from '../../catalog/server-error.ts';
 import type { Policy } from '../../policy/policy.ts';
@@ -10,7 +10,7 @@ import { read } from '../methods/read.ts';
 import { CALL_TOOL, unwrap } from '../methods/search.ts';
 import { exposeResponse } from '../routing/rewrite-names.ts';
 import type { Router } from '../routing/router.ts';
-import { isStandIn, type View } from '../routing/view.ts';
+import { isConnectTool, type View } from '../routing/view.ts';
 import type { Views } from '../routing/view-cache.ts';
 import { tell } from './notifications.ts';
 import type { Seals } from './seals.ts';
@@ -25,7 +25,7 @@ export interface PipelineParts {
   readonly policy: Policy;
   readonly seals: Seals;
   readonly mirroring: Mirroring;
-  readonly catalogue: Catalogue;
+  readonly catalog: Catalog;
   readonly lookups: Lookups;
 }
 
@@ -44,7 +44,7 @@ export class Pipeline {
     const { record, request } = call;
     const view = this.checkEndpoint(call.caller, call.endpoint, record);
     const callsTool = request.method === 'tools/call';
-    record.server = view.endpoint.sole?.name;
+    record.server = view.endpoint.singleServer?.name;
     try {
       if (answers.covers(call, view)) return await answers.answer(call, view);
       const real = callsTool && view.endpoint.search && request.name === CALL_TOOL ? unwrap(call) : call;
@@ -58,7 +58,7 @@ export class Pipeline {
 
   /** A call for one server. The steps that seldom wait are awaited only when they do. */
   private async forward(asked: Call, view: View): Promise<Message> {
-    const { router, definitions, policy, seals, mirroring, lookups, catalogue } = this.parts;
+    const { router, definitions, policy, seals, mirroring, lookups, catalog } = this.parts;
 
     // Whose is it?
     const routing = router.route(asked, view);
@@ -70,7 +70,9 @@ export class Pipeline {
     // Does the caller see it, and may they call it like this?
     const finding = definitions.find(asked, view, route);
     const item = finding instanceof Promise ? await finding : finding;
-    const confirm = isStandIn(server, item) ? undefined : policy.rules?.enforce(route.call, target, item?.definition);
+    const confirm = isConnectTool(server, item)
+      ? undefined
+      : policy.rules?.enforce(route.call, target, item?.definition);
     if (item && server.entry.validateArguments) await policy.validator.check(route.call, item);
     const checking = mirroring.check(route);
     if (checking) await checking;
@@ -92,13 +94,13 @@ export class Pipeline {
       if (approval) await approval.spend();
       const onward = { server, target, call };
       const reply = await (target.method === 'resources/read'
-        ? read(asked, view, onward, catalogue)
+        ? read(asked, view, onward, catalog)
         : mirroring.send(onward));
       const screened = screen ? await screen.response(reply) : reply;
 
       // Into the handles and names that the host knows.
       const sealed = seals.sealResponse(asked, target, screened);
-      const response = view.endpoint.sole ? sealed : exposeResponse(target, sealed, asked.request.name);
+      const response = view.endpoint.singleServer ? sealed : exposeResponse(target, sealed, asked.request.name);
       return approval ? await approval.carry(response) : response;
     } finally {
       release?.();

@@ -9,7 +9,7 @@ export interface Endpoint {
   /** In the order in which they are listed. */
   readonly servers: ReadonlyMap<string, Server>;
   /** Present on `/mcp/<server>`, where names are not changed. */
-  readonly sole: Server | undefined;
+  readonly singleServer: Server | undefined;
   /** Present when the endpoint offers only some tools. It takes the server's own name for the tool. */
   readonly offersTool: ((server: string, tool: string) => boolean) | undefined;
   readonly search: boolean;
@@ -54,7 +54,7 @@ export class Endpoints {
     const { registry } = this;
     const all = registry.servers();
     this.byName = new Map([['', endpointOf(all)]]);
-    for (const server of all) this.byName.set(server.name, { ...endpointOf([server]), sole: server });
+    for (const server of all) this.byName.set(server.name, { ...endpointOf([server]), singleServer: server });
     for (const [name, group] of Object.entries(this.groups)) {
       const members = group.servers.flatMap((member) => registry.get(member) ?? []);
       this.byName.set(name, endpointOf(members, group));
@@ -67,7 +67,7 @@ function endpointOf(servers: readonly Server[], group?: GroupEntry): Endpoint {
   const matches = group?.tools && glob(group.tools);
   return {
     servers: new Map(servers.map((server) => [server.name, server])),
-    sole: undefined,
+    singleServer: undefined,
     offersTool: matches && ((server, tool) => matches(exposeName(server, tool))),
     search: group?.search ?? false,
     signature: JSON.stringify([servers.map((server) => server.id), group]),

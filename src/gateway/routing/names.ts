@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 
 const SEPARATOR = '__';
-const LONGEST = 64;
+const MAX_LENGTH = 64;
 const SAFE = /^[\w-]{1,64}$/;
 const HASH_LENGTH = 8;
 const HASHED = /_[\da-f]{8}$/;
@@ -18,7 +18,7 @@ export function exposeName(server: string, name: string): string {
   const joined = server + SEPARATOR + name;
   if (SAFE.test(joined)) return joined;
   const suffix = hash('sha256', JSON.stringify(name)).slice(0, HASH_LENGTH);
-  return `${joined.replace(/[^\w-]/g, '_').slice(0, LONGEST - HASH_LENGTH - 1)}_${suffix}`;
+  return `${joined.replace(/[^\w-]/g, '_').slice(0, MAX_LENGTH - HASH_LENGTH - 1)}_${suffix}`;
 }
 
 /** A slug has no underscore, so the first separator is ours. */
@@ -27,7 +27,7 @@ export function splitName(exposed: string): Split | undefined {
   return at > 0 ? { server: exposed.slice(0, at), rest: exposed.slice(at + SEPARATOR.length) } : undefined;
 }
 
-/** Whether only the server's catalogue can say what the name stands for. */
+/** Whether only the server's catalog can say what the name stands for. */
 export function mayBeHashed(exposed: string): boolean {
   return HASHED.test(exposed);
 }

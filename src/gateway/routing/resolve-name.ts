@@ -15,7 +15,7 @@ type Kind = Item['kind'];
 export const LIST_OF = { tool: 'tools/list', prompt: 'prompts/list', resource: 'resources/list' } as const;
 
 const RESOURCE_LISTS = ['resources/list', 'resources/templates/list'] as const;
-const LONGEST_ECHO = 200;
+const MAX_ECHO_LENGTH = 200;
 
 export interface Owner {
   readonly server: Server;
@@ -29,7 +29,7 @@ type Catalogues = Gathered<readonly (Listing | undefined)[]>;
 /** What is hidden gets the same answer as what does not exist. */
 export function unknown(kind: Kind, asked: string, advice = `See ${LIST_OF[kind]} for what is offered.`): Fault {
   const data = kind === 'resource' ? { uri: asked } : undefined;
-  return new Fault('invalid_params', `Unknown ${kind}: ${asked.slice(0, LONGEST_ECHO)}. ${advice}`, { data });
+  return new Fault('invalid_params', `Unknown ${kind}: ${asked.slice(0, MAX_ECHO_LENGTH)}. ${advice}`, { data });
 }
 
 /** Works out whose name or URI was used on a merged endpoint. */
@@ -41,7 +41,7 @@ export class Owners {
     private readonly log: Log,
   ) {}
 
-  /** A promise only where a catalogue has to be asked, or the name is refused. */
+  /** A promise only where a catalog has to be asked, or the name is refused. */
   find(call: Call, view: View, kind: Kind, asked: string): Owner | Promise<Owner> {
     const split = kind === 'resource' ? splitUri(asked) : splitName(asked);
     const server = split && view.server(split.server);
@@ -101,7 +101,7 @@ function findBare({ parts, failed }: Catalogues, view: View, kind: Kind, name: s
   if (first && !second && failed.length === 0) return { server: first.server, name };
   if (!first && failed.length === 0) throw unknown(kind, name);
   const expose = kind === 'resource' ? exposeUri : exposeName;
-  const candidates = offering.map(({ server }) => expose(server.name, name.slice(0, LONGEST_ECHO)));
+  const candidates = offering.map(({ server }) => expose(server.name, name.slice(0, MAX_ECHO_LENGTH)));
   const advice = [
     failed.length > 0 ? `It might belong to a server that did not answer (${namesOf(failed)}).` : 'It is ambiguous.',
     first ? `Use the full name: ${candidates.join(' or ')}` : 'Use the full name.',

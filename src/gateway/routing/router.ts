@@ -27,18 +27,20 @@ export class Router {
   route(call: Call, view: View): Route | Promise<Route> {
     const { request } = call;
     const { method } = request;
-    const { sole } = view.endpoint;
+    const { singleServer } = view.endpoint;
     view.concealed = undefined;
     if (TASK_METHODS.has(method)) return this.routeTask(call, view);
     const subject = subjectOf(request);
     if (!subject) {
       // Other task methods name tasks in ways that we cannot seal, so one caller could reach another's.
-      if (!sole || method.startsWith('tasks/')) throw new Fault('unknown_method', `Method not found: ${method}`);
-      return { server: sole, target: methodTarget(sole.name, method), call };
+      if (!singleServer || method.startsWith('tasks/'))
+        throw new Fault('unknown_method', `Method not found: ${method}`);
+      return { server: singleServer, target: methodTarget(singleServer.name, method), call };
     }
     const { kind, node } = subject;
     const asked = node.string as string;
-    if (sole) return { server: sole, target: { server: sole.name, method, kind, name: asked }, call };
+    if (singleServer)
+      return { server: singleServer, target: { server: singleServer.name, method, kind, name: asked }, call };
     const routeTo = ({ server, name }: Owner): Route => ({
       server,
       target: { server: server.name, method, kind, name },

@@ -15,8 +15,10 @@ const OUTSIDE_GROUP: Ruling = { decision: 'deny', rule: 'group' };
 const UNAPPROVED: Ruling = { decision: 'deny', rule: 'pin' };
 
 /** The gateway's own tool for connecting an account. Whoever may use the server needs it, so no rule or pin hides it. */
-export function isStandIn({ upstream: { standIn } }: Server, item: Subject | undefined): boolean {
-  return standIn !== undefined && item?.name === standIn.name && item.definition?.text === standIn.definition;
+export function isConnectTool({ upstream: { connectTool } }: Server, item: Subject | undefined): boolean {
+  return (
+    connectTool !== undefined && item?.name === connectTool.name && item.definition?.text === connectTool.definition
+  );
 }
 
 /** An endpoint as one caller sees it. Lists, routing, search and subscriptions all ask here, so they cannot disagree. */
@@ -36,9 +38,9 @@ export class View {
 
   /** An endpoint of which the caller may use no server does not exist for them. */
   get exists(): boolean {
-    const { sole, servers } = this.endpoint;
+    const { singleServer, servers } = this.endpoint;
     if (!this.policy.rules || servers.size === 0) return true;
-    if (sole) return this.server(sole.name) !== undefined;
+    if (singleServer) return this.server(singleServer.name) !== undefined;
     for (const name of servers.keys()) if (this.server(name)) return true;
     return false;
   }
@@ -53,7 +55,7 @@ export class View {
   }
 
   /** Whether another caller might see something else, which makes what we emit `private`. */
-  get personal(): boolean {
+  get perCaller(): boolean {
     return this.policy.rules !== undefined || this.policy.guards.seeResults(this.endpoint.servers);
   }
 
@@ -91,7 +93,7 @@ export class View {
     const { rules, pins } = this.policy;
     const { kind, name, definition } = item;
     if (kind === 'tool' && !this.offers(server, name)) return OUTSIDE_GROUP;
-    if (isStandIn(server, item)) return this.hidesServer(server);
+    if (isConnectTool(server, item)) return this.hidesServer(server);
     const rule = this.restricts(server) && rules?.plan(this.caller, useOf(server.name, item), definition).hiddenBy;
     if (rule) return { decision: 'deny', rule };
     const pinned = server.entry.pin && kind !== 'resource' && definition;
@@ -112,7 +114,7 @@ export class View {
       return this.passes(step && !mayAllow(step) ? { decision: 'deny', rule: step.rule.label } : undefined);
     });
     if (servers.length === endpoint.servers.size) return this;
-    return endpoint.sole ? undefined : new View({ ...endpoint, servers: new Map(servers) }, caller, policy);
+    return endpoint.singleServer ? undefined : new View({ ...endpoint, servers: new Map(servers) }, caller, policy);
   }
 
   private passes(ruling: Ruling | undefined): boolean {

@@ -7,7 +7,7 @@ import type { Owners } from '../routing/resolve-name.ts';
 import { requireTasks } from '../routing/router.ts';
 import type { View } from '../routing/view.ts';
 
-const MOST_WATCHED = 1000;
+const MAX_WATCHED = 1000;
 const KNOWN_FIELDS = new Set([...LIST_FLAGS, 'resourceSubscriptions', 'taskIds']);
 
 /** For each server, what the host called each thing, by the server's own name for it. */
@@ -26,7 +26,7 @@ export interface Wishes {
 export async function readWishes(call: Call, view: View, owners: Owners, seals: Seals): Promise<Wishes> {
   const filter = call.request.params?.get('notifications');
   if (!filter?.isObject) throw new Fault('invalid_params', '"notifications" must be an object that says what to send.');
-  const { sole } = view.endpoint;
+  const { singleServer } = view.endpoint;
 
   const taskIds: Watched = new Map();
   for (const sealed of stringsIn(filter, 'taskIds')) {
@@ -37,8 +37,8 @@ export async function readWishes(call: Call, view: View, owners: Owners, seals: 
   }
 
   const uris = stringsIn(filter, 'resourceSubscriptions').map((uri) => uri.string as string);
-  const owned = sole
-    ? uris.map((name) => [name, { server: sole, name }] as const)
+  const owned = singleServer
+    ? uris.map((name) => [name, { server: singleServer, name }] as const)
     : await owners.findResources(call, view, uris);
   const resourceSubscriptions: Watched = new Map();
   for (const [uri, { server, name }] of owned) {
@@ -49,7 +49,8 @@ export async function readWishes(call: Call, view: View, owners: Owners, seals: 
     lists: listFlagsIn(filter),
     resourceSubscriptions,
     taskIds,
-    others: sole && !view.restricts(sole) ? filter.members.filter(({ key }) => !KNOWN_FIELDS.has(key)) : [],
+    others:
+      singleServer && !view.restricts(singleServer) ? filter.members.filter(({ key }) => !KNOWN_FIELDS.has(key)) : [],
   };
 }
 
@@ -57,8 +58,8 @@ function stringsIn(filter: Json, key: string): readonly Json[] {
   const list = filter.get(key);
   if (!list) return [];
   const { kind, items } = list;
-  if (kind === 'array' && items.length <= MOST_WATCHED && items.every((item) => item.kind === 'string')) return items;
-  throw new Fault('invalid_params', `"${key}" must be a list of at most ${MOST_WATCHED} strings.`);
+  if (kind === 'array' && items.length <= MAX_WATCHED && items.every((item) => item.kind === 'string')) return items;
+  throw new Fault('invalid_params', `"${key}" must be a list of at most ${MAX_WATCHED} strings.`);
 }
 
 function add(watched: Watched, server: string, own: string, asked: string): void {

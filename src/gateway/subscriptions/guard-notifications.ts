@@ -20,8 +20,13 @@ export function screenNews(
 ): Message | Promise<Message> {
   const { method } = message;
   if (method === TASK_UPDATED) return screenTask(message, call, view, parts);
-  const { sole, servers } = view.endpoint;
-  const target = { server: sole?.name ?? '', method: call.request.method, kind: 'method', name: method } as const;
+  const { singleServer, servers } = view.endpoint;
+  const target = {
+    server: singleServer?.name ?? '',
+    method: call.request.method,
+    kind: 'method',
+    name: method,
+  } as const;
   return parts.policy.guards.forStream(call, target, [...servers.keys()])?.notification(message) ?? message;
 }
 

@@ -47,18 +47,18 @@ export class Hubs {
     const watched = this.watched.get(server) ?? new Set();
     if (watched.has(list)) return;
     this.watched.set(server, watched.add(list));
-    const call = ownCall(ownRequest('server/discover'), this.budget.account(NOBODY.key));
+    const call = ownCall(ownRequest('server/discover'), this.budget.reservation(NOBODY.key));
     announces(call)
       .then((does) => does && this.join(server, () => {}, server.retired))
       .catch(() => watched.delete(list))
-      .finally(() => call.account.close());
+      .finally(() => call.reservation.close());
   }
 
   private start(server: Server): Hub {
     const listeners = new Set<Listener>();
     const end = new Cancellation();
-    const call = ownCall(ownRequest(LISTEN, { notifications: EVERY_LIST }), this.budget.account(NOBODY.key), end);
-    end.on(() => call.account.close());
+    const call = ownCall(ownRequest(LISTEN, { notifications: EVERY_LIST }), this.budget.reservation(NOBODY.key), end);
+    end.on(() => call.reservation.close());
     const feed = new Feed(server, call, this.changes, (message) => fanOut(message, listeners));
     // A server announces nothing before it acknowledges, so what was listed until then may already have changed.
     feed.acknowledgement(end).then(

@@ -1,9 +1,9 @@
-import type { Catalogue } from '../../catalog/catalog.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import { type Call, sideCall } from '../../protocol/call.ts';
 import { Fault, tooManyStreams } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { META } from '../../protocol/methods.ts';
-import { Tally } from '../../runtime/keyed-counter.ts';
+import { KeyedCounter } from '../../runtime/keyed-counter.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Owners } from '../routing/resolve-name.ts';
 import type { View } from '../routing/view.ts';
@@ -11,11 +11,11 @@ import type { Views } from '../routing/view-cache.ts';
 import { readWishes } from './filter.ts';
 import { type Agreement, Subscription, type SubscriptionParts } from './subscription.ts';
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 interface Parts extends SubscriptionParts {
   readonly views: Views;
-  readonly catalogue: Catalogue;
+  readonly catalog: Catalog;
   readonly owners: Owners;
   readonly mostPerCaller: number;
 }
@@ -23,7 +23,7 @@ interface Parts extends SubscriptionParts {
 /** The subscriptions that hosts hold on this replica, from their acknowledgement to their graceful end. */
 export class Subscriptions {
   private readonly open = new Set<Subscription>();
-  private readonly perCaller = new Tally();
+  private readonly perCaller = new KeyedCounter();
 
   constructor(private readonly parts: Parts) {
     parts.changes.onReturn((server) => {
@@ -66,13 +66,13 @@ export class Subscriptions {
     const view = views.ofSubscription(call);
     if (!view) throw new Fault('not_found', 'This endpoint is no longer served. Check the URL.');
     const subscription = new Subscription(call, view, wishes, this.parts);
-    const expiry = setTimeout(() => cancellation.cancel(), Math.min(caller.expiresAt - Date.now(), LONGEST_TIMER_MS));
+    const expiry = setTimeout(() => cancellation.cancel(), Math.min(caller.expiresAt - Date.now(), MAX_TIMER_MS));
     this.open.add(subscription);
     try {
       // On a merged endpoint, the branch at a server that is down keeps trying in the background.
       const branches = view.servers.map((server) => this.attach(subscription, server));
       const agreements = await Promise.all(
-        view.endpoint.sole ? branches : branches.map((each) => each.catch(() => [])),
+        view.endpoint.singleServer ? branches : branches.map((each) => each.catch(() => [])),
       );
       subscription.acknowledge(agreements.flat());
       await new Promise((resolve) => cancellation.on(resolve));
@@ -85,11 +85,11 @@ export class Subscriptions {
   }
 
   private attach(subscription: Subscription, server: Server): Promise<Agreement[]> {
-    const { catalogue } = this.parts;
-    return catalogue.promptly(server, subscription.call, async (call) => {
+    const { catalog } = this.parts;
+    return catalog.promptly(server, subscription.call, async (call) => {
       // Whether a stream can be shared is known only once the server has been reached.
       if (!server.upstream.detected.transport)
-        await catalogue.reply(server, sideCall(call, 'server/discover')).catch(() => {});
+        await catalog.reply(server, sideCall(call, 'server/discover')).catch(() => {});
       if (!subscription.view.servers.includes(server)) return [];
       return call.cancellation.race(subscription.attach(server));
     });

@@ -52,18 +52,18 @@ export class Subscription {
     this.branches.set(server, end);
     const { hubs, changes } = this.parts;
     const { lists, others } = this.wishes;
-    const { personal } = server.upstream;
+    const { perCaller } = server.upstream;
     const feeds: Feed[] = [];
-    if (!personal && lists.length > 0) feeds.push(hubs.join(server, this.announce, end));
+    if (!perCaller && lists.length > 0) feeds.push(hubs.join(server, this.announce, end));
 
-    const own: [string, unknown][] = personal ? lists.map((flag) => [flag, true]) : [];
+    const own: [string, unknown][] = perCaller ? lists.map((flag) => [flag, true]) : [];
     for (const field of WATCHED_FIELDS) {
       const watched = this.wishes[field].get(server.name);
       if (watched) own.push([field, [...watched.keys()]]);
     }
     for (const other of others) own.push([other.key, other]);
     // A server that keeps a session for the host may speak between calls, whatever was wished for.
-    if (own.length > 0 || (personal && this.call.session !== undefined)) {
+    if (own.length > 0 || (perCaller && this.call.session !== undefined)) {
       const { request } = this.call;
       const narrowed = request.edit((splice) =>
         splice.set(request.params as Json, 'notifications', Object.fromEntries(own)),
@@ -88,7 +88,8 @@ export class Subscription {
     const { lists, others } = this.wishes;
     const agreedTo = (key: string) => agreements.find(({ filter }) => filter.get(key))?.filter.get(key);
     const notifications: Record<string, unknown> = Object.fromEntries(others.map(({ key }) => [key, agreedTo(key)]));
-    for (const flag of lists) if (!this.view.endpoint.sole || agreedTo(flag)?.isTrue) notifications[flag] = true;
+    for (const flag of lists)
+      if (!this.view.endpoint.singleServer || agreedTo(flag)?.isTrue) notifications[flag] = true;
     for (const field of WATCHED_FIELDS) {
       const asked = agreements.flatMap(({ server, filter }) =>
         (filter.get(field)?.items ?? []).flatMap((own) => this.asked(field, server, own) ?? []),
@@ -114,7 +115,7 @@ export class Subscription {
     const { method, params } = message;
     if (LIST_NOTIFICATIONS.includes(method)) return this.announce(message);
     if (this.blocked) return this.blocked.then(() => this.relay(server, message));
-    const merged = !this.view.endpoint.sole;
+    const merged = !this.view.endpoint.singleServer;
     if (method === RESOURCE_UPDATED) {
       const uri = params?.get('uri');
       if (uri?.string === undefined || !this.view.watches(server, { kind: 'resource', name: uri.string }))

@@ -11,7 +11,7 @@ import type { Server } from '../../upstream/server.ts';
 
 /** A stream that lasted this long was a good one, and the next attempt need not wait. */
 const STABLE_MS = 5000;
-const LONGEST_WAIT_MS = { broken: 5000, refused: 60_000 };
+const MAX_WAIT_MS = { broken: 5000, refused: 60_000 };
 
 interface Waiter {
   resolve(filter: Json): void;
@@ -64,9 +64,7 @@ export class Feed {
       this.agreed = undefined;
       this.missed = true;
       for (const waiter of this.waiters.splice(0)) waiter.reject(problem);
-      await this.pause(
-        backoffMs(failures, 100, LONGEST_WAIT_MS[problem instanceof ServerError ? 'refused' : 'broken']),
-      );
+      await this.pause(backoffMs(failures, 100, MAX_WAIT_MS[problem instanceof ServerError ? 'refused' : 'broken']));
     }
     for (const waiter of this.waiters.splice(0)) waiter.reject(call.cancellation.reason);
   }

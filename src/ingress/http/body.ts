@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { Fault, formatBytes } from '../../protocol/errors.ts';
 import { JSON_TYPE, mediaType } from '../../protocol/http/headers.ts';
-import { Gatherer } from '../../runtime/body-buffer.ts';
-import type { Account } from '../../runtime/byte-budget.ts';
+import { BodyBuffer } from '../../runtime/body-buffer.ts';
+import type { ByteReservation } from '../../runtime/byte-budget.ts';
 import type { Cancellation } from '../../runtime/cancellation.ts';
 
 const OTHER_CHARSET = /;\s*charset\s*=\s*(?!"?utf-?8"?\s*(;|$))/i;
@@ -11,7 +11,7 @@ const OTHER_CHARSET = /;\s*charset\s*=\s*(?!"?utf-?8"?\s*(;|$))/i;
 export function readBody(
   request: IncomingMessage,
   limit: number,
-  account: Account,
+  reservation: ByteReservation,
   cancellation: Cancellation,
 ): Buffer | Promise<Buffer> {
   const { 'content-type': type, 'content-encoding': encoding, 'content-length': length } = request.headers;
@@ -23,12 +23,12 @@ export function readBody(
   }
   if (Number(length) > limit || request.readableLength > limit) throw tooLarge(limit);
   if (request.complete) {
-    account.charge(request.readableLength);
+    reservation.charge(request.readableLength);
     return request.read() ?? Buffer.alloc(0);
   }
 
   return new Promise((resolve, reject) => {
-    const body = new Gatherer(Number(length));
+    const body = new BodyBuffer(Number(length));
     const stop = (fault: unknown) => {
       request.off('data', take).off('end', finish);
       cancellation.off(stop);
@@ -37,7 +37,7 @@ export function readBody(
     const take = (chunk: Buffer) => {
       try {
         if (body.size + chunk.length > limit) throw tooLarge(limit);
-        account.charge(chunk.length);
+        reservation.charge(chunk.length);
         body.add(chunk);
       } catch (fault) {
         stop(fault);

@@ -9,7 +9,7 @@ const LULL_MS = 250;
 /** The time that the last answers, and requests for pages and tokens, get to reach their hosts. */
 const LAST_WORDS_MS = 1000;
 /** Node's default backlog. */
-const MOST_WAITING_CONNECTIONS = 511;
+const MAX_WAITING_CONNECTIONS = 511;
 
 /**
  * Stops taking calls, lets those in flight finish, and at the deadline answers what is left. `serversIdle` hands over
@@ -21,7 +21,7 @@ export async function drain(
   serversIdle: () => Promise<void>,
 ): Promise<void> {
   const door = new Door(listener.server);
-  traffic.discourage();
+  traffic.disableKeepAlive();
   if (bounds.drainDelay) await sleep(bounds.drainDelay);
 
   const finish = async () => {
@@ -60,7 +60,7 @@ class Door {
     let accepted = 0;
     this.server.on('connection', () => accepted++);
     await nextTurn();
-    for (let before = -1; accepted > before && accepted < MOST_WAITING_CONNECTIONS; await nextTurn()) before = accepted;
+    for (let before = -1; accepted > before && accepted < MAX_WAITING_CONNECTIONS; await nextTurn()) before = accepted;
     // An HTTP server's own `close` would cut the idle connections too.
     if (this.server.listening) TcpServer.prototype.close.call(this.server);
   }

@@ -8,7 +8,7 @@ import { accepts, JSON_TYPE, SSE_TYPE } from '../../protocol/http/headers.ts';
 import { HEARTBEAT, sseEvent } from '../../protocol/http/sse.ts';
 import { Message } from '../../protocol/message.ts';
 import { Alarm } from '../../runtime/alarm.ts';
-import type { Account } from '../../runtime/byte-budget.ts';
+import type { ByteReservation } from '../../runtime/byte-budget.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
 
 /** JSON may begin with any amount of space, which keeps a connection alive for a host that takes no streams. */
@@ -26,7 +26,7 @@ export class Exchange {
   readonly takesJson: boolean;
   /** The request's id, once it has been read. */
   id: Json | undefined;
-  account: Account | undefined;
+  reservation: ByteReservation | undefined;
   /** The reply lasts until one side ends it, so a drain does not wait for it. */
   endless = false;
   /** The work goes on if the host goes away, and the exchange is over only when the work is. */
@@ -64,7 +64,7 @@ export class Exchange {
   call(request: Message, { session, paramHeaders, notify }: Pick<Call, 'session' | 'paramHeaders' | 'notify'>): Call {
     const { record, cancellation } = this;
     const caller = record.caller as Caller;
-    const account = this.account as Account;
+    const reservation = this.reservation as ByteReservation;
     const { endpoint } = record;
     return {
       request,
@@ -75,7 +75,7 @@ export class Exchange {
       credential: undefined,
       connection: undefined,
       cancellation,
-      account,
+      reservation,
       record,
       notify,
     };
@@ -128,7 +128,7 @@ export class Exchange {
     }
     record.outcome = record.status === 200 ? message.outcome : 'http_error';
     record.errorCode = message.errorCode;
-    if (size >= LARGE_RESPONSE) this.account?.hold(size);
+    if (size >= LARGE_RESPONSE) this.reservation?.hold(size);
     this.end(body, size);
   }
 
@@ -153,9 +153,9 @@ export class Exchange {
   closed(): Promise<void> | undefined {
     this.heartbeat?.clear();
     if (this.persistent && this.form !== 'ended') {
-      return new Promise<void>((resolve) => (this.onDesertedEnd = resolve)).then(() => this.account?.close());
+      return new Promise<void>((resolve) => (this.onDesertedEnd = resolve)).then(() => this.reservation?.close());
     }
-    this.account?.close();
+    this.reservation?.close();
     if (this.form === 'ended') return undefined;
     this.form = 'ended';
     this.record.outcome = this.endless ? 'ok' : 'cancelled';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Bounds } from '../../config/schema/bounds.ts';
 import type { Caller } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
-import { type Place, Roster } from '../../runtime/slot-set.ts';
+import { type Slot, SlotSet } from '../../runtime/slot-set.ts';
 import { gauge } from '../../telemetry/metrics/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import type { Exchange } from './exchange.ts';
@@ -13,8 +13,8 @@ const STREAMS_PER_STEP = 50;
 const STEP_MS = 25;
 
 /** The exchanges that are open on this replica. */
-export class Traffic {
-  private readonly open = new Roster<Exchange>();
+export class InFlight {
+  private readonly open = new SlotSet<Exchange>();
   private readonly events = new EventEmitter();
 
   constructor(
@@ -55,7 +55,7 @@ export class Traffic {
   }
 
   /** Ends what a revoked caller still has open. */
-  expel(revoked: (caller: Caller) => boolean): void {
+  cancelRevoked(revoked: (caller: Caller) => boolean): void {
     const fault = new Fault('denied', 'Your access was revoked.');
     for (const each of this.where(({ record }) => record.caller !== undefined && revoked(record.caller))) {
       each.cancellation.cancel(fault);
@@ -63,7 +63,7 @@ export class Traffic {
   }
 
   /** The connections that are in use close after their responses, so that hosts and balancers move elsewhere. */
-  discourage(): void {
+  disableKeepAlive(): void {
     for (const { response } of this.open) response.shouldKeepAlive = false;
   }
 
@@ -93,7 +93,7 @@ export class Traffic {
     for (const each of this.open) each.cancellation.cancel(new Fault('outcome_unknown', message));
   }
 
-  private end(place: Place<Exchange>): void {
+  private end(place: Slot<Exchange>): void {
     this.open.remove(place);
     this.telemetry.callEnded(place.member.record);
     if (this.open.size === 0) this.events.emit('quiet');

@@ -19,7 +19,7 @@ const CALM_MS = 1000;
  * go out at this pace against the calls admitted, and meanwhile their connections can bring nothing more.
  */
 const REFUSALS_PER_CALL = 0.1;
-const LONGEST_HOLD_MS = 10_000;
+const MAX_HOLD_MS = 10_000;
 
 const OVERLOADED = unavailable('The gateway is overloaded, and did not run the call. Try again shortly.');
 const BODY = Message.fault(undefined, OVERLOADED).bytes.toString();
@@ -33,7 +33,7 @@ const HEADERS = Object.entries({
  * Refuses new requests while the event loop cannot keep up. Each turn still admits those that come first, so the
  * replica works at full pace, and the queue in front of it stays short.
  */
-export class Shedding {
+export class LoadShedding {
   private sampledAt = performance.now();
   private refusedAt = 0;
   private late = 0;
@@ -101,7 +101,7 @@ export class Shedding {
   }
 
   private answer(now: number, share: number): void {
-    const kept = this.held.findIndex(({ since }, i) => i >= share && now - since < LONGEST_HOLD_MS);
+    const kept = this.held.findIndex(({ since }, i) => i >= share && now - since < MAX_HOLD_MS);
     for (const { response } of this.held.splice(0, kept < 0 ? this.held.length : kept)) {
       response.writeHead(OVERLOADED.status, HEADERS).end(BODY, 'latin1');
     }

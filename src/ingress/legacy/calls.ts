@@ -2,31 +2,31 @@ import type { Pipeline } from '../../gateway/pipeline/pipeline.ts';
 import type { Json } from '../../json/json.ts';
 import { type Call, capabilitiesOf, ignore } from '../../protocol/call.ts';
 import { Fault, statusOfCode } from '../../protocol/errors.ts';
-import { MOST_QUESTIONS } from '../../protocol/input-requests.ts';
+import { MAX_INPUT_REQUESTS } from '../../protocol/input-requests.ts';
 import { Message } from '../../protocol/message.ts';
 import { CANCELLED } from '../../protocol/methods.ts';
 import { backoffMs } from '../../runtime/backoff.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
 import { randomId } from '../../state/keys.ts';
 import type { Exchange } from '../http/exchange.ts';
-import type { Questions } from './input-request-relay.ts';
-import { callOf, type Session } from './session/session.ts';
+import type { InputRequestRelay } from './input-request-relay.ts';
+import { callOf, type HostSession } from './session/session.ts';
 import { Withdrawn } from './session/session-cache.ts';
 import { inviteResumption } from './stream/resumption.ts';
-import { toQuestion } from './translate/input-requests.ts';
+import { toInputRequest } from './translate/input-requests.ts';
 import { lowerResponse } from './translate/responses.ts';
 
-const MOST_ROUNDS = 100;
+const MAX_ROUNDS = 100;
 const PAUSE_MS = { first: 100, longest: 5000 };
 
 /** Runs a legacy host's request through the pipeline, and plays the modern host in each further round. */
 export class Calls {
   constructor(
     private readonly pipeline: Pipeline,
-    private readonly questions: Questions,
+    private readonly questions: InputRequestRelay,
   ) {}
 
-  async serve(exchange: Exchange, session: Session, request: Message): Promise<void> {
+  async serve(exchange: Exchange, session: HostSession, request: Message): Promise<void> {
     const call = callOf(exchange, session, session.lift(request, exchange.takesStreams));
     // Streamable HTTP (2025): a disconnection is not a cancellation. Only a tool has effects that could be cut short.
     exchange.persistent = request.method === 'tools/call';
@@ -42,7 +42,7 @@ export class Calls {
     exchange.respond(lowerResponse(response, request, session.profile.version));
   }
 
-  private async converse(exchange: Exchange, session: Session, first: Call, asked: Message): Promise<Message> {
+  private async converse(exchange: Exchange, session: HostSession, first: Call, asked: Message): Promise<Message> {
     let [call, response] = [first, asked];
     for (let round = 1; response.outcome === 'input_required'; round++) {
       const result = response.result as Json;
@@ -57,10 +57,10 @@ export class Calls {
   }
 
   /** With nothing to ask, the server only wants to be called again. */
-  private async gather(exchange: Exchange, session: Session, call: Call, result: Json, round: number) {
+  private async gather(exchange: Exchange, session: HostSession, call: Call, result: Json, round: number) {
     const requests = result.get('inputRequests')?.members ?? [];
-    if (round > MOST_ROUNDS || requests.length > MOST_QUESTIONS) {
-      const limit = `${MOST_ROUNDS} rounds of ${MOST_QUESTIONS} requests`;
+    if (round > MAX_ROUNDS || requests.length > MAX_INPUT_REQUESTS) {
+      const limit = `${MAX_ROUNDS} rounds of ${MAX_INPUT_REQUESTS} requests`;
       throw new Fault('server_bad_reply', `The server asked for more input than the limit of ${limit}.`);
     }
     if (requests.length === 0) {
@@ -68,7 +68,7 @@ export class Calls {
       return void (await call.cancellation.sleep(backoffMs(round, PAUSE_MS.first, PAUSE_MS.longest)));
     }
     if (exchange.deserted) throw new Fault('cancelled', 'The host disconnected.');
-    const questions = requests.map((each) => toQuestion(each, session.profile.version, capabilitiesOf(call)));
+    const questions = requests.map((each) => toInputRequest(each, session.profile.version, capabilitiesOf(call)));
     inviteResumption(exchange);
     const { persistent } = exchange;
     Object.assign(exchange, { persistent: false, waiting: true });
@@ -82,11 +82,11 @@ export class Calls {
   /** A server may be holding the call open for a retry that will not come. */
   private giveUp(call: Call, { message }: Fault): void {
     const request = Message.notification(CANCELLED, { requestId: call.request.id, reason: message });
-    const account = call.account.sibling();
+    const reservation = call.reservation.sibling();
     this.pipeline
-      .tell({ ...call, request, account, cancellation: new Cancellation(), notify: ignore })
+      .tell({ ...call, request, reservation, cancellation: new Cancellation(), notify: ignore })
       .catch(() => {})
-      .finally(() => account.close());
+      .finally(() => reservation.close());
   }
 }
 

@@ -4,16 +4,16 @@ import { Fault } from '../../protocol/errors.ts';
 import { HOST_ERROR } from '../../protocol/input-requests.ts';
 import { Message } from '../../protocol/message.ts';
 import { CANCELLED } from '../../protocol/methods.ts';
-import { Tally } from '../../runtime/keyed-counter.ts';
+import { KeyedCounter } from '../../runtime/keyed-counter.ts';
 import type { State } from '../../state/state.ts';
-import type { Question } from './translate/input-requests.ts';
+import type { InputRequest } from './translate/input-requests.ts';
 
 const PURPOSE = 'host-question';
-const LONGEST_ECHO = 500;
+const MAX_ECHO_LENGTH = 500;
 
 /** Asks a host things on a call's stream. Each request's id seals the way back, so any replica can take the answer. */
-export class Questions {
-  private readonly perCaller = new Tally();
+export class InputRequestRelay {
+  private readonly perCaller = new KeyedCounter();
 
   constructor(
     private readonly state: Pick<State, 'keys' | 'mailbox'>,
@@ -25,7 +25,7 @@ export class Questions {
   }
 
   /** Resolves with the `inputResponses`. */
-  async ask(call: Call, questions: readonly Question[]): Promise<Record<string, object>> {
+  async ask(call: Call, questions: readonly InputRequest[]): Promise<Record<string, object>> {
     const { parkedCall, parkedPerCaller } = this.bounds;
     const { key } = call.caller;
     if (this.perCaller.of(key) >= parkedPerCaller) {
@@ -57,7 +57,7 @@ export class Questions {
     return true;
   }
 
-  private async askOne(call: Call, { method, params, takesError }: Question): Promise<object> {
+  private async askOne(call: Call, { method, params, takesError }: InputRequest): Promise<object> {
     const { keys, mailbox } = this.state;
     let settle: (bytes: Buffer) => void;
     const answered = new Promise<Buffer>((resolve) => (settle = resolve));
@@ -68,12 +68,12 @@ export class Questions {
       call.notify(Message.request(id, method, params));
       call.cancellation.on(withdraw);
       const bytes = await call.cancellation.race(answered);
-      call.account.charge(bytes.length);
+      call.reservation.charge(bytes.length);
       const { result, error } = new Message(bytes);
       if (result) return result;
       if (takesError && error?.isObject) return { [HOST_ERROR]: error };
       // 2026-07-28 has no way to hand a server an error in place of an answer.
-      const reason = error?.get('message')?.string?.slice(0, LONGEST_ECHO) ?? 'it gave no reason';
+      const reason = error?.get('message')?.string?.slice(0, MAX_ECHO_LENGTH) ?? 'it gave no reason';
       throw new Fault('cancelled', `The call was given up, because the host refused ${method}: ${reason}`);
     } finally {
       call.cancellation.off(withdraw);

@@ -12,12 +12,12 @@ import type { Telemetry } from '../../telemetry/telemetry.ts';
 import type { Exchange } from '../http/exchange.ts';
 import { Calls, errorResponse } from './calls.ts';
 import { SESSION_HEADER, VERSION_HEADER } from './era.ts';
-import { Questions } from './input-request-relay.ts';
-import { Allowance } from './session/control-rate-limit.ts';
+import { InputRequestRelay } from './input-request-relay.ts';
+import { ControlRateLimit } from './session/control-rate-limit.ts';
 import { initializeResult, readProfile } from './session/handshake.ts';
-import { callOf, metaOf, type Session } from './session/session.ts';
-import { Sessions } from './session/session-cache.ts';
-import { Streams } from './stream/stream-registry.ts';
+import { callOf, type HostSession, metaOf } from './session/session.ts';
+import { SessionCache } from './session/session-cache.ts';
+import { StreamRegistry } from './stream/stream-registry.ts';
 
 export interface LegacyParts {
   readonly bounds: Bounds;
@@ -29,21 +29,21 @@ export interface LegacyParts {
 /** Serves hosts of 2024-11-05 to 2025-11-25, so that the pipeline sees only modern calls. */
 export class LegacyHosts {
   private readonly pipeline: Pipeline;
-  private readonly sessions: Sessions;
-  private readonly questions: Questions;
+  private readonly sessions: SessionCache;
+  private readonly questions: InputRequestRelay;
   private readonly calls: Calls;
-  private readonly streams: Streams;
+  private readonly streams: StreamRegistry;
   private readonly opened: Counter;
-  private readonly allowance = new Allowance();
+  private readonly allowance = new ControlRateLimit();
 
   constructor({ bounds, pipeline, state, telemetry }: LegacyParts) {
-    const sessions = new Sessions(state, bounds.hostSession);
-    const questions = new Questions(state, bounds);
+    const sessions = new SessionCache(state, bounds.hostSession);
+    const questions = new InputRequestRelay(state, bounds);
     this.pipeline = pipeline;
     this.sessions = sessions;
     this.questions = questions;
     this.calls = new Calls(pipeline, questions);
-    this.streams = new Streams({ pipeline, sessions, state }, bounds.streamsPerCaller);
+    this.streams = new StreamRegistry({ pipeline, sessions, state }, bounds.streamsPerCaller);
     this.opened = new Counter({
       name: 'portico_host_sessions_total',
       help: 'Sessions that legacy hosts have opened.',
@@ -95,7 +95,7 @@ export class LegacyHosts {
     exchange.respond(initializeResult(request.id, version, response.result));
   }
 
-  private answer(exchange: Exchange, session: Session, request: Message): Promise<void> {
+  private answer(exchange: Exchange, session: HostSession, request: Message): Promise<void> {
     const { method } = request;
     if (REMOVED_METHODS.has(method)) return this.upkeep(exchange, session, request);
     if (method === 'server/discover' || method === LISTEN || method.startsWith('tasks/')) {
@@ -105,7 +105,7 @@ export class LegacyHosts {
   }
 
   /** The requests that 2026-07-28 removed reach no server. */
-  private async upkeep(exchange: Exchange, session: Session, { id, method, params }: Message): Promise<void> {
+  private async upkeep(exchange: Exchange, session: HostSession, { id, method, params }: Message): Promise<void> {
     this.allowance.spend(session.callerKey);
     if (method === 'logging/setLevel') await this.streams.setLevel(session, params);
     else if (method === 'resources/subscribe') await this.streams.subscribe(session, params);
@@ -114,7 +114,7 @@ export class LegacyHosts {
   }
 
   /** A notification, or an answer to a request of ours or of a server's. */
-  private async accept(exchange: Exchange, session: Session, message: Message): Promise<void> {
+  private async accept(exchange: Exchange, session: HostSession, message: Message): Promise<void> {
     const { method, params } = message;
     if (method === INITIALIZED) return;
     if (message.isResponse && (await this.questions.deliver(session.name, message))) return;
@@ -127,7 +127,7 @@ export class LegacyHosts {
     await this.pipeline.tell(callOf(exchange, session, message));
   }
 
-  private async end(exchange: Exchange, session: Session): Promise<void> {
+  private async end(exchange: Exchange, session: HostSession): Promise<void> {
     // Servers are to hear of it even if the host does not wait for the answer.
     exchange.persistent = true;
     await this.sessions.end(session);

@@ -4,20 +4,22 @@ import type { Outbound } from '../../net/outbound.ts';
 import { digest } from '../../runtime/digest.ts';
 import { OAuthError } from '../oauth-error.ts';
 import { type Client, destinationOf, isListed, redirectHostOf } from './client.ts';
-import { Documents, isDocumentUrl } from './metadata-documents.ts';
+import { isDocumentUrl, MetadataDocuments } from './metadata-documents.ts';
 import { registeredClient } from './registration.ts';
 
 /** Finds a client in the config, in its own id, or at the URL that is its id. */
-export class Clients {
+export class ClientRegistry {
   private readonly configured: Map<string, Client>;
-  private readonly documents: Documents;
+  private readonly documents: MetadataDocuments;
 
   constructor(
     private readonly settings: Pick<AuthConfig, 'clients' | 'allowClients'>,
     outbound: Outbound,
   ) {
     this.configured = new Map(Object.entries(settings.clients).map(([id, entry]) => [id, configuredClient(id, entry)]));
-    this.documents = new Documents((url) => outbound.guarded(isListed(url, settings.allowClients) ? [url] : []));
+    this.documents = new MetadataDocuments((url) =>
+      outbound.guarded(isListed(url, settings.allowClients) ? [url] : []),
+    );
   }
 
   /** Throws `invalid_client`. `allowClients` is applied on each use, so it holds for clients that registered earlier. */

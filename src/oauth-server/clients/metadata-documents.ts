@@ -7,10 +7,10 @@ import { OAuthError } from '../oauth-error.ts';
 import { type Client, destinationOf } from './client.ts';
 import { clientName } from './registration.ts';
 
-const LONGEST_URL = 1000;
-const LARGEST_DOCUMENT = 16 * 1024;
-const SHORTEST_CACHE_MS = 30_000;
-const LONGEST_CACHE_MS = 86_400_000;
+const MAX_URL_LENGTH = 1000;
+const MAX_DOCUMENT_BYTES = 16 * 1024;
+const MIN_CACHE_MS = 30_000;
+const MAX_CACHE_MS = 86_400_000;
 
 const document = z.object({
   client_id: z.string(),
@@ -25,17 +25,17 @@ const document = z.object({
 
 /** Client ID Metadata Documents §3: HTTPS with a path, and no credentials, fragment or dot segments. */
 export function isDocumentUrl(id: string): boolean {
-  if (!id.startsWith('https://') || id.length > LONGEST_URL || !URL.canParse(id)) return false;
+  if (!id.startsWith('https://') || id.length > MAX_URL_LENGTH || !URL.canParse(id)) return false;
   const { origin, pathname, search } = new URL(id);
   return pathname !== '/' && id === origin + pathname + search;
 }
 
 /** Clients whose id is the URL of their metadata. While its host is down, the last copy of a document serves. */
-export class Documents {
+export class MetadataDocuments {
   /** A client, or what is wrong with its document. */
   private readonly cache = new LRUCache<string, Client | string>({
     max: 500,
-    ttl: SHORTEST_CACHE_MS,
+    ttl: MIN_CACHE_MS,
     allowStaleOnFetchRejection: true,
     ignoreFetchAbort: true,
     fetchMethod: async (url, _stale, { options }) => {
@@ -74,7 +74,7 @@ export class Documents {
 }
 
 function read(url: string, text: string): Client | string {
-  if (text.length > LARGEST_DOCUMENT) return 'is too large';
+  if (text.length > MAX_DOCUMENT_BYTES) return 'is too large';
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -100,5 +100,5 @@ function read(url: string, text: string): Client | string {
 
 function freshFor(response: Response): number {
   const seconds = Number(/\bmax-age=(\d+)/i.exec(response.headers.get('cache-control') ?? '')?.[1] ?? 0);
-  return Math.min(Math.max(seconds * 1000, SHORTEST_CACHE_MS), LONGEST_CACHE_MS);
+  return Math.min(Math.max(seconds * 1000, MIN_CACHE_MS), MAX_CACHE_MS);
 }

@@ -5,8 +5,8 @@ import { OAuthError } from '../oauth-error.ts';
 import { type Client, destinationOf } from './client.ts';
 
 const PREFIX = 'dcr.';
-const LONGEST_ID = 2000;
-const LONGEST_NAME = 80;
+const MAX_ID_LENGTH = 2000;
+const MAX_NAME_LENGTH = 80;
 const SECRET_METHODS = ['client_secret_basic', 'client_secret_post'];
 
 const redirectUris = z
@@ -16,7 +16,7 @@ const redirectUris = z
 export const clientName = z
   .string()
   .nullish()
-  .transform((name) => name?.trim().slice(0, LONGEST_NAME) || 'An unnamed application');
+  .transform((name) => name?.trim().slice(0, MAX_NAME_LENGTH) || 'An unnamed application');
 
 export const registrationRequest = z.object({
   redirect_uris: redirectUris,
@@ -45,7 +45,7 @@ export function register(body: unknown) {
   if (secret) fields.push(digest(secret));
 
   const id = PREFIX + Buffer.from(JSON.stringify(fields)).toString('base64url');
-  if (id.length > LONGEST_ID) throw new OAuthError('invalid_redirect_uri', 'The redirect URIs are too long in all.');
+  if (id.length > MAX_ID_LENGTH) throw new OAuthError('invalid_redirect_uri', 'The redirect URIs are too long in all.');
   return {
     client_id: id,
     client_id_issued_at: Math.floor(Date.now() / 1000),
@@ -58,7 +58,7 @@ export function register(body: unknown) {
 }
 
 export function registeredClient(id: string): Client | undefined {
-  if (!id.startsWith(PREFIX) || id.length > LONGEST_ID) return undefined;
+  if (!id.startsWith(PREFIX) || id.length > MAX_ID_LENGTH) return undefined;
   try {
     const text = Buffer.from(id.slice(PREFIX.length), 'base64url').toString();
     const [, name, redirectUris, secretHash] = contents.parse(JSON.parse(text));

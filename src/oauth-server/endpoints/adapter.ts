@@ -1,7 +1,7 @@
 import { type Adapter, type AdapterPayload, Provider } from 'oidc-provider';
 import type { State } from '../../state/state.ts';
 import type { Client } from '../clients/client.ts';
-import type { Clients } from '../clients/client-registry.ts';
+import type { ClientRegistry } from '../clients/client-registry.ts';
 import { JWT_BEARER } from '../grants/assertions.ts';
 import { OAuthError } from '../oauth-error.ts';
 
@@ -19,7 +19,7 @@ const FORGETFUL: Adapter = {
 };
 
 /** Where oidc-provider keeps each of its models. */
-export function adapterFor(model: string, { vault, keys }: State, clients: Clients): Adapter {
+export function adapterFor(model: string, { vault, keys }: State, clients: ClientRegistry): Adapter {
   if (model === 'Client') return { ...FORGETFUL, find: async (id) => metadataOf(await clients.find(id)) };
   if (!['Interaction', 'AuthorizationCode', 'ReplayDetection'].includes(model)) return FORGETFUL;
 

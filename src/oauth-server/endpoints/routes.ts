@@ -7,7 +7,7 @@ import type { Services } from '../sign-in.ts';
 import { serverMetadata } from './metadata.ts';
 import { SCHEMAS } from './route-schemas.ts';
 
-const LARGEST_REGISTRATION = 16 * 1024;
+const MAX_REGISTRATION_BYTES = 16 * 1024;
 
 /** The endpoints that programs call. They use no cookies, so pages of any origin may call them too. */
 export function oauthRoutes(services: Services): FastifyPluginAsync {
@@ -40,7 +40,7 @@ export function oauthRoutes(services: Services): FastifyPluginAsync {
     }
     if (!metadata.registration_endpoint) return;
     openRoutes(app, PATHS.register, (scope) => {
-      const options = { schema: SCHEMAS.register, onRequest: throttle.request, bodyLimit: LARGEST_REGISTRATION };
+      const options = { schema: SCHEMAS.register, onRequest: throttle.request, bodyLimit: MAX_REGISTRATION_BYTES };
       scope.post('', options, async (request, reply) =>
         reply.code(201).header('cache-control', 'no-store').send(registerClient(services, request)),
       );

@@ -1,17 +1,17 @@
 import type { KoaContextWithOIDC, Provider } from 'oidc-provider';
 import type { Client } from '../clients/client.ts';
 import { JWT_BEARER } from '../grants/assertions.ts';
-import { type Params, Tokens } from '../grants/grant-types.ts';
+import { GrantTypes, type Params } from '../grants/grant-types.ts';
 import { NotAdmitted } from '../login/identity.ts';
 import { OAuthError, oauthReply } from '../oauth-error.ts';
 import type { Services } from '../sign-in.ts';
 
 type Handler = (client: Client, params: Params) => Promise<object>;
 
-/** Puts `Tokens` behind oidc-provider's token and revocation endpoints. */
+/** Puts `GrantTypes` behind oidc-provider's token and revocation endpoints. */
 export function adaptTokenEndpoints(provider: Provider, services: Services): void {
   const { clients, events, telemetry } = services;
-  const tokens = new Tokens(services);
+  const tokens = new GrantTypes(services);
 
   const grantType = (name: string, required: string[], optional: string[], handle: Handler) => {
     const respond = async (ctx: KoaContextWithOIDC) => {
@@ -52,7 +52,7 @@ export function adaptTokenEndpoints(provider: Provider, services: Services): voi
 }
 
 /** oidc-provider has authenticated the client by now. It then found no token of its own, or declined a JWT. */
-async function revoke(ctx: KoaContextWithOIDC, tokens: Tokens): Promise<void> {
+async function revoke(ctx: KoaContextWithOIDC, tokens: GrantTypes): Promise<void> {
   if (ctx.status !== 200 && (ctx.body as Params).error !== 'unsupported_token_type') return;
   await tokens.revoke(ctx.oidc.client?.clientId as string, ctx.oidc.params?.token as string);
   ctx.status = 200;

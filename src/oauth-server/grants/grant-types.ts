@@ -1,5 +1,5 @@
 import type { AuthorizationCode } from 'oidc-provider';
-import type { Holder } from '../../auth/revocations/revocation.ts';
+import type { TokenHolder } from '../../auth/revocations/revocation.ts';
 import { digest } from '../../runtime/digest.ts';
 import type { Client } from '../clients/client.ts';
 import { type Identity, NotAdmitted } from '../login/identity.ts';
@@ -16,7 +16,7 @@ export type Params = Readonly<Record<string, string | undefined>>;
 const VERIFIER = /^[\w.~-]{43,128}$/;
 
 /** What each grant type does, once oidc-provider has authenticated the client. */
-export class Tokens {
+export class GrantTypes {
   constructor(private readonly services: Services) {}
 
   async byCode(client: Client, params: Params, code: AuthorizationCode | undefined) {
@@ -107,7 +107,7 @@ export class Tokens {
     return { ...tokens, refresh_token: refreshToken(next, next.generation) };
   }
 
-  private async issue(holder: Holder, audience: string, scopes: string[], params: Params) {
+  private async issue(holder: TokenHolder, audience: string, scopes: string[], params: Params) {
     const { auth, config, events } = this.services;
     const { issuer, subject, email, client } = holder;
     const ttlMs = config.auth.lifetimes.accessToken;

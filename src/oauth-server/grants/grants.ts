@@ -1,7 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { callerKey } from '../../auth/caller.ts';
-import type { Holder } from '../../auth/revocations/revocation.ts';
-import type { Revocations } from '../../auth/revocations/revocation-list.ts';
+import type { TokenHolder } from '../../auth/revocations/revocation.ts';
+import type { RevocationList } from '../../auth/revocations/revocation-list.ts';
 import type { AuthConfig } from '../../config/schema/auth.ts';
 import { randomId } from '../../state/keys.ts';
 import type { State } from '../../state/state.ts';
@@ -11,8 +11,8 @@ import type { Identity } from '../login/identity.ts';
 const PREFIX = 'grant:';
 const REFRESH_TOKEN = /^([\w-]{22})~(0|[1-9]\d{0,8})~[\w-]{43}$/;
 const UNREDEEMED_MS = 5 * 60_000;
-const MOST_PER_PERSON = 100;
-const MOST_IN_GRACE = 16;
+const MAX_PER_PERSON = 100;
+const MAX_IN_GRACE = 16;
 
 /** What a person let a client do. */
 export interface Consent {
@@ -40,7 +40,7 @@ export class Grants {
   constructor(
     private readonly state: State,
     private readonly lifetimes: AuthConfig['lifetimes'],
-    private readonly revocations: Revocations,
+    private readonly revocations: RevocationList,
     private readonly events: Events,
   ) {}
 
@@ -77,7 +77,7 @@ export class Grants {
   async spend(grant: Grant, generation: number): Promise<Grant | undefined> {
     if (!this.accepts(grant, generation)) return undefined;
     if (generation < grant.generation) return grant;
-    const spentAt = [Date.now(), ...grant.spentAt].slice(0, MOST_IN_GRACE);
+    const spentAt = [Date.now(), ...grant.spentAt].slice(0, MAX_IN_GRACE);
     const next = { ...grant, generation: generation + 1, spentAt };
     const ttlMs = Math.max(1, grant.expiresAt - Date.now());
     if (await this.state.vault.swap(PREFIX + grant.id, JSON.stringify(grant), JSON.stringify(next), ttlMs)) return next;
@@ -92,7 +92,7 @@ export class Grants {
     await this.delete(grant, reason);
   }
 
-  async deleteWhere(matches: (holder: Holder) => boolean, reason: string): Promise<void> {
+  async deleteWhere(matches: (holder: TokenHolder) => boolean, reason: string): Promise<void> {
     for await (const key of this.state.vault.keys(PREFIX)) {
       const grant = await this.find(key.slice(PREFIX.length));
       if (grant && matches(holderOf(grant))) await this.delete(grant, reason);
@@ -110,9 +110,9 @@ export class Grants {
     const { store } = this.state;
     const newestFirst = [...(await store.fields(indexOf(grant)))].sort(([, a], [, b]) => Number(b) - Number(a));
     const changes: Record<string, string | undefined> = { [grant.id]: String(grant.expiresAt) };
-    for (const [id] of newestFirst.slice(MOST_PER_PERSON - 1)) {
+    for (const [id] of newestFirst.slice(MAX_PER_PERSON - 1)) {
       const oldest = await this.find(id);
-      if (oldest) await this.delete(oldest, `The person has ${MOST_PER_PERSON} newer grants.`);
+      if (oldest) await this.delete(oldest, `The person has ${MAX_PER_PERSON} newer grants.`);
       changes[id] = undefined;
     }
     await store.putFields(indexOf(grant), changes, this.lifetimes.grant);
@@ -123,7 +123,7 @@ export function refreshToken({ id, secret }: Grant, generation: number): string 
   return `${id}~${generation}~${createHmac('sha256', secret).update(String(generation)).digest('base64url')}`;
 }
 
-export function holderOf({ person, client, id }: Grant): Holder {
+export function holderOf({ person, client, id }: Grant): TokenHolder {
   return { ...person, client, claims: { ...person.claims, sid: id } };
 }
 

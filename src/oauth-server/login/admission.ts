@@ -1,5 +1,5 @@
-import type { Holder } from '../../auth/revocations/revocation.ts';
-import type { Revocations } from '../../auth/revocations/revocation-list.ts';
+import type { TokenHolder } from '../../auth/revocations/revocation.ts';
+import type { RevocationList } from '../../auth/revocations/revocation-list.ts';
 import type { Config } from '../../config/schema/config.ts';
 import type { People } from '../../config/schema/sign-in.ts';
 import { type Identity, isAmong, NotAdmitted } from './identity.ts';
@@ -11,7 +11,7 @@ const CLAIMS_SHARE = 0.5;
 export class Admission {
   constructor(
     private readonly config: Pick<Config, 'auth' | 'bounds' | 'publicUrl'>,
-    private readonly revocations: Revocations,
+    private readonly revocations: RevocationList,
   ) {}
 
   /** The issuer of those who sign in with a browser. */
@@ -26,12 +26,12 @@ export class Admission {
     return identity;
   }
 
-  isRevoked(holder: Holder): boolean {
+  isRevoked(holder: TokenHolder): boolean {
     return this.revocations.matches(this.asInToken(holder));
   }
 
   /** A revocation that is narrowed to an issuer may name the provider or the gateway. */
-  asInToken(holder: Holder): Holder {
+  asInToken(holder: TokenHolder): TokenHolder {
     return { ...holder, claims: { ...holder.claims, iss: this.config.publicUrl } };
   }
 

@@ -10,7 +10,7 @@ const SESSION = 'browser-session';
 export type Visitor = Pick<Identity, 'issuer' | 'subject' | 'email'>;
 
 /** Two cookies: one tells a browser from others, and one says who signed in with it. */
-export class Browsers {
+export class BrowserSessions {
   private readonly secure: boolean;
 
   constructor(

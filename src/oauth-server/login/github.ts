@@ -3,7 +3,7 @@ import type { Claims } from '../../auth/caller.ts';
 import type { Fetch } from '../../net/bounded-fetch.ts';
 
 const PAGE_SIZE = 100;
-const MOST_PAGES = 10;
+const MAX_PAGES = 10;
 
 export const GITHUB_SCOPES = ['read:user', 'user:email', 'read:org'];
 
@@ -65,12 +65,12 @@ export class GitHub {
 
   private async list<T>(path: string, token: string): Promise<T[]> {
     const all: T[] = [];
-    for (let page = 1; page <= MOST_PAGES; page++) {
+    for (let page = 1; page <= MAX_PAGES; page++) {
       const items = await bodyOf<T[]>(await this.get(`${path}?per_page=${PAGE_SIZE}&page=${page}`, token));
       all.push(...items);
       if (items.length < PAGE_SIZE) return all;
     }
-    throw new Error(`GitHub's ${path} has more than ${MOST_PAGES} pages.`);
+    throw new Error(`GitHub's ${path} has more than ${MAX_PAGES} pages.`);
   }
 
   private get(path: string, token: string): Promise<Response> {

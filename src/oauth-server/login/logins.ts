@@ -1,14 +1,14 @@
 import { callerKey } from '../../auth/caller.ts';
-import type { Holder } from '../../auth/revocations/revocation.ts';
+import type { TokenHolder } from '../../auth/revocations/revocation.ts';
 import type { LoginEntry } from '../../config/schema/sign-in.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
-import { lazily } from '../../runtime/lazy.ts';
-import { Refreshing } from '../../state/refreshable-records.ts';
+import { lazy } from '../../runtime/lazy.ts';
+import { RefreshableRecords } from '../../state/refreshable-records.ts';
 import { PATHS } from '../paths.ts';
 import type { SignInParts } from '../sign-in.ts';
 import type { Admission } from './admission.ts';
 import { type Identity, identityOf, NotAdmitted } from './identity.ts';
-import type { Checks, LoginProvider, ProviderTokens } from './provider.ts';
+import type { LoginChecks, LoginProvider, ProviderTokens } from './provider.ts';
 
 const PREFIX = 'login:';
 /** A token that is handed on must outlive its next use. */
@@ -24,7 +24,7 @@ interface Login extends ProviderTokens {
 
 /** Signs people in at the provider, and asks it again whenever one of their hosts refreshes. */
 export class Logins {
-  private readonly records: Refreshing<Login>;
+  private readonly records: RefreshableRecords<Login>;
   private readonly provider: () => Promise<LoginProvider>;
 
   constructor(
@@ -33,19 +33,19 @@ export class Logins {
     private readonly admission: Admission,
   ) {
     const { config, state, outbound } = parts;
-    this.records = new Refreshing(state, { ttlMs: config.auth.lifetimes.grant });
-    this.provider = lazily(async () => {
+    this.records = new RefreshableRecords(state, { ttlMs: config.auth.lifetimes.grant });
+    this.provider = lazy(async () => {
       const { LoginProvider } = await import('./provider.ts');
       return LoginProvider.connect(entry, config.publicUrl + PATHS.callback, outbound.guarded([entry.issuer]));
     });
   }
 
-  authorizationUrl(checks: Checks): Promise<string> {
+  authorizationUrl(checks: LoginChecks): Promise<string> {
     return this.ask((provider) => provider.authorizationUrl(checks));
   }
 
   /** Reads the provider's answer. Throws `NotAdmitted`. */
-  async complete(query: string, checks: Checks): Promise<Identity> {
+  async complete(query: string, checks: LoginChecks): Promise<Identity> {
     const tokens = await this.ask((provider) => provider.redeem(query, checks));
     const person = await this.identify(tokens);
     // Google sends a refresh token only the first time.
@@ -69,15 +69,15 @@ export class Logins {
     return current;
   }
 
-  async lastSeen(person: Holder): Promise<Identity | undefined> {
+  async lastSeen(person: TokenHolder): Promise<Identity | undefined> {
     return (await this.records.read(keyOf(person)))?.person;
   }
 
-  async accessToken(person: Holder): Promise<string | undefined> {
+  async accessToken(person: TokenHolder): Promise<string | undefined> {
     return (await this.fresh(person, (login) => expires(login, login.refreshToken ? MARGIN_MS : 0)))?.accessToken;
   }
 
-  async deleteWhere(matches: (holder: Holder) => boolean): Promise<void> {
+  async deleteWhere(matches: (holder: TokenHolder) => boolean): Promise<void> {
     const { vault } = this.parts.state;
     for await (const key of vault.keys(PREFIX)) {
       const login = await this.records.read(key);
@@ -85,7 +85,7 @@ export class Logins {
     }
   }
 
-  private fresh(person: Holder, isStale: (login: Login) => boolean): Promise<Login | undefined> {
+  private fresh(person: TokenHolder, isStale: (login: Login) => boolean): Promise<Login | undefined> {
     return this.records.fresh(keyOf(person), isStale, async ({ refreshToken, ...login }) => {
       if (!refreshToken) return undefined;
       const tokens = await this.ask((provider) => provider.refresh({ ...login, refreshToken }));
@@ -110,7 +110,7 @@ export class Logins {
   }
 }
 
-function keyOf({ issuer, subject }: Holder): string {
+function keyOf({ issuer, subject }: TokenHolder): string {
   return PREFIX + callerKey(issuer, subject);
 }
 

@@ -16,7 +16,7 @@ const REFUSALS = new Set([
 ]);
 
 /** What ties a provider's answer to the request that we sent. */
-export interface Checks {
+export interface LoginChecks {
   readonly state: string;
   readonly nonce: string;
   readonly verifier: string;
@@ -59,7 +59,7 @@ export class LoginProvider {
   }
 
   /** It never has a `resource`, which Entra refuses. */
-  async authorizationUrl({ state, nonce, verifier }: Checks): Promise<string> {
+  async authorizationUrl({ state, nonce, verifier }: LoginChecks): Promise<string> {
     const { type, scopes, parameters } = this.entry;
     const offline = type === 'entra' || this.client.serverMetadata().scopes_supported?.includes('offline_access');
     const needed = this.github ? GITHUB_SCOPES : ['openid', 'email', 'profile', ...(offline ? ['offline_access'] : [])];
@@ -81,7 +81,7 @@ export class LoginProvider {
     ).href;
   }
 
-  async redeem(query: string, { state, nonce, verifier }: Checks): Promise<ProviderTokens> {
+  async redeem(query: string, { state, nonce, verifier }: LoginChecks): Promise<ProviderTokens> {
     const checks = { expectedState: state, pkceCodeVerifier: verifier, ...(!this.github && { expectedNonce: nonce }) };
     try {
       return tokensOf(await oidc.authorizationCodeGrant(this.client, new URL(this.redirectUri + query), checks));

@@ -1,5 +1,5 @@
 import { randomId } from '../../state/keys.ts';
-import { revise } from '../../state/update-record.ts';
+import { updateRecord } from '../../state/update-record.ts';
 import type { Vault } from '../../state/vault.ts';
 
 export const APPROVAL_PATH = '/account/approvals';
@@ -7,8 +7,8 @@ export const APPROVAL_MS = 10 * 60_000;
 /** A server's own questions may take the person longer. It is as long as the server's `requestState` lasts. */
 export const ROUND_TRIP_MS = 60 * 60_000;
 
-const MOST_PER_CALLER = 64;
-const MOST_CHARACTERS = 512 * 1024;
+const MAX_PER_CALLER = 64;
+const MAX_CHARACTERS = 512 * 1024;
 
 /** What a person is asked to approve. */
 export interface Proposal {
@@ -78,11 +78,11 @@ export class Approvals {
 
   private change<R>(caller: string, edit: (tickets: Ticket[]) => R): Promise<R> {
     const record = { key: `approvals:${caller}`, empty: { tickets: [] as Ticket[] }, ttlMs: ROUND_TRIP_MS };
-    return revise(this.vault, record, (value) => {
+    return updateRecord(this.vault, record, (value) => {
       const tickets = value.tickets.filter(({ expiresAt }) => expiresAt > Date.now());
       const result = edit(tickets);
       const size = () => tickets.reduce((sum, { proposal }) => sum + (proposal?.arguments.length ?? 0), 0);
-      while (tickets.length > MOST_PER_CALLER || size() > MOST_CHARACTERS) tickets.shift();
+      while (tickets.length > MAX_PER_CALLER || size() > MAX_CHARACTERS) tickets.shift();
       value.tickets = tickets;
       return result;
     });

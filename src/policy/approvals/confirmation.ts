@@ -16,7 +16,7 @@ import { APPROVAL_MS, APPROVAL_PATH, type Approvals, type Proposal, ROUND_TRIP_M
 const PURPOSE = 'approval';
 const QUESTION = 'portico_approval';
 /** Nobody can approve what they are not shown, so longer arguments are refused and never cut. */
-const LONGEST_SHOWN = 128 * 1024;
+const MAX_SHOWN_LENGTH = 128 * 1024;
 
 /** Our `requestState`. After the question, it carries the approval through the server's own round trips. */
 interface Progress {
@@ -145,10 +145,10 @@ export class Confirmation {
 function show(request: Message, target: Target): string | undefined {
   const args = argumentsOf(request, target);
   if (!args) return '{}';
-  if (args.bytes.length > LONGEST_SHOWN) return undefined;
+  if (args.bytes.length > MAX_SHOWN_LENGTH) return undefined;
   const own = target.kind === 'method' ? Json.read(new Splice(args).remove(args, '_meta').toBytes()) : args;
   const text = canonical(own);
-  return text.length > LONGEST_SHOWN ? undefined : text;
+  return text.length > MAX_SHOWN_LENGTH ? undefined : text;
 }
 
 function invalidApproval({ record }: Call): Fault {

@@ -14,12 +14,12 @@ const HANDLES = {
   notification: ['progressToken', 'taskId'],
 };
 const NOTHING = Json.read(Buffer.from('{}'));
-const MOST_QUEUED = 256;
+const MAX_QUEUED = 256;
 
-export type Outcome = Answer['action'] | 'failed';
+export type GuardOutcome = Answer['action'] | 'failed';
 
 /** The guards of one call. */
-export class Screen {
+export class GuardChain {
   /** Resolves once the notifications that wait for a guard have gone out. */
   private drained: Promise<void> | undefined;
   private queued = 0;
@@ -28,7 +28,7 @@ export class Screen {
     private readonly guards: readonly Guard[],
     private readonly call: Call,
     private readonly target: Target,
-    private readonly observe: (guard: Guard, stage: Stage, outcome: Outcome, error?: unknown) => void,
+    private readonly observe: (guard: Guard, stage: Stage, outcome: GuardOutcome, error?: unknown) => void,
   ) {}
 
   /** The call as the guards leave it. What the server says ahead of its response will go through them too. */
@@ -65,7 +65,7 @@ export class Screen {
 
   /** Keeps notifications in order while some wait for a guard. One that a guard refuses is dropped. */
   private readonly enqueue: Notify = (message) => {
-    if (this.queued >= MOST_QUEUED) return this.drained;
+    if (this.queued >= MAX_QUEUED) return this.drained;
     const checked = Promise.resolve(this.notification(message)).catch(() => undefined);
     this.queued++;
     this.drained = Promise.all([checked, this.drained]).then(async ([passed]) => {

@@ -6,10 +6,10 @@ import type { Call, Target } from '../../protocol/call.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import { useOf } from '../selector.ts';
 import { Guard } from './guard.ts';
-import { Screen } from './guard-chain.ts';
+import { GuardChain } from './guard-chain.ts';
 
 /** The config's guards, and which of them see a call. */
-export class Guards {
+export class GuardRegistry {
   private guards: readonly Guard[] = [];
   /** By origin. They outlive a reload, as calls in flight do. */
   private readonly pools = new Map<string, Dispatcher>();
@@ -49,7 +49,7 @@ export class Guards {
   }
 
   /** For a call to one server. A guard of a tool also sees that tool's tasks. */
-  forCall(call: Call, target: Target): Screen | undefined {
+  forCall(call: Call, target: Target): GuardChain | undefined {
     if (this.guards.length === 0) return undefined;
     const { server, kind, name } = target;
     const use = kind === 'method' ? target : useOf(server, { kind, name });
@@ -57,12 +57,12 @@ export class Guards {
   }
 
   /** For what the gateway answers itself, such as a list. Only a guard that names the method sees it. */
-  forAnswer(call: Call, target: Target, servers: readonly string[]): Screen | undefined {
+  forAnswer(call: Call, target: Target, servers: readonly string[]): GuardChain | undefined {
     return this.screen(call, target, servers, ({ selector }) => selector.method?.(target.method));
   }
 
   /** For what a server says between calls. It could be about any tool, so every guard of those servers sees it. */
-  forStream(call: Call, target: Target, servers: readonly string[]): Screen | undefined {
+  forStream(call: Call, target: Target, servers: readonly string[]): GuardChain | undefined {
     return this.screen(call, target, servers, () => true);
   }
 
@@ -75,7 +75,7 @@ export class Guards {
     if (guards.length === 0) return undefined;
     const { log, audit } = this.telemetry;
     const { requestId } = call.record;
-    return new Screen(guards, call, target, ({ label: guard }, stage, outcome, err) => {
+    return new GuardChain(guards, call, target, ({ label: guard }, stage, outcome, err) => {
       this.checks.inc({ guard, stage, outcome });
       if (outcome === 'failed') log.warn({ err, guard, stage, requestId }, 'A guard failed, so it blocks.');
       if (outcome !== 'allow') audit.event('guard.acted', { requestId, server: target.server, guard, stage, outcome });

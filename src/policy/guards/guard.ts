@@ -38,17 +38,17 @@ export class Guard {
     Json.readStrictly(body.bytes);
     const question = toBytes({ stage, requestId: call.record.requestId, caller, ...target, body });
     const abort = new AbortController();
-    const account = call.account.sibling();
+    const reservation = call.reservation.sibling();
     const late = () => new Fault('server_timeout', `No answer within ${this.entry.timeout} ms.`);
     const asking = async () => {
-      account.charge(question.length);
-      return answerOf(await this.post(question, abort.signal, (bytes) => account.charge(bytes)));
+      reservation.charge(question.length);
+      return answerOf(await this.post(question, abort.signal, (bytes) => reservation.charge(bytes)));
     };
     // A connection attempt does not heed the signal, so the deadline must not wait for the request.
     const answer = call.cancellation.within(this.entry.timeout, late, (bounded) => bounded.race(asking()));
     return answer.finally(() => {
       abort.abort();
-      account.close();
+      reservation.close();
     });
   }
 

@@ -1,5 +1,5 @@
-import type { Claim, Grant } from '../../state/store/quota.ts';
-import { type Meter, Share } from './local-quota.ts';
+import type { QuotaClaim, QuotaGrant } from '../../state/store/quota.ts';
+import { LocalQuota, type Meter } from './local-quota.ts';
 
 /** How long the slots of a dead replica stay taken. */
 const SLOT_TTL_MS = 10_000;
@@ -8,8 +8,8 @@ const RENEW_MS = SLOT_TTL_MS / 4;
 const PART = 0.04;
 const REFUSAL_MS = 100;
 
-/** A share of the calls in flight. Each claim states all that the replica holds, so a lost one is mended by the next. */
-export class SlotShare extends Share {
+/** A share of the calls in flight. Each claim states all that the replica holds, so a lost one is fixed by the next. */
+export class ConcurrencyQuota extends LocalQuota {
   inUse = 0;
   readonly idleMs = 1000;
   readonly runningLow = false;
@@ -49,7 +49,7 @@ export class SlotShare extends Share {
     return this.inUse + this.told > 0 && now - this.toldAt > RENEW_MS;
   }
 
-  claim(now: number, wanted: boolean): Claim {
+  claim(now: number, wanted: boolean): QuotaClaim {
     const allowance = wanted ? this.allowance(PART) : 0;
     this.spare = now < this.endsAt ? Math.min(this.spare, allowance) : 0;
     const { key, holder, meter } = this;
@@ -58,7 +58,7 @@ export class SlotShare extends Share {
     return { kind: 'slots', key, max: meter.max, ttlMs: SLOT_TTL_MS, extra, holder, held };
   }
 
-  settle({ extra, left }: Grant, askedAt: number, refused: boolean): void {
+  settle({ extra, left }: QuotaGrant, askedAt: number, refused: boolean): void {
     this.spare += extra;
     this.left = left;
     this.told = this.inUse + this.spare;

@@ -1,5 +1,5 @@
 import { Fault } from '../../protocol/errors.ts';
-import type { Meter, Share } from './local-quota.ts';
+import type { LocalQuota, Meter } from './local-quota.ts';
 
 // The fields are those of draft-ietf-httpapi-ratelimit-headers.
 
@@ -8,8 +8,8 @@ export function policyField({ name, max, windowMs }: Omit<Meter, 'policy'>): str
 }
 
 /** Describes the window that has least left. */
-export function pushHeaders(headers: string[], shares: readonly Share[], now: number): void {
-  let tightest: Share | undefined;
+export function pushHeaders(headers: string[], shares: readonly LocalQuota[], now: number): void {
+  let tightest: LocalQuota | undefined;
   for (const share of shares) {
     if (share.meter.windowMs !== undefined && (!tightest || remaining(share) < remaining(tightest))) tightest = share;
   }
@@ -19,7 +19,7 @@ export function pushHeaders(headers: string[], shares: readonly Share[], now: nu
   headers.push('ratelimit', field, 'ratelimit-policy', policy);
 }
 
-export function refusal(share: Share, now: number): Fault {
+export function refusal(share: LocalQuota, now: number): Fault {
   const { name, max, windowMs, policy } = share.meter;
   const seconds = windowMs === undefined ? 1 : secondsLeft(share, now);
   const calls = max === 1 ? '1 call' : `${max} calls`;
@@ -33,10 +33,10 @@ export function refusal(share: Share, now: number): Fault {
   });
 }
 
-function remaining(share: Share): number {
+function remaining(share: LocalQuota): number {
   return share.left + share.spare;
 }
 
-function secondsLeft(share: Share, now: number): number {
+function secondsLeft(share: LocalQuota, now: number): number {
   return Math.max(1, Math.ceil((share.endsAt - now) / 1000));
 }

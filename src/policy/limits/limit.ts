@@ -4,14 +4,14 @@ import { LISTEN } from '../../protocol/methods.ts';
 import { type Keys, randomId } from '../../state/keys.ts';
 import { QUOTA_PREFIX } from '../../state/store/quota.ts';
 import { glob, type Matcher } from '../glob.ts';
-import { SlotShare } from './concurrency-quota.ts';
+import { ConcurrencyQuota } from './concurrency-quota.ts';
 import { policyField } from './headers.ts';
-import type { Meter, Share } from './local-quota.ts';
-import { WindowShare } from './window-quota.ts';
+import type { LocalQuota, Meter } from './local-quota.ts';
+import { WindowQuota } from './window-quota.ts';
 
 /** One count of a configured limit: the calls that it covers, and this replica's share for each who is counted. */
 export class Limit {
-  readonly shares = new Map<string, Share>();
+  readonly shares = new Map<string, LocalQuota>();
   private readonly server: Matcher | undefined;
   private readonly tool: Matcher | undefined;
   private readonly holder = randomId();
@@ -32,13 +32,15 @@ export class Limit {
     return this.meter.windowMs !== undefined || target.method !== LISTEN;
   }
 
-  shareOf(caller: Caller): Share {
+  shareOf(caller: Caller): LocalQuota {
     const who = whoOf(this.entry.per, caller);
     let share = this.shares.get(who);
     if (!share) {
       const { meter } = this;
       const key = this.keyOf(who);
-      share = meter.windowMs ? new WindowShare(meter, key, meter.windowMs) : new SlotShare(meter, key, this.holder);
+      share = meter.windowMs
+        ? new WindowQuota(meter, key, meter.windowMs)
+        : new ConcurrencyQuota(meter, key, this.holder);
       this.shares.set(who, share);
     }
     return share;

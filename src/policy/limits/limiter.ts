@@ -4,24 +4,24 @@ import type { Call, Target } from '../../protocol/call.ts';
 import { type Fault, unavailable } from '../../protocol/errors.ts';
 import type { State } from '../../state/state.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
-import { SlotShare } from './concurrency-quota.ts';
+import { ConcurrencyQuota } from './concurrency-quota.ts';
 import { pushHeaders, refusal } from './headers.ts';
 import { compileLimits, type Limit } from './limit.ts';
-import type { Share } from './local-quota.ts';
-import { Ledger, type Verdict } from './reservation-batcher.ts';
+import type { LocalQuota } from './local-quota.ts';
+import { ReservationBatcher, type ReservationResult } from './reservation-batcher.ts';
 
 const TEND_MS = 250;
 /** Counting a longer window per replica could overshoot a quota for hours. */
-const LONGEST_LOCAL_WINDOW_MS = 60_000;
+const MAX_LOCAL_WINDOW_MS = 60_000;
 const REFUSALS = 'portico_limit_refusals_total';
 
 /** Frees the call's slots. Calling it again does nothing. */
 export type Release = () => void;
 
 /** Admits calls from quota that this replica reserved ahead, so that the usual call does not wait for the store. */
-export class Limits {
+export class Limiter {
   private readonly limits: Limit[];
-  private readonly ledger: Ledger;
+  private readonly ledger: ReservationBatcher;
   private readonly timer: NodeJS.Timeout;
   private readonly refusals: Counter;
 
@@ -31,7 +31,7 @@ export class Limits {
     { log, registry }: Pick<Telemetry, 'log' | 'registry'>,
   ) {
     this.limits = compileLimits(entries, state.keys);
-    this.ledger = new Ledger(state.store, log);
+    this.ledger = new ReservationBatcher(state.store, log);
     this.timer = setInterval(() => this.tend(), TEND_MS).unref();
     // A reload makes new limits and keeps the registry.
     this.refusals =
@@ -47,7 +47,7 @@ export class Limits {
   /** Counts the call against every limit that covers it, or throws and counts it against none. */
   admit(call: Call, target: Target): Release | undefined | Promise<Release | undefined> {
     const now = performance.now();
-    const shares: Share[] = [];
+    const shares: LocalQuota[] = [];
     let spare = true;
     for (const limit of this.limits) {
       if (!limit.covers(target)) continue;
@@ -77,17 +77,17 @@ export class Limits {
     await this.ledger.flush();
   }
 
-  private follow(verdict: Verdict, call: Call, shares: Share[]): Release | undefined {
+  private follow(verdict: ReservationResult, call: Call, shares: LocalQuota[]): Release | undefined {
     const now = performance.now();
     if (verdict === 'admitted') return this.admitted(call, shares, now);
     if (verdict === 'away') return this.admitAlone(call, shares, now);
     throw this.refuse(call, verdict, refusal(verdict, now));
   }
 
-  private admitAlone(call: Call, shares: Share[], now: number): Release | undefined {
+  private admitAlone(call: Call, shares: LocalQuota[], now: number): Release | undefined {
     for (const share of shares) {
       const { name, windowMs = 0 } = share.meter;
-      if (windowMs > LONGEST_LOCAL_WINDOW_MS) {
+      if (windowMs > MAX_LOCAL_WINDOW_MS) {
         const message = `The limit "${name}" cannot be counted while the gateway's store is away. Try again shortly.`;
         throw this.refuse(call, share, unavailable(message));
       }
@@ -98,7 +98,7 @@ export class Limits {
     return this.admitted(call, shares, now);
   }
 
-  private admitted(call: Call, shares: Share[], now: number): Release | undefined {
+  private admitted(call: Call, shares: LocalQuota[], now: number): Release | undefined {
     pushHeaders(call.record.headers, shares, now);
     if (!shares.some(isSlots)) return undefined;
     return () => {
@@ -109,7 +109,7 @@ export class Limits {
     };
   }
 
-  private refuse({ record }: Call, { meter }: Share, fault: Fault): Fault {
+  private refuse({ record }: Call, { meter }: LocalQuota, fault: Fault): Fault {
     record.decision = 'limited';
     record.rule = meter.name;
     this.refusals.inc({ limit: meter.name, reason: fault.kind });
@@ -129,6 +129,6 @@ export class Limits {
   }
 }
 
-function isSlots(share: Share): share is SlotShare {
-  return share instanceof SlotShare;
+function isSlots(share: LocalQuota): share is ConcurrencyQuota {
+  return share instanceof ConcurrencyQuota;
 }

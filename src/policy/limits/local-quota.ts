@@ -1,4 +1,4 @@
-import { type Claim, EXTRA_DIVISOR, type Grant } from '../../state/store/quota.ts';
+import { EXTRA_DIVISOR, type QuotaClaim, type QuotaGrant } from '../../state/store/quota.ts';
 
 /** One count of one configured limit: calls in a window, or calls in flight when there is no `windowMs`. */
 export interface Meter {
@@ -13,7 +13,7 @@ export interface Meter {
 const FORGET_MS = 60_000;
 
 /** What this replica has reserved of one count, for one user, client or everyone. Times are `performance.now()`. */
-export abstract class Share {
+export abstract class LocalQuota {
   /** Units that are reserved in the store and not yet used. */
   spare = 0;
   /** Units that no replica had reserved, when we last asked. */
@@ -63,8 +63,8 @@ export abstract class Share {
   /** Whether there is something to give back or to renew. */
   abstract isDue(now: number): boolean;
   /** `wanted`: calls are using it, so ask for more. Otherwise give back all that is spare. */
-  abstract claim(now: number, wanted: boolean): Claim;
-  abstract settle(grant: Grant, askedAt: number, refused: boolean): void;
+  abstract claim(now: number, wanted: boolean): QuotaClaim;
+  abstract settle(grant: QuotaGrant, askedAt: number, refused: boolean): void;
   /** While the store is away: makes one unit spare, if this replica's own count leaves one. */
   abstract standAlone(now: number): void;
   /** How long after its last call it gives back what is spare. */

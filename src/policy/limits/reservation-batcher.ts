@@ -1,7 +1,7 @@
-import { type Grant, QUOTA_PREFIX } from '../../state/store/quota.ts';
+import { QUOTA_PREFIX, type QuotaGrant } from '../../state/store/quota.ts';
 import type { Store } from '../../state/store/store.ts';
 import type { Log } from '../../telemetry/log.ts';
-import type { Share } from './local-quota.ts';
+import type { LocalQuota } from './local-quota.ts';
 
 /** Redis does nothing else while it settles a batch, so batches are small. */
 const BATCH = 256;
@@ -9,23 +9,23 @@ const BATCH = 256;
 const PROBE = { kind: 'window', key: `${QUOTA_PREFIX}probe`, max: 1, ttlMs: 1, extra: 0, id: 0, returned: 0 } as const;
 
 /** A call has taken a unit from every share, or from none: the share that refused it, or `away` without a store. */
-export type Verdict = 'admitted' | 'away' | Share;
+export type ReservationResult = 'admitted' | 'away' | LocalQuota;
 
 interface Waiter {
-  readonly shares: readonly Share[];
-  readonly resolve: (verdict: Verdict) => void;
+  readonly shares: readonly LocalQuota[];
+  readonly resolve: (verdict: ReservationResult) => void;
   /** The shares from which it has taken a spare unit, and those for which it asks the store. */
-  taken: Share[];
-  asked: Share[];
+  taken: LocalQuota[];
+  asked: LocalQuota[];
 }
 
 /** Settles all callers' claims with the store in batches, one batch at a time. */
-export class Ledger {
+export class ReservationBatcher {
   /** Stops keeping anything spare. */
   closing = false;
   private failing = false;
   private readonly waiters: Waiter[] = [];
-  private readonly due = new Set<Share>();
+  private readonly due = new Set<LocalQuota>();
   private running: Promise<void> | undefined;
 
   constructor(
@@ -37,7 +37,7 @@ export class Ledger {
     return this.failing || !this.store.reachable;
   }
 
-  ask(shares: readonly Share[]): Promise<Verdict> {
+  ask(shares: readonly LocalQuota[]): Promise<ReservationResult> {
     for (const share of shares) share.waiting++;
     return new Promise((resolve) => {
       this.waiters.push({ shares, resolve, taken: [], asked: [] });
@@ -46,7 +46,7 @@ export class Ledger {
   }
 
   /** Has the share claim in the next batch, with no call waiting on it. */
-  update(share: Share): void {
+  update(share: LocalQuota): void {
     if (this.away) return;
     share.claiming = true;
     this.due.add(share);
@@ -75,8 +75,8 @@ export class Ledger {
 
   private async settle(): Promise<void> {
     const now = performance.now();
-    const positions = new Map<Share, number>();
-    const position = (share: Share) => positions.get(share) ?? positions.set(share, positions.size).size - 1;
+    const positions = new Map<LocalQuota, number>();
+    const position = (share: LocalQuota) => positions.get(share) ?? positions.set(share, positions.size).size - 1;
 
     const waiters = this.waiters.splice(0, BATCH).filter((waiter) => this.prepare(waiter, now));
     const calls = waiters.map(({ asked }) => asked.map(position));
@@ -99,7 +99,7 @@ export class Ledger {
       });
     this.failing = !settlement;
 
-    const refusing = new Set<Share>();
+    const refusing = new Set<LocalQuota>();
     waiters.forEach((waiter, call) => {
       const refusal = settlement && shares[settlement.refusals[call] as number];
       if (refusal) refusing.add(refusal);
@@ -107,7 +107,7 @@ export class Ledger {
     });
     shares.forEach((share, at) => {
       share.claiming = this.due.has(share);
-      if (settlement) share.settle(settlement.grants[at] as Grant, now, refusing.has(share));
+      if (settlement) share.settle(settlement.grants[at] as QuotaGrant, now, refusing.has(share));
     });
     if (!settlement) for (const waiter of this.waiters.splice(0)) this.conclude(waiter, 'away');
   }
@@ -120,7 +120,7 @@ export class Ledger {
     return waiter.asked.length > 0;
   }
 
-  private conclude({ shares, taken, asked, resolve }: Waiter, verdict: Verdict): void {
+  private conclude({ shares, taken, asked, resolve }: Waiter, verdict: ReservationResult): void {
     for (const share of shares) share.waiting--;
     if (verdict === 'admitted') {
       for (const share of asked) {

@@ -1,5 +1,5 @@
-import type { Claim, Grant } from '../../state/store/quota.ts';
-import { type Meter, Share } from './local-quota.ts';
+import type { QuotaClaim, QuotaGrant } from '../../state/store/quota.ts';
+import { LocalQuota, type Meter } from './local-quota.ts';
 
 /** What one replica may hold of a limit, and so what its death can waste. */
 const PART = 0.01;
@@ -10,7 +10,7 @@ const FIRST_BLOCK = 32;
 const RESUME_MS = 2000;
 
 /** A share of the calls in a window. It is reserved in blocks that double while they are used up quickly. */
-export class WindowShare extends Share {
+export class WindowQuota extends LocalQuota {
   private id = 0;
   private block = FIRST_BLOCK;
   private lowWater = 0;
@@ -39,7 +39,7 @@ export class WindowShare extends Share {
     );
   }
 
-  claim(now: number, wanted: boolean): Claim {
+  claim(now: number, wanted: boolean): QuotaClaim {
     const { key, id, meter } = this;
     if (now >= this.endsAt) [this.spare, this.left] = [0, meter.max];
     const quick = wanted && now - this.claimedAt < this.idleMs;
@@ -55,7 +55,7 @@ export class WindowShare extends Share {
     return { kind: 'window', key, max: meter.max, ttlMs: this.windowMs, extra, id, returned, resume };
   }
 
-  settle({ id, extra, left, ttlMs }: Grant, askedAt: number, refused: boolean): void {
+  settle({ id, extra, left, ttlMs }: QuotaGrant, askedAt: number, refused: boolean): void {
     this.spare = (id === this.id ? this.spare : 0) + extra;
     this.lowWater = this.spare >> 2;
     this.id = id;

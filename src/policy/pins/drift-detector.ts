@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { Counter } from 'prom-client';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
-import type { Offer, Offers, Sighting } from './observed-definitions.ts';
+import type { Observation, ObservedDefinitions, ObservedList } from './observed-definitions.ts';
 import {
   abridged,
   type Change,
@@ -15,8 +15,8 @@ import {
 const KEPT_CHARACTERS = 32 * 1024 * 1024;
 /** The store may have lost a list, or dropped a version for another audience's sake, so a list is told again. */
 const TELL_AGAIN_MS = 60_000;
-const MOST_REPORTED_AT_ONCE = 200;
-const MOST_WAITING = 64;
+const MAX_REPORTED_AT_ONCE = 200;
+const MAX_WAITING = 64;
 
 export interface ArrivedList {
   readonly kind: Version['kind'];
@@ -26,13 +26,13 @@ export interface ArrivedList {
   readonly digest: string;
 }
 
-export interface SightingListener {
+export interface DriftListener {
   changed(server: string, kind: Version['kind']): void;
-  recorded(server: string, offer: Offer): void;
+  recorded(server: string, offer: ObservedList): void;
 }
 
 /** Fingerprints each list that arrives, and reports what changed: since this replica last saw it, or else any did. */
-export class Sightings {
+export class DriftDetector {
   private readonly lists = new LRUCache<string, readonly Version[]>({
     maxSize: KEPT_CHARACTERS,
     sizeCalculation: (versions) => versions.reduce((sum, { definition }) => sum + definition.length + 200, 200),
@@ -45,8 +45,8 @@ export class Sightings {
   private readonly count: Counter<'server' | 'kind' | 'change'>;
 
   constructor(
-    private readonly offers: Offers,
-    private readonly listener: SightingListener,
+    private readonly offers: ObservedDefinitions,
+    private readonly listener: DriftListener,
     private readonly telemetry: Telemetry,
   ) {
     this.count = new Counter({
@@ -81,9 +81,9 @@ export class Sightings {
   }
 
   /** In the background, so that a list is served while the store is away. */
-  private tell(server: string, list: string, sighting: Sighting): void {
+  private tell(server: string, list: string, sighting: Observation): void {
     const queue = this.writes.get(server) ?? { last: Promise.resolve(), waiting: 0 };
-    if (queue.waiting >= MOST_WAITING) return void this.told.delete(list);
+    if (queue.waiting >= MAX_WAITING) return void this.told.delete(list);
     this.writes.set(server, queue);
     this.told.set(list, true);
     queue.waiting++;
@@ -106,7 +106,7 @@ export class Sightings {
       return this.lastReported.get(key) !== state && this.lastReported.set(key, state);
     });
     for (const { change } of news) this.count.inc({ server, kind, change });
-    for (const change of news.slice(0, MOST_REPORTED_AT_ONCE)) {
+    for (const change of news.slice(0, MAX_REPORTED_AT_ONCE)) {
       this.telemetry.audit.event('definition.changed', { server, ...abridged(change) });
     }
     if (news.length > 0) this.listener.changed(server, kind);

@@ -1,14 +1,14 @@
-import { revise } from '../../state/update-record.ts';
+import { updateRecord } from '../../state/update-record.ts';
 import type { Vault } from '../../state/vault.ts';
 import { abridged, type Change, changesBetween, type Version } from './versions.ts';
 
-const MOST_CHANGES = 50;
-const MOST_CHARACTERS = 32 * 1024 * 1024;
+const MAX_CHANGES = 50;
+const MAX_CHARACTERS = 32 * 1024 * 1024;
 /** Callers choose their capabilities, so they could have a server show any number of versions. */
-const MOST_AUDIENCES = 64;
+const MAX_AUDIENCES = 64;
 
 /** One of a server's lists, as it was shown to one audience: a set of capabilities, and perhaps one caller. */
-export interface Sighting {
+export interface Observation {
   readonly kind: Version['kind'];
   readonly audience: string;
   readonly versions: readonly Version[];
@@ -16,7 +16,7 @@ export interface Sighting {
   readonly previous: readonly Version[];
 }
 
-export interface Offer {
+export interface ObservedList {
   readonly format: 1;
   /** The lists that have been seen at all. Their first sighting is no change. */
   kinds: Version['kind'][];
@@ -26,20 +26,20 @@ export interface Offer {
   changes: (Change & { readonly at: string })[];
 }
 
-const EMPTY: Offer = { format: 1, kinds: [], versions: [], changes: [] };
+const EMPTY: ObservedList = { format: 1, kinds: [], versions: [], changes: [] };
 
 /** What each server has been seen to offer, by any replica. It grants nothing: only pins do. */
-export class Offers {
+export class ObservedDefinitions {
   constructor(private readonly vault: Vault) {}
 
-  async of(server: string): Promise<Offer> {
-    return (await this.vault.read<Offer>(keyOf(server))) ?? EMPTY;
+  async of(server: string): Promise<ObservedList> {
+    return (await this.vault.read<ObservedList>(keyOf(server))) ?? EMPTY;
   }
 
   /** Resolves with what was news to the store, and with the whole offer. */
-  record(server: string, sighting: Sighting): Promise<{ changes: Change[]; offer: Offer }> {
+  record(server: string, sighting: Observation): Promise<{ changes: Change[]; offer: ObservedList }> {
     const record = { key: keyOf(server), empty: EMPTY };
-    return revise(this.vault, record, (offer) => ({ changes: merge(offer, sighting), offer }));
+    return updateRecord(this.vault, record, (offer) => ({ changes: merge(offer, sighting), offer }));
   }
 
   forget(server: string): Promise<void> {
@@ -48,7 +48,7 @@ export class Offers {
 }
 
 /** Another audience's version stays, unless this audience had it too and has lost it. */
-function merge(offer: Offer, { kind, audience, versions, previous }: Sighting): Change[] {
+function merge(offer: ObservedList, { kind, audience, versions, previous }: Observation): Change[] {
   const prints = (list: readonly Version[]) => new Set(list.map(({ fingerprint }) => fingerprint));
   const [shown, had, stored] = [prints(versions), prints(previous), prints(offer.versions)];
   const before = offer.versions;
@@ -62,19 +62,19 @@ function merge(offer: Offer, { kind, audience, versions, previous }: Sighting): 
 
   const changes = offer.kinds.includes(kind) ? changesBetween(before, after) : [];
   const at = new Date().toISOString();
-  const latest = changes.slice(0, MOST_CHANGES).map((change) => ({ ...abridged(change), at }));
-  offer.changes = [...latest, ...offer.changes].slice(0, MOST_CHANGES);
+  const latest = changes.slice(0, MAX_CHANGES).map((change) => ({ ...abridged(change), at }));
+  offer.changes = [...latest, ...offer.changes].slice(0, MAX_CHANGES);
   offer.kinds = [...new Set([...offer.kinds, kind])];
   return changes;
 }
 
 /** The newest are kept. One that was dropped comes back when it is next seen. */
-function bounded(versions: Offer['versions']): Offer['versions'] {
+function bounded(versions: ObservedList['versions']): ObservedList['versions'] {
   const audiences = new Set<string>();
   let size = 0;
   const lastTooMany = versions.findLastIndex(({ audience, definition }) => {
     size += definition.length + audience.length;
-    return audiences.add(audience).size > MOST_AUDIENCES || size > MOST_CHARACTERS;
+    return audiences.add(audience).size > MAX_AUDIENCES || size > MAX_CHARACTERS;
   });
   return versions.slice(lastTooMany + 1);
 }

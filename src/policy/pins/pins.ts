@@ -3,8 +3,8 @@ import type { Table } from '../../state/tables/table.ts';
 import type { Vault } from '../../state/vault.ts';
 import { gaugeBy } from '../../telemetry/metrics/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
-import { type ArrivedList, Sightings } from './drift-detector.ts';
-import { type Offer, Offers } from './observed-definitions.ts';
+import { type ArrivedList, DriftDetector } from './drift-detector.ts';
+import { ObservedDefinitions, type ObservedList } from './observed-definitions.ts';
 import { type Change, changesBetween, type Pinnable, subjectOf, type Version, versionOf } from './versions.ts';
 
 /** What an admin needs to decide about one server. */
@@ -16,7 +16,7 @@ export interface Review {
   /** Approved and no longer on offer. The next approval forgets them. */
   readonly removed: readonly Change[];
   /** The latest changes, newest first, whether or not the server is pinned. */
-  readonly changes: Offer['changes'];
+  readonly changes: ObservedList['changes'];
 }
 
 /** Some fingerprints to approve are not on offer, since the server changed after the admin looked. */
@@ -28,8 +28,8 @@ export class StaleApproval extends Error {
 
 /** The definitions that an admin has approved, by server. A pin is a fingerprint, so it holds for any audience. */
 export class Pins {
-  private readonly offers: Offers;
-  private readonly sightings: Sightings;
+  private readonly offers: ObservedDefinitions;
+  private readonly sightings: DriftDetector;
   private readonly fingerprints = new WeakMap<Json, string>();
   private readonly sets = new WeakMap<readonly Version[], ReadonlySet<string>>();
   /** For the metric: the fingerprints that each pinned server was last known to offer. */
@@ -41,11 +41,11 @@ export class Pins {
     servers: { isPinned(server: string): boolean; changed(server: string, kind: Version['kind']): void },
     private readonly telemetry: Telemetry,
   ) {
-    this.offers = new Offers(vault);
-    const recorded = (server: string, { versions }: Offer) => {
+    this.offers = new ObservedDefinitions(vault);
+    const recorded = (server: string, { versions }: ObservedList) => {
       if (servers.isPinned(server)) this.offered.set(server, fingerprintsOf(versions));
     };
-    this.sightings = new Sightings(this.offers, { changed: servers.changed, recorded }, telemetry);
+    this.sightings = new DriftDetector(this.offers, { changed: servers.changed, recorded }, telemetry);
     const help = 'Definitions on a pinned server that wait for approval, as far as this replica has seen.';
     gaugeBy('server', telemetry.registry, 'portico_pins_pending', help, () => {
       for (const server of this.offered.keys()) if (!servers.isPinned(server)) this.offered.delete(server);

@@ -29,8 +29,8 @@ export interface Change extends Omit<Version, 'definition'> {
   readonly diff: readonly Difference[];
 }
 
-const MOST_DIFFERENCES = 20;
-const LONGEST_VALUE = 2000;
+const MAX_DIFFERENCES = 20;
+const MAX_VALUE_LENGTH = 2000;
 
 export function instructionsIn(discovery: Json): Pinnable | undefined {
   const definition = discovery.get('instructions');
@@ -61,8 +61,8 @@ export function changesBetween(before: readonly Version[], after: readonly Versi
 
 /** A change that fits a log line, whatever the server sent. */
 export function abridged(change: Change): Change {
-  const clip = (text: string) => (text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text);
-  const diff = change.diff.slice(0, MOST_DIFFERENCES).map(({ path, before, after }) => ({
+  const clip = (text: string) => (text.length > MAX_VALUE_LENGTH ? `${text.slice(0, MAX_VALUE_LENGTH)}…` : text);
+  const diff = change.diff.slice(0, MAX_DIFFERENCES).map(({ path, before, after }) => ({
     path: clip(path),
     before: before && clip(before),
     after: after && clip(after),

@@ -6,14 +6,14 @@ import { barrierOf, decides, mayAllow, narrow, type Step } from './steps.ts';
 import { annotationsOf, callerVariables, targetVariables } from './variables.ts';
 
 /** Past this many remembered steps, all are forgotten. Callers choose the names, and so how many plans there are. */
-const MOST_REMEMBERED = 200_000;
+const MAX_REMEMBERED = 200_000;
 /** What a plan or a standing weighs besides its steps, in steps. */
 const OVERHEAD = 10;
-const LONGEST_REMEMBERED = 1024;
+const MAX_REMEMBERED_LENGTH = 1024;
 const CALLER_VARIABLES = ['claims', 'client'] as const;
 
 /** What the rules say on one server, of one caller or of all whom they do not tell apart. */
-export interface Standing {
+export interface CallerRules {
   readonly steps: readonly Step[];
   readonly known: Variables;
   /** Present when nothing on the server could be allowed. */
@@ -27,10 +27,10 @@ export interface Standing {
 }
 
 /** Remembers all that does not depend on a call's arguments, so that the number of rules does not show in its cost. */
-export class Standings {
-  private byCaller = new WeakMap<Caller, Map<string, Standing>>();
+export class CallerRulesCache {
+  private byCaller = new WeakMap<Caller, Map<string, CallerRules>>();
   /** By server and steps: the standings in which nothing is left to ask about the caller. */
-  private readonly common = new Map<string, Standing>();
+  private readonly common = new Map<string, CallerRules>();
   /** A caller's servers are most often assessed one after another. */
   private latest: { caller: Caller; known: Variables } | undefined;
   private remembered = 0;
@@ -41,7 +41,7 @@ export class Standings {
     private readonly report: (steps: readonly Step[], server: string) => void,
   ) {}
 
-  of(caller: Caller, server: string): Standing {
+  of(caller: Caller, server: string): CallerRules {
     let byServer = this.byCaller.get(caller);
     if (!byServer) {
       byServer = new Map();
@@ -70,7 +70,7 @@ export class Standings {
     }
     const plan = new Plan(steps, variables, target);
     this.report(plan.steps, target.server);
-    if (target.name.length + annotations.length <= LONGEST_REMEMBERED) {
+    if (target.name.length + annotations.length <= MAX_REMEMBERED_LENGTH) {
       plans.set(target.name, { plan, annotations });
       this.weigh(plan.steps.length + OVERHEAD);
     }
@@ -86,7 +86,7 @@ export class Standings {
     return text;
   }
 
-  private assess(caller: Caller, server: string): Standing {
+  private assess(caller: Caller, server: string): CallerRules {
     if (this.latest?.caller !== caller) this.latest = { caller, known: callerVariables(caller) };
     const known = { ...this.latest.known, server };
     const steps = narrow(
@@ -101,7 +101,7 @@ export class Standings {
     return standing;
   }
 
-  private standingOf(steps: readonly Step[], known: Variables): Standing {
+  private standingOf(steps: readonly Step[], known: Variables): CallerRules {
     this.weigh(steps.length + OVERHEAD);
     const [first] = steps;
     return {
@@ -117,7 +117,7 @@ export class Standings {
 
   private weigh(steps: number): void {
     this.remembered += steps;
-    if (this.remembered <= MOST_REMEMBERED) return;
+    if (this.remembered <= MAX_REMEMBERED) return;
     this.byCaller = new WeakMap();
     this.common.clear();
     this.remembered = 0;

@@ -4,7 +4,7 @@ import type { Target } from '../../protocol/call.ts';
 import { actionOf, barrierOf, decides, narrow, type Rule, type Step } from './steps.ts';
 import { ArgumentReader } from './variables.ts';
 
-export interface Verdict {
+export interface RuleVerdict {
   /** The steps that applied, in order. */
   readonly steps: readonly Step[];
   /** Absent when the call is denied. */
@@ -17,7 +17,7 @@ export class Plan {
   readonly steps: readonly Step[];
   /** Present when no arguments could get the call allowed. */
   readonly hiddenBy: string | undefined;
-  private readonly fixed: Verdict | undefined;
+  private readonly fixed: RuleVerdict | undefined;
   private madeReader: ArgumentReader | undefined;
 
   constructor(
@@ -40,7 +40,7 @@ export class Plan {
     return this.madeReader;
   }
 
-  judge(args: Json | undefined): Verdict {
+  judge(args: Json | undefined): RuleVerdict {
     if (this.fixed) return this.fixed;
     // Spelled out, since a spread costs as much as evaluating a condition.
     const { claims, client, server, method, name, annotations } = this.known;
@@ -56,7 +56,7 @@ export class Plan {
   }
 }
 
-function verdictOf(steps: readonly Step[]): Verdict {
+function verdictOf(steps: readonly Step[]): RuleVerdict {
   const first = (action: Rule['action']) => steps.find((step) => actionOf(step) === action)?.rule;
   return { steps, allowedBy: first('allow'), confirm: first('confirm') };
 }

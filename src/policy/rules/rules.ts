@@ -8,13 +8,13 @@ import type { Message } from '../../protocol/message.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { note, refuse } from '../refusal.ts';
 import { isUse, useOf } from '../selector.ts';
-import { type Standing, Standings } from './caller-rules-cache.ts';
-import { Plan, type Verdict } from './plan.ts';
+import { type CallerRules, CallerRulesCache } from './caller-rules-cache.ts';
+import { Plan, type RuleVerdict } from './plan.ts';
 import { barrierOf, decides, mayAllow, type Rule, type Step, stepOf } from './steps.ts';
 import { annotationsOf, targetVariables } from './variables.ts';
 
 const REPORT_AGAIN_MS = 10_000;
-const LONGEST_REASON = 300;
+const MAX_REASON_LENGTH = 300;
 
 /** What a condition reads as `args`, and a person approves. */
 export function argumentsOf({ params }: Message, { kind }: Target): Json | undefined {
@@ -24,7 +24,7 @@ export function argumentsOf({ params }: Message, { kind }: Target): Json | undef
 /** The config's rules, compiled. A reload makes new ones. */
 export class Rules {
   readonly steps: readonly Step[];
-  private readonly standings: Standings;
+  private readonly standings: CallerRulesCache;
   private readonly implied: ReadonlyMap<string, readonly string[]>;
   private readonly scopesHeld = new WeakMap<Caller, ReadonlySet<string>>();
   private readonly reported = new LRUCache<string, true>({ max: 1000, ttl: REPORT_AGAIN_MS });
@@ -34,11 +34,11 @@ export class Rules {
     private readonly log?: Log,
   ) {
     this.steps = config.rules.map(stepOf);
-    this.standings = new Standings(this.steps, (steps, server) => this.report(steps, server));
+    this.standings = new CallerRulesCache(this.steps, (steps, server) => this.report(steps, server));
     this.implied = new Map(Object.entries(config.impliedScopes));
   }
 
-  standing(caller: Caller, server: string): Standing {
+  standing(caller: Caller, server: string): CallerRules {
     return this.standings.of(caller, server);
   }
 
@@ -116,7 +116,7 @@ export class Rules {
   private report(steps: readonly Step[], server: string): void {
     for (const { rule, holds } of steps) {
       if (!(holds instanceof Error)) continue;
-      const reason = holds.message.slice(0, LONGEST_REASON);
+      const reason = holds.message.slice(0, MAX_REASON_LENGTH);
       const key = `${rule.label} ${reason}`;
       if (this.reported.has(key)) continue;
       this.reported.set(key, true);
@@ -125,7 +125,7 @@ export class Rules {
   }
 }
 
-function denial({ record }: Call, plan: Plan, { steps }: Verdict): Fault {
+function denial({ record }: Call, plan: Plan, { steps }: RuleVerdict): Fault {
   const rule = barrierOf(steps);
   const decisive = steps.find((step) => step.rule.label === rule);
   // With no deny to speak for it, a refusal is best explained by the allow that the arguments missed.

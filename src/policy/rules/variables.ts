@@ -7,7 +7,7 @@ import { normaliseUri } from '../uri.ts';
 
 /** The defaults of `ToolAnnotations` in the specification's schema. */
 const HINTS = { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true };
-const MOST_VALUES = 50_000;
+const MAX_VALUES = 50_000;
 const INTEGER = /^-?\d{1,40}$/;
 
 export function callerVariables({ claims, client }: Caller): Variables {
@@ -47,7 +47,7 @@ export class ArgumentReader {
 
   read(args: Json | undefined): Value {
     if (args && !args.isObject && args.kind !== 'null') throw new Refusal('"arguments" must be an object.');
-    this.left = MOST_VALUES;
+    this.left = MAX_VALUES;
     return this.object(args, this.names);
   }
 
@@ -61,7 +61,7 @@ export class ArgumentReader {
   }
 
   private value(json: Json): Value {
-    if (--this.left < 0) throw new Refusal(`The arguments hold over ${MOST_VALUES} values, too many to check.`);
+    if (--this.left < 0) throw new Refusal(`The arguments hold over ${MAX_VALUES} values, too many to check.`);
     switch (json.kind) {
       case 'object':
         return this.object(json);

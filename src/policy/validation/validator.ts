@@ -3,7 +3,7 @@ import type { Call } from '../../protocol/call.ts';
 import type { Item } from '../../protocol/item.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { refuse } from '../refusal.ts';
-import type { Finding } from './worker.ts';
+import type { ValidationResult } from './worker.ts';
 
 const RULE = 'validateArguments';
 const HEAP_MB = 256;
@@ -11,14 +11,14 @@ const HEAP_MB = 256;
 interface Thread {
   readonly worker: Worker;
   /** The thread answers in the order in which it was asked. */
-  readonly waiting: ((finding: Finding) => void)[];
+  readonly waiting: ((finding: ValidationResult) => void)[];
 }
 
 /** Checks arguments against a tool's schema, in a thread that starts when it is first needed. */
 export class Validator {
   private thread: Thread | undefined;
   /** Each caller has one job with the thread at a time, so slow arguments mostly delay whoever sent them. */
-  private readonly turns = new Map<string, Promise<Finding>>();
+  private readonly turns = new Map<string, Promise<ValidationResult>>();
 
   constructor(private readonly log: Log) {}
 
@@ -42,7 +42,7 @@ export class Validator {
     await this.thread?.worker.terminate();
   }
 
-  private run({ request, cancellation }: Call, { definition }: Item): Finding | Promise<Finding> {
+  private run({ request, cancellation }: Call, { definition }: Item): ValidationResult | Promise<ValidationResult> {
     if (cancellation.reason) return { unchecked: 'the call was cancelled' };
     this.thread ??= this.start();
     const { worker, waiting } = this.thread;
@@ -55,7 +55,7 @@ export class Validator {
     const resourceLimits = { maxOldGenerationSizeMb: HEAP_MB };
     const worker = new Worker(new URL('./worker.js', import.meta.url), { resourceLimits, execArgv: [] });
     const waiting: Thread['waiting'] = [];
-    worker.on('message', (finding: Finding) => waiting.shift()?.(finding));
+    worker.on('message', (finding: ValidationResult) => waiting.shift()?.(finding));
     worker.on('error', (err) => this.log.error({ err }, 'The thread that validates arguments failed.'));
     worker.on('exit', () => {
       this.thread = undefined;

@@ -12,14 +12,14 @@ export interface Job {
 }
 
 /** With neither field, the arguments are valid. */
-export interface Finding {
+export interface ValidationResult {
   readonly invalid?: string;
   /** Why they could not be checked. */
   readonly unchecked?: string;
 }
 
 const DEADLINE_MS = 1000;
-const LONGEST_FINDING = 1000;
+const MAX_FINDING_LENGTH = 1000;
 
 /** Patterns from other languages often have escapes, such as `\_`, that only the older syntax takes. */
 const regExp = (pattern: string) =>
@@ -58,17 +58,17 @@ function describe({ instancePath, message, params }: ErrorObject): string {
   return `arguments${instancePath} ${message}${detail === undefined ? '' : ` (${JSON.stringify(detail)})`}`;
 }
 
-function check({ schema, args }: Job): Finding {
+function check({ schema, args }: Job): ValidationResult {
   const inTime = <T>(job: () => T): T => runJob.runInContext(Object.assign(context, { job }), { timeout: DEADLINE_MS });
   try {
     const validate = compiled.get(schema) ?? inTime(() => compile(schema));
     compiled.set(schema, validate);
     if (inTime(() => validate(JSON.parse(args)))) return {};
-    return { invalid: (validate.errors ?? []).map(describe).join('; ').slice(0, LONGEST_FINDING) };
+    return { invalid: (validate.errors ?? []).map(describe).join('; ').slice(0, MAX_FINDING_LENGTH) };
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const late = code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
-    return { unchecked: late ? `it took over ${DEADLINE_MS / 1000} s` : message.slice(0, LONGEST_FINDING) };
+    return { unchecked: late ? `it took over ${DEADLINE_MS / 1000} s` : message.slice(0, MAX_FINDING_LENGTH) };
   }
 }
 

@@ -13,9 +13,9 @@ const COLON = 0x3a;
 const SPACE = 0x20;
 const NEWLINE = Buffer.from('\n');
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';
-const LONGEST_FIELD = BYTE_ORDER_MARK.length + 'retry'.length;
+const MAX_FIELD_LENGTH = BYTE_ORDER_MARK.length + 'retry'.length;
 /** A view of a short line takes many times its bytes, so this many are joined. */
-const MOST_LOOSE = 1024;
+const MAX_LOOSE = 1024;
 
 /**
  * Splits a stream into events (HTML, "Parsing an event stream"). It works on bytes, since a large result that went
@@ -60,7 +60,7 @@ export class SseReader {
 
   private readLine(line: Buffer): void {
     let colon = 0;
-    while (colon < line.length && colon <= LONGEST_FIELD && line[colon] !== COLON) colon++;
+    while (colon < line.length && colon <= MAX_FIELD_LENGTH && line[colon] !== COLON) colon++;
     const name = line.toString('latin1', 0, colon);
     const field = this.atStart && name.startsWith(BYTE_ORDER_MARK) ? name.slice(BYTE_ORDER_MARK.length) : name;
     const value = line.subarray(line[colon + 1] === SPACE ? colon + 2 : colon + 1);
@@ -74,7 +74,7 @@ export class SseReader {
   private addData(line: Buffer): void {
     const { data } = this;
     if (data.length > 0) data.push(NEWLINE);
-    if (data.push(line) - this.joined < MOST_LOOSE) return;
+    if (data.push(line) - this.joined < MAX_LOOSE) return;
     data.push(join(data.splice(this.joined)));
     this.joined = data.length;
   }

@@ -30,9 +30,9 @@ export interface SlotsClaim extends Count {
   readonly held: number;
 }
 
-export type Claim = WindowClaim | SlotsClaim;
+export type QuotaClaim = WindowClaim | SlotsClaim;
 
-export interface Grant {
+export interface QuotaGrant {
   /** Tells one window from the next. It is 0 for slots, and for a window that has not begun. */
   readonly id: number;
   readonly extra: number;
@@ -42,12 +42,12 @@ export interface Grant {
 
 /** Each call lists claims by position, and takes one unit from all of them or from none. */
 export interface Reservation {
-  readonly claims: readonly Claim[];
+  readonly claims: readonly QuotaClaim[];
   readonly calls: ReadonlyArray<readonly number[]>;
 }
 
 export interface Settlement {
-  readonly grants: Grant[];
+  readonly grants: QuotaGrant[];
   /** For each call, the position of the claim that refused it, or -1. */
   readonly refusals: number[];
 }

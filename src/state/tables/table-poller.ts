@@ -9,7 +9,7 @@ import { ROWS, TableRows, VERSIONS } from './table-rows.ts';
 const POLL_MS = 250;
 
 /** Keeps every table's copy current by polling one value. Pub/sub would drop changes. */
-export class Tables {
+export class TablePoller {
   private readonly followed: Array<{ name: string; table: Table<unknown>; version: string | undefined }> = [];
   private timer: NodeJS.Timeout | undefined;
   private closed = false;

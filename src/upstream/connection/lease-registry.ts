@@ -1,10 +1,10 @@
-import { Claim, type ClaimTerms } from '../../cluster/sticky-lease.ts';
+import { StickyLease, type StickyLeaseOptions } from '../../cluster/sticky-lease.ts';
 import { fingerprint } from '../server.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import type { Handler, Relay } from './relay.ts';
 
 /** The claims on one server's peers. Each claim has an address of its own, so no call reaches a former holder. */
-export class Claims {
+export class LeaseRegistry {
   private readonly scope: string;
 
   constructor(
@@ -27,9 +27,9 @@ export class Claims {
   }
 
   /** `undefined` when another replica has it. */
-  async take(key: string, handler: Handler, terms: ClaimTerms): Promise<Claim | undefined> {
+  async take(key: string, handler: Handler, terms: StickyLeaseOptions): Promise<StickyLease | undefined> {
     const box = this.relay.open(handler);
-    const claim = new Claim(this.context.state.leases, this.nameOf(key), box, terms);
+    const claim = new StickyLease(this.context.state.leases, this.nameOf(key), box, terms);
     let taken = false;
     try {
       taken = await claim.acquire();

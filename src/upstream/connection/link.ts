@@ -3,16 +3,19 @@ import type { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import type { Cancellation } from '../../runtime/cancellation.ts';
 
-const MOST_UNREAD_BYTES = 1024 * 1024;
+const MAX_UNREAD_BYTES = 1024 * 1024;
 
 /** A promise asks the sender to pause until it resolves. */
 export type Slow = ReturnType<Notify>;
 
 /** The part of a call that a request needs on its way to the server. */
-export type Leg = Pick<Call, 'request' | 'caller' | 'credential' | 'cancellation' | 'account' | 'notify'>;
+export type OutboundRequest = Pick<
+  Call,
+  'request' | 'caller' | 'credential' | 'cancellation' | 'reservation' | 'notify'
+>;
 
-export interface Errand {
-  readonly leg: Leg;
+export interface NumberedRequest {
+  readonly leg: OutboundRequest;
   /** The id that the request travels under. */
   readonly id: number;
 }
@@ -22,7 +25,7 @@ export interface Link {
   /** Cancelled, with the reason, once it takes no more requests. */
   readonly ended: Cancellation;
   /** Only a request has an `errand`. Its response is what this resolves with, or else comes to the receiver later. */
-  send(message: Message, errand?: Errand): Promise<Message | undefined> | undefined;
+  send(message: Message, errand?: NumberedRequest): Promise<Message | undefined> | undefined;
   /** Opens the way for messages that belong to no request, where that takes a step of its own. */
   hear?(): Promise<void>;
   close(): Promise<void>;
@@ -33,7 +36,7 @@ export interface Receiver {
   /** The newest one, for what is sent between calls. */
   readonly credential: HeaderFields | undefined;
   /** `leg` is given when the transport shows which request the message belongs to. */
-  receive(message: Message, leg?: Leg): Slow;
+  receive(message: Message, leg?: OutboundRequest): Slow;
   /** Fails the request that an unreadable or oversized message answers, if its two `ends` tell which. */
   discard(ends: string, fault: Fault): boolean;
   fail(id: number | undefined, fault: Fault): boolean;
@@ -46,7 +49,7 @@ export type Dial<L extends Link = Link> = (receiver: Receiver) => L;
 export function neverPausing(notify: Notify): Notify {
   let unread = 0;
   return (message) => {
-    if (unread > MOST_UNREAD_BYTES) return undefined;
+    if (unread > MAX_UNREAD_BYTES) return undefined;
     const slow = notify(message);
     if (slow) unread += message.bytes.length;
     slow?.then(() => (unread -= message.bytes.length));

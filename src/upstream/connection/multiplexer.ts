@@ -6,7 +6,7 @@ import { Fault } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { CANCELLED, META, PROGRESS } from '../../protocol/methods.ts';
 import { Expired } from '../faults.ts';
-import type { Dial, Leg, Link, Receiver, Slow } from './link.ts';
+import type { Dial, Link, OutboundRequest, Receiver, Slow } from './link.ts';
 
 /** How a response begins. A line that a program prints may have an "id" too. */
 const RESPONSE_HEAD = /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*\d+\s*,)*\s*"(?:result|error)"\s*:/;
@@ -15,7 +15,7 @@ const ID_AT_AN_END =
   /^\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*(\d+)|"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/;
 
 interface Pending {
-  readonly leg: Leg;
+  readonly leg: OutboundRequest;
   readonly resolve: (response: Message) => void;
   readonly reject: (fault: Fault) => void;
   readonly cancel: (reason: Fault) => void;
@@ -25,7 +25,7 @@ interface Pending {
 export class Multiplexer<L extends Link = Link> implements Receiver {
   readonly link: L;
   credential: HeaderFields | undefined;
-  /** By id, which also orders them. Not a `Map`, for the reason that `Roster` gives. */
+  /** By id, which also orders them. Not a `Map`, for the reason that `SlotSet` gives. */
   private readonly pending: Record<number, Pending> = {};
 
   constructor(
@@ -38,12 +38,16 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
   }
 
   /** Oldest first. */
-  get legs(): Leg[] {
+  get legs(): OutboundRequest[] {
     return Object.values(this.pending).map(({ leg }) => leg);
   }
 
   /** The response still has our id. `prepare` makes further changes in the same pass over the request. */
-  request(leg: Leg, request = leg.request, prepare?: (splice: Splice, request: Message) => void): Promise<Message> {
+  request(
+    leg: OutboundRequest,
+    request = leg.request,
+    prepare?: (splice: Splice, request: Message) => void,
+  ): Promise<Message> {
     return new Promise((resolve, reject) => {
       if (leg.cancellation.reason) return reject(leg.cancellation.reason);
       if (this.link.ended.reason) return reject(new Expired(gone(true)));
@@ -74,7 +78,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
     this.link.send(message)?.catch(onFailure);
   }
 
-  receive(message: Message, leg?: Leg): Slow {
+  receive(message: Message, leg?: OutboundRequest): Slow {
     if (message.isResponse) return void this.take(message.id?.number)?.resolve(message);
     const isProgress = message.method === PROGRESS;
     const ours = isProgress ? message.params?.get('progressToken') : message.meta?.get(META.subscriptionId);

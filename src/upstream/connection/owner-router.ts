@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { gone } from '../../cluster/mailbox/rpc.ts';
-import type { Claim } from '../../cluster/sticky-lease.ts';
+import type { StickyLease } from '../../cluster/sticky-lease.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
 import { backoffMs } from '../../runtime/backoff.ts';
 import type { Cancellation } from '../../runtime/cancellation.ts';
 import { isGone } from '../faults.ts';
-import type { Claims } from './lease-registry.ts';
-import type { Opener, Peer, Pool, Seat } from './pool.ts';
+import type { LeaseRegistry } from './lease-registry.ts';
+import type { Opener, Pool, PooledConnection, PoolKey } from './pool.ts';
 import type { Relay } from './relay.ts';
 
 /** Longer than the lease of a replica that died takes to run out. */
@@ -16,20 +16,20 @@ const TAKEOVER_MS = 15_000;
 const IDLE_CHECK_MS = 25;
 
 /** Peers that exist once among all replicas, such as a process. A call goes to the replica that holds its peer. */
-export class Holders {
+export class OwnerRouter {
   /** With `max`, every server would set aside room for all of them at once. */
   private readonly addresses = new LRUCache<string, string>({ maxSize: 10_000, sizeCalculation: () => 1 });
 
   constructor(
     private readonly pool: Pool,
-    private readonly claims: Claims,
+    private readonly claims: LeaseRegistry,
     private readonly relay: Relay,
     /** The program may be unable to run twice, so a successor waits until this one has stopped. */
     private readonly exclusive: boolean,
   ) {}
 
   /** Without an `opener`, it rejects with a fault that `isGone` unless the peer is open. */
-  async send(seat: Seat, call: Call, opener?: Opener): Promise<Message> {
+  async send(seat: PoolKey, call: Call, opener?: Opener): Promise<Message> {
     const deadline = performance.now() + TAKEOVER_MS;
     for (let attempt = 1; ; attempt++) {
       const known = this.addresses.get(seat.key);
@@ -48,7 +48,7 @@ export class Holders {
     }
   }
 
-  private async sendHere(seat: Seat, call: Call, opener: Opener | undefined): Promise<Message> {
+  private async sendHere(seat: PoolKey, call: Call, opener: Opener | undefined): Promise<Message> {
     const opening = opener
       ? this.pool.open(seat, (cancellation) => this.hold(seat, opener, cancellation))
       : this.pool.opening(seat.key);
@@ -56,8 +56,8 @@ export class Holders {
     return (await call.cancellation.race(opening)).send(call);
   }
 
-  private async hold(seat: Seat, opener: Opener, cancellation: Cancellation): Promise<Peer> {
-    let peer: Peer | undefined;
+  private async hold(seat: PoolKey, opener: Opener, cancellation: Cancellation): Promise<PooledConnection> {
+    let peer: PooledConnection | undefined;
     const onLost = () => (peer ? peer.close(true) : cancellation.cancel(gone(true)));
     // A replica whose call meets a failed opening tries for itself, and so learns the cause at first hand.
     const serve = async (call: Call) => {
@@ -86,7 +86,7 @@ export class Holders {
 }
 
 /** While its lease is in doubt another replica may have started afresh, so the peer takes no new call. */
-function claimed(peer: Peer, claim: Claim): Peer {
+function claimed(peer: PooledConnection, claim: StickyLease): PooledConnection {
   return {
     usage: peer.usage,
     ended: peer.ended,
@@ -95,7 +95,7 @@ function claimed(peer: Peer, claim: Claim): Peer {
   };
 }
 
-async function closeWhenIdle(peer: Peer): Promise<void> {
+async function closeWhenIdle(peer: PooledConnection): Promise<void> {
   do await sleep(IDLE_CHECK_MS);
   while (peer.usage.busy > 0 && !peer.ended.reason);
   await peer.close(true);

@@ -5,7 +5,7 @@ import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import { backoffMs } from '../../runtime/backoff.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
-import { within } from '../../runtime/timeout.ts';
+import { withTimeout } from '../../runtime/timeout.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { gaugeOf } from './gauges.ts';
 
@@ -13,9 +13,9 @@ import { gaugeOf } from './gauges.ts';
 const OPENING_MS = { process: 120_000, session: 30_000 };
 /** A process that lived this long starts again without delay. */
 const STABLE_MS = 10_000;
-const LONGEST_BACKOFF_MS = 5000;
+const MAX_BACKOFF_MS = 5000;
 /** However small its share, a caller may run a legacy and a modern host. */
-const FEWEST_PROCESSES = 2;
+const MIN_PROCESSES = 2;
 
 export class Usage {
   /** Calls and subscriptions that closing would break. */
@@ -31,7 +31,7 @@ export class Usage {
 }
 
 /** An open process or session of a server. */
-export interface Peer {
+export interface PooledConnection {
   readonly usage: Usage;
   readonly ended: Cancellation;
   /** A message that gets no response is answered with itself. */
@@ -41,20 +41,20 @@ export interface Peer {
 }
 
 /** Names a peer, and says on what terms it is kept. */
-export interface Seat {
+export interface PoolKey {
   readonly key: string;
   /** The key of the caller that it counts against. */
   readonly owner: string;
   readonly idleMs: number;
 }
 
-export type Opener<P extends Peer = Peer> = (cancellation: Cancellation) => Promise<P>;
+export type Opener<P extends PooledConnection = PooledConnection> = (cancellation: Cancellation) => Promise<P>;
 
 interface Entry {
-  readonly seat: Seat;
-  readonly opening: Promise<Peer>;
+  readonly seat: PoolKey;
+  readonly opening: Promise<PooledConnection>;
   readonly cancellation: Cancellation;
-  peer?: Peer;
+  peer?: PooledConnection;
 }
 
 interface Crashes {
@@ -78,25 +78,25 @@ export class Pool {
     return this.entries.size;
   }
 
-  get(key: string): Peer | undefined {
+  get(key: string): PooledConnection | undefined {
     return this.entries.get(key)?.peer;
   }
 
   /** The peer, if it is open or on its way. */
-  opening(key: string): Promise<Peer> | undefined {
+  opening(key: string): Promise<PooledConnection> | undefined {
     return this.entries.get(key)?.opening;
   }
 
-  ownedBy(owner: string): Promise<Peer>[] {
+  ownedBy(owner: string): Promise<PooledConnection>[] {
     return [...this.entries.values()].filter(({ seat }) => seat.owner === owner).map(({ opening }) => opening);
   }
 
-  hasRoomFor(seat: Seat): boolean {
+  hasRoomFor(seat: PoolKey): boolean {
     return this.entries.has(seat.key) || this.crowdOf(seat) === undefined;
   }
 
   /** The opening belongs to no one call, so a slow start is not wasted on a host that stops waiting. */
-  async open(seat: Seat, opener: Opener): Promise<Peer> {
+  async open(seat: PoolKey, opener: Opener): Promise<PooledConnection> {
     if (this.closed) throw gone(false);
     let entry = this.entries.get(seat.key);
     if (!entry) {
@@ -118,14 +118,19 @@ export class Pool {
     await Promise.all(this.closing);
   }
 
-  private async start(seat: Seat, opener: Opener, cancellation: Cancellation, room: unknown): Promise<Peer> {
+  private async start(
+    seat: PoolKey,
+    opener: Opener,
+    cancellation: Cancellation,
+    room: unknown,
+  ): Promise<PooledConnection> {
     const { name, entry } = this.context;
     const patience = Math.min(OPENING_MS[this.holds], (this.holds === 'session' && entry.timeout) || Infinity);
     try {
       await room;
       const wait = (this.crashes.get(seat.key)?.retryAt ?? 0) - performance.now();
       if (wait > 0) await cancellation.sleep(wait);
-      const peer = await within(name, patience, opener, cancellation);
+      const peer = await withTimeout(name, patience, opener, cancellation);
       this.keep(seat, peer);
       return peer;
     } catch (error) {
@@ -134,7 +139,7 @@ export class Pool {
     }
   }
 
-  private keep(seat: Seat, peer: Peer): void {
+  private keep(seat: PoolKey, peer: PooledConnection): void {
     const openedAt = performance.now();
     const entry = this.entries.get(seat.key) as Entry;
     entry.peer = peer;
@@ -157,15 +162,15 @@ export class Pool {
     });
   }
 
-  private forget({ key }: Seat, reason: Fault, livedMs: number): void {
+  private forget({ key }: PoolKey, reason: Fault, livedMs: number): void {
     this.entries.delete(key);
     if (this.holds !== 'process' || reason.kind !== 'server_unreachable') return;
     const count = livedMs > STABLE_MS ? 1 : (this.crashes.get(key)?.count ?? 0) + 1;
-    this.crashes.set(key, { count, retryAt: performance.now() + backoffMs(count, 100, LONGEST_BACKOFF_MS) });
+    this.crashes.set(key, { count, retryAt: performance.now() + backoffMs(count, 100, MAX_BACKOFF_MS) });
   }
 
   /** The entries that fill a cap which `seat` falls under, and what to say if none of them can go. */
-  private crowdOf({ owner }: Seat): { entries: Entry[]; problem: string } | undefined {
+  private crowdOf({ owner }: PoolKey): { entries: Entry[]; problem: string } | undefined {
     const { processes, sessionsPerCaller, callerShare } = this.context.bounds;
     const all = [...this.entries.values()];
     const own = all.filter(({ seat }) => seat.owner === owner);
@@ -174,7 +179,7 @@ export class Pool {
     }
     if (this.holds !== 'process') return undefined;
     // Otherwise one caller, by varying its capabilities, could close every other caller's process.
-    if (own.length >= Math.max(processes * callerShare, FEWEST_PROCESSES)) {
+    if (own.length >= Math.max(processes * callerShare, MIN_PROCESSES)) {
       return { entries: own, problem: `has ${own.length} busy processes of yours (bounds.callerShare)` };
     }
     if (all.length < processes) return undefined;
@@ -182,7 +187,7 @@ export class Pool {
     return { entries: all, problem: `has ${all.length} busy processes (bounds.processes). ${advice}` };
   }
 
-  private makeRoom(seat: Seat): Promise<void> | undefined {
+  private makeRoom(seat: PoolKey): Promise<void> | undefined {
     const crowd = this.crowdOf(seat);
     if (!crowd) return undefined;
     const now = performance.now();

@@ -5,8 +5,8 @@ import { Fault, unavailable } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import { LISTEN } from '../../protocol/methods.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
-import { Roster } from '../../runtime/slot-set.ts';
-import { briefly } from '../../runtime/timeout.ts';
+import { SlotSet } from '../../runtime/slot-set.ts';
+import { waitAtMost } from '../../runtime/timeout.ts';
 import { holderLost, isGone } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { type FromHolder, faultFrame, readFrame, type ToHolder, writeFrame } from './frames.ts';
@@ -30,7 +30,7 @@ export class Relay {
 
   /** Gives `handler` an address. Closing it turns new calls away, and lets those that are running finish. */
   open(handler: Handler): Box {
-    const running = new Roster<{ replyTo: string; cancellation: Cancellation }>();
+    const running = new SlotSet<{ replyTo: string; cancellation: Cancellation }>();
     const closeIfUnused = () => running.size === 0 && !this.handlers.has(box.address) && box.close();
     const box = this.context.state.mailbox.open((frame) => {
       const [head, request] = readFrame<ToHolder>(frame);
@@ -65,9 +65,9 @@ export class Relay {
   /** Turns other replicas' calls away while `shutDown` runs. Those that came just before get a moment to finish. */
   async close(shutDown: () => Promise<void>): Promise<void> {
     this.closing = true;
-    await briefly(this.idle(), LAST_CALLS_MS);
+    await waitAtMost(this.idle(), LAST_CALLS_MS);
     await shutDown();
-    await briefly(this.idle(), LAST_CALLS_MS);
+    await waitAtMost(this.idle(), LAST_CALLS_MS);
   }
 
   private sendAway(address: string, call: Call): Promise<Message> {
@@ -116,7 +116,7 @@ export class Relay {
   private async serve(address: string, head: ToHolder & { is: 'call' }, request: Message, cancellation: Cancellation) {
     const { budget, state } = this.context;
     const { replyTo, session, credential } = head;
-    const account = budget.account(head.caller);
+    const reservation = budget.reservation(head.caller);
     const release = request.method === LISTEN ? undefined : this.hold();
     // The sender watches this, and so learns that the call is over even if Redis lost the response.
     const presence = state.mailbox.open(() => {}, replyTo);
@@ -124,24 +124,24 @@ export class Relay {
     let unsent = 0;
     const reply = async (frame: Buffer) => {
       unsent += frame.length;
-      account.hold(frame.length);
+      reservation.hold(frame.length);
       await state.mailbox.send(replyTo, frame).catch(() => cancellation.cancel());
-      account.refund(frame.length);
+      reservation.refund(frame.length);
       unsent -= frame.length;
     };
     const notify: Notify = (message) => {
       const sent = reply(writeFrame({ is: 'notification' }, message));
       return unsent > WINDOW_BYTES ? sent : undefined;
     };
-    account.hold(request.bytes.length);
+    reservation.hold(request.bytes.length);
     const caller = { ...NOBODY, key: head.caller };
-    const call = { ...ownCall(request, account, cancellation), caller, session, credential, notify };
+    const call = { ...ownCall(request, reservation, cancellation), caller, session, credential, notify };
     const handler = this.closing ? undefined : this.handlers.get(address);
     const outcome = handler?.(call) ?? Promise.reject(gone(true));
     await reply(await outcome.then((response) => writeFrame({ is: 'response' }, response), faultFrame));
     presence.close();
     unwatch();
-    account.close();
+    reservation.close();
     release?.();
   }
 }

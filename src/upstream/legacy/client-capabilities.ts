@@ -5,7 +5,7 @@ import { APPS_EXTENSION } from '../../protocol/methods.ts';
  * The capabilities to declare to a legacy server: those that the host declared and the gateway can carry. Hosts that
  * spell the same thing differently get the same text, and so the same session.
  */
-export function offerOf(declared: Json, allowed: { roots: boolean; rootChanges: boolean }): string {
+export function clientCapabilitiesOf(declared: Json, allowed: { roots: boolean; rootChanges: boolean }): string {
   const pick = (name: string, parts: string[]) => {
     const capability = declared.get(name);
     const present = parts.filter((part) => capability?.get(part));

@@ -4,12 +4,12 @@ import { type Call, sideCall } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import { CANCELLED, INITIALIZED, isListMethod, LISTEN, PROGRESS, REMOVED_METHODS } from '../../protocol/methods.ts';
-import { OWN_REQUEST_MS, untilCancelled, within } from '../../runtime/timeout.ts';
+import { OWN_REQUEST_MS, untilCancelled, withTimeout } from '../../runtime/timeout.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../detection.ts';
 import { Expired, isGone } from '../faults.ts';
 import { acknowledge, watchedUris } from './session/listeners.ts';
-import { Seats } from './session/session-key.ts';
-import type { Sessions } from './session/session-provider.ts';
+import { SessionKeys } from './session/session-key.ts';
+import type { SessionProvider } from './session/session-provider.ts';
 import { AFTER_VISIT, refusalToVisit } from './translation.ts';
 
 /** How often a waiting subscription looks for its caller's session, in case the news of it was lost. */
@@ -21,20 +21,20 @@ const NOT_A_HOSTS_TO_SEND = [PROGRESS, INITIALIZED];
 /** A legacy server, behind a modern face. This is where each call finds its session. */
 export class LegacyServer implements Candidate {
   readonly detected: Candidate['detected'];
-  private readonly seats: Seats;
+  private readonly seats: SessionKeys;
   /** From the latest discovery. */
   private capabilities: Json | undefined;
   private checkedAt: number | undefined;
 
   constructor(
-    private readonly sessions: Sessions,
+    private readonly sessions: SessionProvider,
     private readonly reconsider: Reconsider,
   ) {
     this.detected = { era: 'legacy', transport: sessions.transport };
-    this.seats = new Seats(sessions.context, sessions.transport === 'stdio');
+    this.seats = new SessionKeys(sessions.context, sessions.transport === 'stdio');
   }
 
-  get personal(): boolean {
+  get perCaller(): boolean {
     return !this.seats.forAll && !this.isStateless;
   }
 
@@ -51,7 +51,7 @@ export class LegacyServer implements Candidate {
     const { method, isResponse } = call.request;
     if (isResponse) return this.sessions.parking.deliver(call);
     if (method === CANCELLED) return this.sessions.parking.withdraw(call);
-    if (!this.personal || NOT_A_HOSTS_TO_SEND.includes(method)) return;
+    if (!this.perCaller || NOT_A_HOSTS_TO_SEND.includes(method)) return;
     await this.ifOpen(call, call.session === undefined ? undefined : this.seats.ofHostSession(call));
   }
 
@@ -79,7 +79,7 @@ export class LegacyServer implements Candidate {
     const { method } = call.request;
     if (method === 'server/discover') return this.discover(call);
     if (isListMethod(method)) return this.browse(call).finally(() => this.lookForUpgrade(call));
-    if (method === LISTEN && this.personal && watchedUris(call).length === 0) return this.listenForLists(call);
+    if (method === LISTEN && this.perCaller && watchedUris(call).length === 0) return this.listenForLists(call);
     if (isSessionMethod(method)) {
       return Promise.reject(
         new Fault('unknown_method', `A server of an earlier revision cannot be asked for ${method}.`),
@@ -141,10 +141,10 @@ export class LegacyServer implements Candidate {
     this.checkedAt ??= now;
     if (transport === 'stdio' || now - this.checkedAt < Math.min(UPGRADE_CHECK_MS, context.bounds.idleSession)) return;
     this.checkedAt = now;
-    const account = call.account.sibling();
-    within(context.name, OWN_REQUEST_MS, (cancellation) => this.reconsider({ ...call, cancellation, account }))
+    const reservation = call.reservation.sibling();
+    withTimeout(context.name, OWN_REQUEST_MS, (cancellation) => this.reconsider({ ...call, cancellation, reservation }))
       .catch(() => {})
-      .finally(() => account.close());
+      .finally(() => reservation.close());
   }
 
   /**

@@ -13,7 +13,7 @@ const PROGRAM = fileURLToPath(new URL('../client-order.js', import.meta.url));
 const REVISIONS = ['2026-07-28', '2025-11-25'];
 const EXTENSIONS = ['auth/client-credentials-basic', 'auth/client-credentials-jwt'];
 /** More than the suite allows a client, so that it is the gateway that has to stop. */
-const MOST_CALLS = 6;
+const MAX_CALLS = 6;
 
 function authFor(scenario, { client_id: clientId, client_secret: clientSecret, private_key_pem: privateKey }) {
   const type = EXTENSIONS.includes(scenario) ? 'clientCredentials' : 'oauth';
@@ -31,7 +31,7 @@ async function play(gateway, person, { scenario, url, context }) {
   });
   if (added.status >= 300) throw new Error(added.text);
   const host = await person.host(name);
-  for (let calls = 0; calls < MOST_CALLS; calls++) {
+  for (let calls = 0; calls < MAX_CALLS; calls++) {
     const { result } = await host.call('test-tool', {}, { capabilities: { elicitation: { url: {} } } });
     const link = result?.inputRequests?.connect.params.url;
     if (!link || (await person.follow(link)).status !== 200) return;

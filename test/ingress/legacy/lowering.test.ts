@@ -1,6 +1,6 @@
 import { CallToolResultSchema, ListToolsResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import { describe, expect, test } from 'vitest';
-import { toQuestion } from '../../../src/ingress/legacy/translate/input-requests.ts';
+import { toInputRequest } from '../../../src/ingress/legacy/translate/input-requests.ts';
 import { lowerResponse } from '../../../src/ingress/legacy/translate/responses.ts';
 import { Json } from '../../../src/json/json.ts';
 import { Message } from '../../../src/protocol/message.ts';
@@ -71,7 +71,7 @@ describe('a result', () => {
 describe('a mid-call request', () => {
   const all = { sampling: {}, elicitation: { form: {}, url: {} } };
   const ask = (method, params, version = '2025-11-25', capabilities = all) =>
-    JSON.parse(toQuestion(json({ method, params }), version, json(capabilities)).params);
+    JSON.parse(toInputRequest(json({ method, params }), version, json(capabilities)).params);
   const titled = { type: 'string', oneOf: [{ const: 'r', title: 'Red' }] };
   const several = { type: 'array', items: { type: 'string', enum: ['a'] } };
   const form = (required) => ({ requestedSchema: { type: 'object', properties: { titled, several }, required } });

@@ -1,17 +1,17 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { readProfile } from '../../../src/ingress/legacy/session/handshake.ts';
-import { Session } from '../../../src/ingress/legacy/session/session.ts';
+import { HostSession } from '../../../src/ingress/legacy/session/session.ts';
 import {
-  blankPage,
   deservesNote,
-  MOST_ENDED,
-  MOST_NOTED,
+  emptyBucket,
+  MAX_ENDED,
+  MAX_NOTED,
   settingsIn,
   withEnded,
   withSettings,
 } from '../../../src/ingress/legacy/session/session-bucket.ts';
-import { Sessions } from '../../../src/ingress/legacy/session/session-cache.ts';
-import { Ledger } from '../../../src/ingress/legacy/session/session-store.ts';
+import { SessionCache } from '../../../src/ingress/legacy/session/session-cache.ts';
+import { SessionStore } from '../../../src/ingress/legacy/session/session-store.ts';
 import { unavailable } from '../../../src/protocol/errors.ts';
 import { Message } from '../../../src/protocol/message.ts';
 import { Keys, randomId } from '../../../src/state/keys.ts';
@@ -29,7 +29,7 @@ afterEach(() => vi.useRealTimers());
 describe('a session id', () => {
   const keys = new Keys([SECRET]);
   const seal = (profile) =>
-    Session.seal(keys, { callerKey: 'c', name: randomId(), issuedAt: Date.now() }, 'e', profile);
+    HostSession.seal(keys, { callerKey: 'c', name: randomId(), issuedAt: Date.now() }, 'e', profile);
   const editor = {
     roots: { listChanged: true },
     sampling: {},
@@ -42,7 +42,7 @@ describe('a session id', () => {
       const info = { name: 'An editor with a long name', version: '1.107.0-insider', title: 'x'.repeat(length) };
       const id = seal(profileOf(editor, info));
       expect(id.length).toBeLessThan(512);
-      expect(Session.open(keys, id, 'c', 'e').profile.capabilities.parse()).toEqual(editor);
+      expect(HostSession.open(keys, id, 'c', 'e').profile.capabilities.parse()).toEqual(editor);
     }
   });
 
@@ -59,19 +59,19 @@ describe('a session id', () => {
 describe('a page of the ledger', () => {
   test('never revives an ended session when it forgets it, and keeps a noted one', () => {
     const lasting = { name: 'lasting', issuedAt: 0 };
-    const ended = entries(3 * MOST_ENDED);
-    const page = ended.toReversed().reduce(withEnded, withSettings(blankPage(0), lasting, {}, 0));
-    expect(page.ended).toHaveLength(MOST_ENDED);
+    const ended = entries(3 * MAX_ENDED);
+    const page = ended.toReversed().reduce(withEnded, withSettings(emptyBucket(0), lasting, {}, 0));
+    expect(page.ended).toHaveLength(MAX_ENDED);
     expect(ended.filter((each) => settingsIn(page, each))).toEqual([]);
     expect(settingsIn(page, lasting)).toEqual({});
     expect(settingsIn(page, { name: 'new', issuedAt: 1000 })).toEqual({});
   });
 
   test('ends the idlest session rather than lose its settings, and spares one that has none', () => {
-    const [plain, subscribed, ...rest] = entries(MOST_NOTED + 2);
+    const [plain, subscribed, ...rest] = entries(MAX_NOTED + 2);
     const note = (page, each) => withSettings(page, each, each === plain ? {} : { uris: ['a://b'] }, 0);
-    const page = [plain, subscribed, ...rest].reduce(note, blankPage(0));
-    expect(page.noted).toHaveLength(MOST_NOTED);
+    const page = [plain, subscribed, ...rest].reduce(note, emptyBucket(0));
+    expect(page.noted).toHaveLength(MAX_NOTED);
     expect([plain, subscribed, rest[0]].map((each) => settingsIn(page, each))).toEqual([
       {},
       undefined,
@@ -81,8 +81,8 @@ describe('a page of the ledger', () => {
 
   test('notes a session that lasts, but not in the place of one that is in use', () => {
     const session = { name: 'new', issuedAt: 0 };
-    const full = entries(MOST_NOTED).reduce((page, each) => withSettings(page, each, {}, 0), blankPage(0));
-    expect([1000, 60_000].map((now) => deservesNote(blankPage(0), session, now))).toEqual([false, true]);
+    const full = entries(MAX_NOTED).reduce((page, each) => withSettings(page, each, {}, 0), emptyBucket(0));
+    expect([1000, 60_000].map((now) => deservesNote(emptyBucket(0), session, now))).toEqual([false, true]);
     expect([60_000, DAY_MS].map((now) => deservesNote(full, session, now))).toEqual([false, true]);
   });
 });
@@ -90,7 +90,7 @@ describe('a page of the ledger', () => {
 describe('sessions', () => {
   test('take 64 small records when 100,000 are abandoned, and the first still works', async () => {
     const { store } = await replica();
-    const ledger = new Ledger(store, DAY_MS);
+    const ledger = new SessionStore(store, DAY_MS);
     const first = await ledger.issue('caller');
     for (let batch = 0; batch < 1000; batch++) await times(100, () => ledger.issue('caller'));
     const records = [];
@@ -101,7 +101,7 @@ describe('sessions', () => {
   });
 
   test('are cached up to a limit, and found again after they fell out', async () => {
-    const sessions = new Sessions(await replica(), DAY_MS);
+    const sessions = new SessionCache(await replica(), DAY_MS);
     const profile = profileOf();
     const use = async () => sessions.find(await sessions.open('caller', '', profile), 'caller', '');
     const first = await use();
@@ -114,12 +114,12 @@ describe('sessions', () => {
 
   test('stay closed while the store is away, on a replica that started after their end', async () => {
     const state = await replica();
-    const first = new Sessions(state, DAY_MS);
+    const first = new SessionCache(state, DAY_MS);
     const open = () => first.open('caller', '', profileOf());
     const [ended, checked] = [await open(), await open()];
     await first.end(await first.find(ended, 'caller', ''));
     vi.useFakeTimers({ toFake: ['Date', 'performance'] }).advanceTimersByTime(1000);
-    const later = new Sessions(state, DAY_MS);
+    const later = new SessionCache(state, DAY_MS);
     const find = async (id) => later.find(id, 'caller', '');
     await find(checked);
     const newer = await open();
@@ -132,9 +132,9 @@ describe('sessions', () => {
 
   test('end within seconds on a replica that missed the news', async () => {
     const state = await replica();
-    const sessions = new Sessions(state, DAY_MS);
+    const sessions = new SessionCache(state, DAY_MS);
     const session = await sessions.find(await sessions.open('caller', '', profileOf()), 'caller', '');
-    await new Ledger(state.store, DAY_MS).end(session);
+    await new SessionStore(state.store, DAY_MS).end(session);
     const later = performance.now() + 5000;
     vi.useFakeTimers({ toFake: ['performance'] }).advanceTimersByTime(later);
     await expect(sessions.find(session.id, 'caller', '')).rejects.toMatchObject({ status: 404 });

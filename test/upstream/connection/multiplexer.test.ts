@@ -14,7 +14,7 @@ function open() {
     () => link,
     () => {},
   );
-  const call = ownCall(Message.request('theirs', 'tools/call'), new ByteBudget(1, 1).account(''));
+  const call = ownCall(Message.request('theirs', 'tools/call'), new ByteBudget(1, 1).reservation(''));
   return { sent, multiplexer, call, response: multiplexer.request(call) };
 }
 

@@ -22,7 +22,7 @@ async function start(transport) {
   const upstream = openTransport({ ...parts, name: 'notes', entry: server.parse(notebook.entry) });
   const stop = stoppable(() => upstream.close().then(() => state.close()));
   const count = async (key) => {
-    const call = ownCall(ownRequest('tools/call', { name: 'count' }), budget.account(key));
+    const call = ownCall(ownRequest('tools/call', { name: 'count' }), budget.reservation(key));
     return said((await upstream.send({ ...call, caller: { ...NOBODY, key } })).json.parse());
   };
   return { notebook, state, budget, upstream, stop, count };

@@ -3,7 +3,7 @@ import { Json } from '../../../src/json/json.ts';
 import { ownRequest } from '../../../src/protocol/call.ts';
 import { lacking } from '../../../src/protocol/input-requests.ts';
 import { Message } from '../../../src/protocol/message.ts';
-import { offerOf } from '../../../src/upstream/legacy/client-capabilities.ts';
+import { clientCapabilitiesOf } from '../../../src/upstream/legacy/client-capabilities.ts';
 import { lift, lower } from '../../../src/upstream/legacy/translation.ts';
 
 const json = (value) => Json.read(Buffer.from(JSON.stringify(value)));
@@ -34,8 +34,11 @@ describe('capabilities', () => {
   const allowed = { roots: true, rootChanges: false };
 
   test('that mean the same make the same offer', () => {
-    const one = offerOf(json({ roots: { listChanged: true }, sampling: {}, experimental: { a: {} } }), allowed);
-    expect(one).toBe(offerOf(json({ sampling: { unknown: {} }, roots: {} }), allowed));
+    const one = clientCapabilitiesOf(
+      json({ roots: { listChanged: true }, sampling: {}, experimental: { a: {} } }),
+      allowed,
+    );
+    expect(one).toBe(clientCapabilitiesOf(json({ sampling: { unknown: {} }, roots: {} }), allowed));
     expect(JSON.parse(one)).toEqual({ sampling: {}, roots: {} });
   });
 

@@ -6,7 +6,7 @@ import { Lines } from '../../../src/upstream/transports/stdio/lines.ts';
 function read(text, size, { limit = 1000, budget = new ByteBudget(10_000, 1) } = {}) {
   const seen = [];
   const sink = { line: (bytes) => seen.push(`${bytes}`), dropped: (ends, crowded) => seen.push({ ends, crowded }) };
-  const lines = new Lines(limit, budget.account(''), sink);
+  const lines = new Lines(limit, budget.reservation(''), sink);
   const bytes = Buffer.from(text);
   for (let at = 0; at < bytes.length; at += size) lines.read(bytes.subarray(at, at + size));
   expect(budget.used).toBe(0);

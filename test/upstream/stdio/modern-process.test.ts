@@ -22,7 +22,7 @@ const budget = new ByteBudget(2 ** 20, 1);
 async function start() {
   const entry = server.parse({ command: process.execPath, args: ['-e', PROGRAM] });
   const context = { name: 'test', entry, bounds: bounds.parse({}), budget, telemetry: { log: console } };
-  const opener = ownCall(Message.request(1, 'open'), budget.account(''));
+  const opener = ownCall(Message.request(1, 'open'), budget.reservation(''));
   const shared = await ModernProcess.open(context, opener, new Cancellation());
   onTestFinished(() => shared.close());
   return shared;
@@ -33,7 +33,7 @@ test('large and small calls that are sent together arrive whole, whatever line b
   const texts = ['a', 'b'.repeat(200_000), 'c', 'd'.repeat(20_000)];
   const sent = texts.map(async (text) => {
     const spaced = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'echo', params: { text } }, null, 2);
-    const { result } = await shared.send(ownCall(new Message(Buffer.from(spaced)), budget.account('')));
+    const { result } = await shared.send(ownCall(new Message(Buffer.from(spaced)), budget.reservation('')));
     return result.get('text').string;
   });
   expect(await Promise.all(sent)).toEqual(texts);
@@ -44,7 +44,7 @@ test("a log line names no call, so it reaches a caller only when it can be no ot
   const shared = await start();
   const heard = [];
   const callOf = (key, method) => ({
-    ...ownCall(Message.request(1, method, { _meta: { [META.logLevel]: 'debug' } }), budget.account(key)),
+    ...ownCall(Message.request(1, method, { _meta: { [META.logLevel]: 'debug' } }), budget.reservation(key)),
     caller: { ...NOBODY, key },
     notify: ({ params }) => void heard.push(`${key} ${params.get('data').string}`),
   });

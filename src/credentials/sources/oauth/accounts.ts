@@ -100,7 +100,7 @@ export class Accounts implements Source {
       const tokens = await endpoint.grant('refresh_token', { refresh_token: refreshToken, resource });
       return { ...stale, ...held(tokens), refreshToken: tokens.refreshToken ?? refreshToken };
     } catch (error) {
-      // A mistake in the configured secret can be mended, and must not disconnect everyone.
+      // A mistake in the configured secret can be fixed, and must not disconnect everyone.
       const final = this.auth.clientId ? GRANT_ENDED : [...GRANT_ENDED, ...CLIENT_UNKNOWN];
       if (error instanceof Declined && final.includes(error.code)) return `Its issuer answered ${error.code}.`;
       throw error;

@@ -1,10 +1,10 @@
 import type { IssuerMetadata } from '../../../net/discovery.ts';
-import { Refreshing } from '../../../state/refreshable-records.ts';
+import { RefreshableRecords } from '../../../state/refreshable-records.ts';
 import type { State } from '../../../state/state.ts';
 import type { Table } from '../../../state/tables/table.ts';
 import type { Audit } from '../../../telemetry/audit.ts';
-import type { Client } from '../../issuer/token-endpoint.ts';
-import type { Lifetime } from '../../source.ts';
+import type { IssuerClient } from '../../issuer/token-endpoint.ts';
+import type { CredentialLifetime } from '../../source.ts';
 
 const PREFIX = 'connection:';
 /** From the last time that its token was renewed. */
@@ -27,20 +27,20 @@ export interface Connection {
   readonly connectedAt: number;
   readonly metadata: IssuerMetadata;
   /** The secret of a configured client stays in the config. */
-  readonly client: Client;
+  readonly client: IssuerClient;
   readonly resource: string | undefined;
   /** What was asked for, which is what a step-up adds to. */
   readonly scopes: readonly string[];
   readonly accessToken: string;
   readonly refreshToken: string | undefined;
-  readonly lifetime: Lifetime | undefined;
+  readonly lifetime: CredentialLifetime | undefined;
 }
 
 type Change = 'connection.added' | 'connection.removed';
 
 /** Everyone's connections, encrypted in the store under `<server's binding>:<caller>`. */
 export class Connections {
-  private readonly records: Refreshing<Connection>;
+  private readonly records: RefreshableRecords<Connection>;
 
   constructor(
     private readonly state: State,
@@ -48,7 +48,7 @@ export class Connections {
     private readonly changes: Table<{ change: Change; id: string }>,
     private readonly audit: Audit,
   ) {
-    this.records = new Refreshing(state, { ttlMs: CONNECTION_MS });
+    this.records = new RefreshableRecords(state, { ttlMs: CONNECTION_MS });
   }
 
   read(key: string): Promise<Connection | undefined> {

@@ -2,8 +2,8 @@ import type { OAuthEntry } from '../../../config/schema/credentials.ts';
 import type { IssuerMetadata } from '../../../net/discovery.ts';
 import { randomId } from '../../../state/keys.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
-import type { Issuer, Terms } from '../../issuer/issuer.ts';
-import type { Checks, Client } from '../../issuer/token-endpoint.ts';
+import type { Issuer, IssuerSettings } from '../../issuer/issuer.ts';
+import type { Checks, IssuerClient } from '../../issuer/token-endpoint.ts';
 import { type Accounts, held } from './accounts.ts';
 import type { Connection, Owner } from './connections.ts';
 import { registeredClient } from './registration.ts';
@@ -24,7 +24,7 @@ type Person = Owner & { readonly key: string };
 /** A person has gone to the issuer. Each has at most one attempt at each server. */
 type Attempt = Checks & Pick<Connection, 'metadata' | 'client' | 'resource' | 'scopes'>;
 
-export interface Plan extends Terms {
+export interface ConnectPlan extends IssuerSettings {
   /** Absent when the gateway has to register. */
   readonly clientId: string | undefined;
 }
@@ -43,7 +43,7 @@ export class Connector {
   }
 
   /** Finds out how people would connect, and throws if they could not. It registers nothing. */
-  async plan(): Promise<Plan> {
+  async plan(): Promise<ConnectPlan> {
     const terms = await this.issuer.discover();
     const { metadata } = terms;
     const lacks = (what: string) => new Error(`The issuer ${metadata.issuer} ${what}.`);
@@ -66,7 +66,7 @@ export class Connector {
     const scopes = [...new Set([...basic, ...kept, ...needed])];
     // An issuer that has forgotten a client says so only to the person, who then comes back to try again.
     const unfinished = await this.attemptOf(person);
-    const client: Client = clientId
+    const client: IssuerClient = clientId
       ? { id: clientId }
       : await registeredClient(metadata, unfinished?.client.id, this.issuer.fetch, this.context);
 

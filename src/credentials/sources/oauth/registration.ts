@@ -3,7 +3,7 @@ import type { Fetch } from '../../../net/bounded-fetch.ts';
 import type { IssuerMetadata } from '../../../net/discovery.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
 import { Declined } from '../../faults.ts';
-import type { Client } from '../../issuer/token-endpoint.ts';
+import type { IssuerClient } from '../../issuer/token-endpoint.ts';
 import { addressesOf, clientMetadata } from './urls.ts';
 
 /** Each connection keeps the client that it was made with, so one that is forgotten here harms no one. */
@@ -29,9 +29,9 @@ export async function registeredClient(
   doubt: string | undefined,
   fetch: Fetch,
   { name, publicUrl, state }: UpstreamContext,
-): Promise<Client> {
+): Promise<IssuerClient> {
   const key = `registration:${state.keys.digest('registration', `${metadata.issuer} ${addressesOf(publicUrl, name).callback}`)}`;
-  const known = await state.vault.read<Client>(key);
+  const known = await state.vault.read<IssuerClient>(key);
   if (known && known.id !== doubt) return known;
 
   const offered = [metadata.token_endpoint_auth_methods_supported].flat();

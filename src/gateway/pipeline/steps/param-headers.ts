@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Catalogue } from '../../../catalog/catalog.ts';
+import type { Catalog } from '../../../catalog/catalog.ts';
 import type { Lookups } from '../../../catalog/fetch-budget.ts';
 import type { Changes } from '../../../catalog/invalidation.ts';
 import type { Json } from '../../../json/json.ts';
@@ -10,7 +10,7 @@ import type { Message } from '../../../protocol/message.ts';
 import type { Server } from '../../../upstream/server.ts';
 import type { Route } from '../../routing/router.ts';
 
-const MOST_TOOLS = 100_000;
+const MAX_TOOLS = 100_000;
 /** How long calls go on unchecked after a server's tools could not be listed. The server still checks them. */
 const RETRY_MS = 10_000;
 
@@ -24,14 +24,14 @@ export class Mirroring {
   private readonly byServer = new WeakMap<Server, Schemas>();
 
   constructor(
-    private readonly catalogue: Catalogue,
+    private readonly catalog: Catalog,
     private readonly lookups: Lookups,
     private readonly changes: Changes,
   ) {
-    catalogue.observe((server, listing) => {
+    catalog.observe((server, listing) => {
       if (listing.method !== 'tools/list') return;
       const schemas = this.schemasOf(server);
-      if (schemas.mirrors.size > MOST_TOOLS) schemas.mirrors.clear();
+      if (schemas.mirrors.size > MAX_TOOLS) schemas.mirrors.clear();
       for (const { name, definition } of listing.items.values()) {
         schemas.mirrors.set(name, mirrorsOf(definition.get('inputSchema') as Json) as Mirror[]);
       }
@@ -82,7 +82,7 @@ export class Mirroring {
     const schemas = this.schemasOf(server);
     const before = schemas.mirrors.get(target.name);
     const renew = (bounded: Call) => this.lookups.current(server, bounded, 'tools/list', true);
-    await this.catalogue.promptly(server, call, renew).catch(() => {});
+    await this.catalog.promptly(server, call, renew).catch(() => {});
     // Others' copies go only if they are wrong, or one caller's bad headers would empty everyone's cache.
     if (before && !isDeepStrictEqual(before, schemas.mirrors.get(target.name)))
       this.changes.doubt(server.name, 'tools/list');

@@ -1,4 +1,4 @@
-import type { Catalogue } from '../../../catalog/catalog.ts';
+import type { Catalog } from '../../../catalog/catalog.ts';
 import type { Lookups } from '../../../catalog/fetch-budget.ts';
 import type { Listing } from '../../../catalog/fetch-list.ts';
 import { ServerError } from '../../../catalog/server-error.ts';
@@ -11,7 +11,7 @@ import { KNOWN_REQUESTS, TASK_METHODS } from '../../../protocol/methods.ts';
 import type { Server } from '../../../upstream/server.ts';
 import { LIST_OF, unknown } from '../../routing/resolve-name.ts';
 import type { Route } from '../../routing/router.ts';
-import { isStandIn, type View } from '../../routing/view.ts';
+import { isConnectTool, type View } from '../../routing/view.ts';
 
 /** A name that a list this young lacks is not worth asking the server about again. */
 const JUST_LISTED_MS = 1000;
@@ -27,11 +27,11 @@ export class Definitions {
   private readonly prompts = new WeakMap<Server, ReadonlySet<string>>();
 
   constructor(
-    catalogue: Catalogue,
+    catalog: Catalog,
     private readonly lookups: Lookups,
     private readonly policy: Pick<Policy, 'selectsByName'>,
   ) {
-    catalogue.observe((server, { method, items }) => {
+    catalog.observe((server, { method, items }) => {
       if (method === 'prompts/list') this.prompts.set(server, new Set(items.keys()));
     });
   }
@@ -59,7 +59,7 @@ export class Definitions {
     const known = this.lookups.known(server, call, LIST_OF[kind]);
     const warm = known instanceof Promise ? undefined : shownIn(known);
     // A stand-in is spared the rules, so it must be certain that the name has not become the server's own meanwhile.
-    if (warm && !isStandIn(server, warm)) return warm;
+    if (warm && !isConnectTool(server, warm)) return warm;
     return Promise.resolve(known).then(async (listing) => {
       const aged = listing && listing === known && performance.now() - listing.fetchedAt > JUST_LISTED_MS;
       view.concealed = undefined;
@@ -73,10 +73,10 @@ export class Definitions {
 
   /** Until the caller connects there is nothing to judge by. Every name gets this answer, so it reveals none. */
   private async inviteIfUnconnected({ server, call }: Route): Promise<void> {
-    const { standIn } = server.upstream;
-    if (!standIn) return;
+    const { connectTool } = server.upstream;
+    if (!connectTool) return;
     const tools = await this.lookups.known(server, call, 'tools/list');
-    if (isStandIn(server, tools?.items.get(standIn.name))) throw new ServerError(standIn.invite(call));
+    if (isConnectTool(server, tools?.items.get(connectTool.name))) throw new ServerError(connectTool.invite(call));
   }
 }
 

@@ -13,8 +13,8 @@ const ASKING_FEATURES = ['form', 'url', 'tools', 'context', 'listChanged'];
 
 /** Sealed, a profile of these sizes gives a session id of under 512 and under 4096 bytes. */
 const USUAL_BYTES = 285;
-const MOST_BYTES = 2900;
-const LONGEST_NAME = 100;
+const MAX_BYTES = 2900;
+const MAX_NAME_LENGTH = 100;
 
 /** What a host said of itself in `initialize`, as far as it is carried. */
 export interface Profile {
@@ -35,7 +35,7 @@ export function readProfile({ params }: Message, takesStreams: boolean): Profile
   const clientInfo = carried.bytes.length + info.bytes.length <= USUAL_BYTES ? info : nameAndVersion(info);
   return {
     version: LEGACY_VERSIONS.find((version) => version === asked) ?? (LEGACY_VERSIONS[0] as string),
-    capabilities: carried.bytes.length + clientInfo.bytes.length <= MOST_BYTES ? carried : onlyAsking(carried),
+    capabilities: carried.bytes.length + clientInfo.bytes.length <= MAX_BYTES ? carried : onlyAsking(carried),
     clientInfo,
   };
 }
@@ -66,7 +66,7 @@ function withoutTasks(capabilities: Json): Buffer {
 }
 
 function nameAndVersion(info: Json): Json {
-  const clipped = (key: string) => info.get(key)?.string?.slice(0, LONGEST_NAME) ?? '';
+  const clipped = (key: string) => info.get(key)?.string?.slice(0, MAX_NAME_LENGTH) ?? '';
   return Json.read(toBytes({ name: clipped('name'), version: clipped('version') }));
 }
 

@@ -6,7 +6,7 @@ const STALE_MS = 4 * RENEW_MS;
 const REJOIN_MS = 100;
 
 /** Tells every replica something, and waits until each has heard. Plain pub/sub would not say when that is. */
-export class Peers<News> {
+export class ReplicaBroadcast<News> {
   private readonly address: string;
   private joinedAt = Number.NEGATIVE_INFINITY;
 
@@ -43,7 +43,7 @@ export class Peers<News> {
     await Promise.all(sent);
   }
 
-  /** The store reports its own outages, and the next renewal mends what was missed. */
+  /** The store reports its own outages, and the next renewal fixes what was missed. */
   private list(address: string, seenAt: string | undefined): void {
     this.state.store.putFields(ROSTER, { [address]: seenAt }, STALE_MS).catch(() => {});
   }

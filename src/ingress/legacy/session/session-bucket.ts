@@ -1,12 +1,12 @@
-export const MOST_NOTED = 16;
-export const MOST_ENDED = 64;
+export const MAX_NOTED = 16;
+export const MAX_ENDED = 64;
 
 /** A session is noted once it is used at this age, since it is then not one of those opened for a single call. */
 const SETTLED_MS = 10_000;
 const NOTE_AGAIN_MS = 10 * 60_000;
 
 /** What the ledger knows a session by. */
-export interface Ticket {
+export interface SessionTicket {
   readonly callerKey: string;
   readonly name: string;
   readonly issuedAt: number;
@@ -18,7 +18,7 @@ export interface Settings {
   readonly uris?: readonly string[] | undefined;
 }
 
-type Entry = Omit<Ticket, 'callerKey'>;
+type Entry = Omit<SessionTicket, 'callerKey'>;
 
 interface Note extends Entry {
   readonly usedAt: number;
@@ -29,7 +29,7 @@ interface Note extends Entry {
  * The state of some of one caller's sessions. It vouches for every session issued since `floor` that it does not list
  * as ended, so one that is opened and abandoned takes no room. To forget an ended session, it raises `floor` past it.
  */
-export interface Page {
+export interface SessionBucket {
   readonly floor: number;
   readonly writtenAt: number;
   /** Sessions that have settings or have lasted, least recently used first. They outlive a rise of `floor`. */
@@ -37,37 +37,42 @@ export interface Page {
   readonly ended: readonly Entry[];
 }
 
-export function blankPage(now: number): Page {
+export function emptyBucket(now: number): SessionBucket {
   return { floor: now, writtenAt: now, noted: [], ended: [] };
 }
 
 /** `undefined` when the session has ended. */
-export function settingsIn(page: Page, { name, issuedAt }: Entry): Settings | undefined {
+export function settingsIn(page: SessionBucket, { name, issuedAt }: Entry): Settings | undefined {
   const note = page.noted.find((each) => each.name === name);
   if (note) return note.settings;
   return issuedAt >= page.floor && !page.ended.some((each) => each.name === name) ? {} : undefined;
 }
 
 /** A session whose settings no longer fit is ended, so that its host starts again and does not wait in vain. */
-export function withSettings(page: Page, { name, issuedAt }: Entry, settings: Settings, now: number): Page {
+export function withSettings(
+  page: SessionBucket,
+  { name, issuedAt }: Entry,
+  settings: Settings,
+  now: number,
+): SessionBucket {
   const noted = [...page.noted.filter((each) => each.name !== name), { name, issuedAt, usedAt: now, settings }];
-  if (noted.length <= MOST_NOTED) return { ...page, noted };
+  if (noted.length <= MAX_NOTED) return { ...page, noted };
   const idlest = noted.shift() as Note;
   const loses = idlest.settings.level !== undefined || idlest.settings.uris?.length;
   return loses ? withEnded({ ...page, noted }, idlest) : { ...page, noted };
 }
 
-export function withEnded(page: Page, { name, issuedAt }: Entry): Page {
+export function withEnded(page: SessionBucket, { name, issuedAt }: Entry): SessionBucket {
   const noted = page.noted.filter((each) => each.name !== name);
   const ended = [...page.ended, { name, issuedAt }].sort((a, b) => a.issuedAt - b.issuedAt);
-  const forgotten = ended.length > MOST_ENDED ? ended.shift() : undefined;
+  const forgotten = ended.length > MAX_ENDED ? ended.shift() : undefined;
   return { ...page, noted, ended, floor: Math.max(page.floor, forgotten ? forgotten.issuedAt + 1 : 0) };
 }
 
 /** Whether a session that is in use should be noted now. It never takes the place of another that is in use. */
-export function deservesNote({ noted }: Page, { name, issuedAt }: Entry, now: number): boolean {
+export function deservesNote({ noted }: SessionBucket, { name, issuedAt }: Entry, now: number): boolean {
   const own = noted.find((each) => each.name === name);
   if (own) return now - own.usedAt > NOTE_AGAIN_MS;
-  const hasRoom = noted.length < MOST_NOTED || now - (noted[0] as Note).usedAt > 2 * NOTE_AGAIN_MS;
+  const hasRoom = noted.length < MAX_NOTED || now - (noted[0] as Note).usedAt > 2 * NOTE_AGAIN_MS;
   return hasRoom && now - issuedAt > SETTLED_MS;
 }

@@ -1,21 +1,21 @@
 import { LRUCache } from 'lru-cache';
 import type { Json } from '../../../json/json.ts';
 import { Fault, unavailable } from '../../../protocol/errors.ts';
-import { Roster } from '../../../runtime/slot-set.ts';
+import { SlotSet } from '../../../runtime/slot-set.ts';
 import type { State } from '../../../state/state.ts';
 import type { Exchange } from '../../http/exchange.ts';
 import type { Profile } from './handshake.ts';
-import { Peers } from './replica-broadcast.ts';
-import { Session } from './session.ts';
+import { ReplicaBroadcast } from './replica-broadcast.ts';
+import { HostSession } from './session.ts';
 import type { Settings } from './session-bucket.ts';
-import { Ledger } from './session-store.ts';
+import { SessionStore } from './session-store.ts';
 
 /** Replicas tell each other of changes. This bounds how long one that missed the news can be wrong. */
 const TRUST_MS = 5000;
 /** Most hosts never end a session, so one that goes unused this long leaves the cache. */
 const CACHED_MS = 60_000;
-const MOST_CACHED = 10_000;
-const MOST_CACHED_ID_BYTES = 4 * 1024 * 1024;
+const MAX_CACHED = 10_000;
+const MAX_CACHED_ID_BYTES = 4 * 1024 * 1024;
 
 type News =
   | { kind: 'changed'; id: string; level: string | undefined }
@@ -23,7 +23,7 @@ type News =
   | { kind: 'cancelled'; name: string; request: unknown };
 
 interface Cached {
-  readonly session: Session;
+  readonly session: HostSession;
   trustedUntil: number;
   /** When it was last known to be live, in milliseconds since the epoch. */
   liveAt: number;
@@ -31,19 +31,19 @@ interface Cached {
 }
 
 /** The sessions of legacy hosts. Each replica keeps those in use, so that a call needs no unsealing and no store. */
-export class Sessions {
+export class SessionCache {
   /** What is being served on this replica, for a cancellation or the end of a session to find. */
-  readonly serving = new Roster<{ exchange: Exchange; session: Session }>();
+  readonly serving = new SlotSet<{ exchange: Exchange; session: HostSession }>();
   private readonly cache = new LRUCache<string, Cached>({
-    max: MOST_CACHED,
-    maxSize: MOST_CACHED_ID_BYTES,
+    max: MAX_CACHED,
+    maxSize: MAX_CACHED_ID_BYTES,
     sizeCalculation: (_cached, id) => id.length,
     ttl: CACHED_MS,
     updateAgeOnGet: true,
   });
   /** When each was found ended, by name. These stay ended while the store is away. */
   private readonly ended = new LRUCache<string, number>({
-    max: MOST_CACHED,
+    max: MAX_CACHED,
     dispose: (at, _name, reason) => {
       if (reason === 'evict') this.remembersSince = Math.max(this.remembersSince, at + 1);
     },
@@ -51,24 +51,24 @@ export class Sessions {
   /** A session may have ended before this without being in `ended`. */
   private remembersSince = Date.now();
   private purgedAt = 0;
-  private readonly ledger: Ledger;
-  private readonly peers: Peers<News>;
+  private readonly ledger: SessionStore;
+  private readonly peers: ReplicaBroadcast<News>;
 
   constructor(
     private readonly state: Pick<State, 'store' | 'keys' | 'mailbox'>,
     private readonly lifetimeMs: number,
   ) {
-    this.ledger = new Ledger(state.store, lifetimeMs);
-    this.peers = new Peers(state, (news) => this.hear(news));
+    this.ledger = new SessionStore(state.store, lifetimeMs);
+    this.peers = new ReplicaBroadcast(state, (news) => this.hear(news));
   }
 
   /** Resolves with the new session's id. */
   async open(callerKey: string, endpoint: string, profile: Profile): Promise<string> {
-    return Session.seal(this.state.keys, await this.ledger.issue(callerKey), endpoint, profile);
+    return HostSession.seal(this.state.keys, await this.ledger.issue(callerKey), endpoint, profile);
   }
 
   /** Only a promise if the store has to be asked. */
-  find(id: string, callerKey: string, endpoint: string): Session | Promise<Session> {
+  find(id: string, callerKey: string, endpoint: string): HostSession | Promise<HostSession> {
     const cached = this.cache.get(id) ?? this.unseal(id, callerKey, endpoint);
     const { session } = cached;
     if (session.callerKey !== callerKey || session.endpoint !== endpoint) throw noSession();
@@ -78,28 +78,28 @@ export class Sessions {
   }
 
   /** As the store has them now. */
-  async settings(session: Session): Promise<Settings> {
+  async settings(session: HostSession): Promise<Settings> {
     this.peers.join();
     return this.adopt(this.live(session), await this.ledger.read(session));
   }
 
   /** Resolves when the change holds on every replica. */
-  async change(session: Session, change: (settings: Settings) => Settings): Promise<void> {
+  async change(session: HostSession, change: (settings: Settings) => Settings): Promise<void> {
     const { level } = this.adopt(session, await this.ledger.change(session, change));
     await this.peers.tell({ kind: 'changed', id: session.id, level });
   }
 
-  async end(session: Session): Promise<void> {
+  async end(session: HostSession): Promise<void> {
     await this.ledger.end(session);
     await this.peers.tell({ kind: 'ended', name: session.name });
   }
 
-  async cancel({ name }: Session, request: Json): Promise<void> {
+  async cancel({ name }: HostSession, request: Json): Promise<void> {
     await this.peers.tell({ kind: 'cancelled', name, request: request.parse() });
   }
 
   private unseal(id: string, callerKey: string, endpoint: string): Cached {
-    const session = Session.open(this.state.keys, id, callerKey, endpoint);
+    const session = HostSession.open(this.state.keys, id, callerKey, endpoint);
     if (!session) throw noSession();
     if (performance.now() - this.purgedAt > TRUST_MS) {
       this.cache.purgeStale();
@@ -111,13 +111,13 @@ export class Sessions {
   }
 
   /** While the store is away, a session is served only if this replica would have heard of its end. */
-  private admit({ session, liveAt }: Cached): Session {
+  private admit({ session, liveAt }: Cached): HostSession {
     this.live(session);
     if (liveAt >= this.remembersSince) return session;
     throw unavailable("The session cannot be checked while the gateway's store is away. Try again shortly.");
   }
 
-  private live(session: Session): Session {
+  private live(session: HostSession): HostSession {
     if (this.ended.has(session.name) || Date.now() - session.issuedAt >= this.lifetimeMs) throw noSession();
     return session;
   }
@@ -139,7 +139,7 @@ export class Sessions {
     return checking;
   }
 
-  private adopt(session: Session, settings: Settings | undefined): Settings {
+  private adopt(session: HostSession, settings: Settings | undefined): Settings {
     if (settings) {
       session.setLevel(settings.level);
       return settings;

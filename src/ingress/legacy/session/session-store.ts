@@ -1,13 +1,13 @@
 import { randomId } from '../../../state/keys.ts';
 import type { Store } from '../../../state/store/store.ts';
-import { revise } from '../../../state/update-record.ts';
+import { updateRecord } from '../../../state/update-record.ts';
 import {
-  blankPage,
   deservesNote,
-  type Page,
+  emptyBucket,
+  type SessionBucket,
+  type SessionTicket,
   type Settings,
   settingsIn,
-  type Ticket,
   withEnded,
   withSettings,
 } from './session-bucket.ts';
@@ -19,17 +19,17 @@ const SLACK_MS = 3_600_000;
  * Which sessions are live, and their settings. A caller has at most 64 pages, one for each first character of a
  * session's name. Without its page a session has ended, so an emptied store revives nothing.
  */
-export class Ledger {
+export class SessionStore {
   constructor(
     private readonly store: Store,
     private readonly lifetimeMs: number,
   ) {}
 
   /** While the store is away a ticket is still issued. It may turn out to have ended when the store is back. */
-  async issue(callerKey: string): Promise<Ticket> {
+  async issue(callerKey: string): Promise<SessionTicket> {
     const ticket = { callerKey, name: randomId(), issuedAt: Date.now() };
     const page = await this.update(ticket, (found) => {
-      if (!found) return blankPage(ticket.issuedAt);
+      if (!found) return emptyBucket(ticket.issuedAt);
       return ticket.issuedAt - found.writtenAt < SLACK_MS ? found : { ...found };
     }).catch(() => undefined);
     // The floor may come from a replica whose clock is ahead.
@@ -37,21 +37,21 @@ export class Ledger {
   }
 
   /** `undefined` when the session has ended. */
-  read(ticket: Ticket): Promise<Settings | undefined> {
+  read(ticket: SessionTicket): Promise<Settings | undefined> {
     return this.updateLive(ticket, (page, settings) =>
       deservesNote(page, ticket, Date.now()) ? withSettings(page, ticket, settings, Date.now()) : page,
     );
   }
 
-  change(ticket: Ticket, change: (settings: Settings) => Settings): Promise<Settings | undefined> {
+  change(ticket: SessionTicket, change: (settings: Settings) => Settings): Promise<Settings | undefined> {
     return this.updateLive(ticket, (page, settings) => withSettings(page, ticket, change(settings), Date.now()));
   }
 
-  async end(ticket: Ticket): Promise<void> {
+  async end(ticket: SessionTicket): Promise<void> {
     await this.updateLive(ticket, (page) => withEnded(page, ticket));
   }
 
-  private async updateLive(ticket: Ticket, change: (page: Page, settings: Settings) => Page) {
+  private async updateLive(ticket: SessionTicket, change: (page: SessionBucket, settings: Settings) => SessionBucket) {
     const page = await this.update(ticket, (found) => {
       const settings = found && settingsIn(found, ticket);
       return settings ? change(found, settings) : found;
@@ -60,10 +60,13 @@ export class Ledger {
   }
 
   /** Writes nothing when `change` returns the page that it was given. */
-  private update({ callerKey, name }: Ticket, change: (page: Page | undefined) => Page | undefined) {
+  private update(
+    { callerKey, name }: SessionTicket,
+    change: (page: SessionBucket | undefined) => SessionBucket | undefined,
+  ) {
     const record = { key: `host-sessions:${callerKey}:${name[0]}`, empty: {}, ttlMs: this.lifetimeMs + SLACK_MS };
-    return revise(this.store, record, (stored) => {
-      const page = 'floor' in stored ? (stored as Page) : undefined;
+    return updateRecord(this.store, record, (stored) => {
+      const page = 'floor' in stored ? (stored as SessionBucket) : undefined;
       const next = change(page);
       if (next !== page) Object.assign(stored, next, { writtenAt: Date.now() });
       return next;

@@ -8,12 +8,12 @@ import { MODERN_VERSION } from '../../../protocol/versions.ts';
 import type { Keys } from '../../../state/keys.ts';
 import type { Exchange } from '../../http/exchange.ts';
 import { type Profile, withoutAsking } from './handshake.ts';
-import type { Ticket } from './session-bucket.ts';
+import type { SessionTicket } from './session-bucket.ts';
 
 const PURPOSE = 'host-session';
 
 /** A legacy host's session. What never changes is sealed in its id. */
-export class Session implements Ticket {
+export class HostSession implements SessionTicket {
   /** Until the host sets a level, it gets every message. */
   private level = 'debug';
   private streamingMeta: Buffer | undefined;
@@ -27,17 +27,17 @@ export class Session implements Ticket {
     readonly profile: Profile,
   ) {}
 
-  static seal(keys: Keys, { callerKey, name, issuedAt }: Ticket, endpoint: string, profile: Profile): string {
+  static seal(keys: Keys, { callerKey, name, issuedAt }: SessionTicket, endpoint: string, profile: Profile): string {
     const contents = toBytes([name, issuedAt, profile.version, profile.capabilities, profile.clientInfo]);
     return keys.seal(PURPOSE, JSON.stringify([callerKey, endpoint]), contents);
   }
 
-  static open(keys: Keys, id: string, callerKey: string, endpoint: string): Session | undefined {
+  static open(keys: Keys, id: string, callerKey: string, endpoint: string): HostSession | undefined {
     const contents = keys.open(PURPOSE, JSON.stringify([callerKey, endpoint]), id);
     if (!contents) return undefined;
     const [name, issuedAt, version, capabilities, clientInfo] = Json.read(unpooled(contents)).items;
     const profile = { version: version?.string, capabilities, clientInfo } as Profile;
-    return new Session(id, callerKey, endpoint, name?.string as string, issuedAt?.number as number, profile);
+    return new HostSession(id, callerKey, endpoint, name?.string as string, issuedAt?.number as number, profile);
   }
 
   setLevel(level = 'debug'): void {
@@ -79,7 +79,7 @@ export function metaOf({ capabilities, clientInfo }: Profile, level?: string): R
 }
 
 /** The call that carries a message of this exchange into the pipeline. */
-export function callOf(exchange: Exchange, session: Session | undefined, request: Message): Call {
+export function callOf(exchange: Exchange, session: HostSession | undefined, request: Message): Call {
   const notify: Notify = (message) => (session?.wants(message) ? exchange.notify(message) : undefined);
   return exchange.call(request, { session: session?.name, paramHeaders: undefined, notify });
 }

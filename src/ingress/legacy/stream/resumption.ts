@@ -5,7 +5,7 @@ import type { Exchange } from '../../http/exchange.ts';
 
 const ENDED = 'ended';
 const EVENT_ID = /^(?:ended|call\.([\w-]+))\.[\w-]+$/;
-const LONGEST_REQUEST_ID = 256;
+const MAX_REQUEST_ID_LENGTH = 256;
 
 /**
  * Nothing is ever sent again. But a host whose stream breaks would wait out its own timeout, so events get ids that
@@ -13,7 +13,7 @@ const LONGEST_REQUEST_ID = 256;
  */
 export function inviteResumption(exchange: Exchange): void {
   const { bytes } = exchange.id as Json;
-  if (bytes.length > LONGEST_REQUEST_ID) return;
+  if (bytes.length > MAX_REQUEST_ID_LENGTH) return;
   exchange.nameEvent = (last) => `${last ? ENDED : `call.${bytes.toString('base64url')}`}.${randomId()}`;
 }
 

@@ -3,26 +3,26 @@ import type { Caller } from '../../../protocol/call.ts';
 import { Fault, formatBytes, tooManyStreams } from '../../../protocol/errors.ts';
 import { SSE_TYPE } from '../../../protocol/http/headers.ts';
 import { LISTEN, LOG_LEVELS } from '../../../protocol/methods.ts';
-import { Tally } from '../../../runtime/keyed-counter.ts';
+import { KeyedCounter } from '../../../runtime/keyed-counter.ts';
 import type { Exchange } from '../../http/exchange.ts';
-import type { Session } from '../session/session.ts';
+import type { HostSession } from '../session/session.ts';
 import type { Settings } from '../session/session-bucket.ts';
 import { refuseResumption } from './resumption.ts';
 import { claimKey, type Order, Stream, type StreamParts } from './stream.ts';
 
-const MOST_URIS = 1000;
-const MOST_URI_BYTES = 32 * 1024;
+const MAX_URIS = 1000;
+const MAX_URI_BYTES = 32 * 1024;
 
 /** GET streams, and the requests that change what a session's stream carries, wherever it is held. */
-export class Streams {
-  private readonly perCaller = new Tally();
+export class StreamRegistry {
+  private readonly perCaller = new KeyedCounter();
 
   constructor(
     private readonly parts: StreamParts,
     private readonly mostPerCaller: number,
   ) {}
 
-  async serve(exchange: Exchange, { key, expiresAt }: Caller, session: Session): Promise<void> {
+  async serve(exchange: Exchange, { key, expiresAt }: Caller, session: HostSession): Promise<void> {
     exchange.record.method = LISTEN;
     if (!exchange.takesStreams)
       throw new Fault('not_acceptable', `GET opens a stream, so Accept must allow ${SSE_TYPE}.`);
@@ -38,7 +38,7 @@ export class Streams {
     exchange.finish(200);
   }
 
-  async setLevel(session: Session, params: Json | undefined): Promise<void> {
+  async setLevel(session: HostSession, params: Json | undefined): Promise<void> {
     const level = params?.get('level')?.string ?? '';
     if (!LOG_LEVELS.includes(level))
       throw new Fault('invalid_params', `"level" must be one of ${LOG_LEVELS.join(', ')}.`);
@@ -46,7 +46,7 @@ export class Streams {
     await this.reload(session);
   }
 
-  async subscribe(session: Session, params: Json | undefined): Promise<void> {
+  async subscribe(session: HostSession, params: Json | undefined): Promise<void> {
     const { sessions } = this.parts;
     const uri = uriIn(params);
     let added = false;
@@ -60,14 +60,14 @@ export class Streams {
     throw new Fault('invalid_params', `The subscription failed. ${refusal}`, { data: { uri } });
   }
 
-  async unsubscribe(session: Session, params: Json | undefined): Promise<void> {
+  async unsubscribe(session: HostSession, params: Json | undefined): Promise<void> {
     const uri = uriIn(params);
     await this.parts.sessions.change(session, (settings) => withoutUri(settings, uri));
     await this.reload(session);
   }
 
   /** Resolves when the session's stream, if it has one, follows the settings: with the reason, if it cannot watch `uri`. */
-  private async reload(session: Session, uri?: string): Promise<string | undefined> {
+  private async reload(session: HostSession, uri?: string): Promise<string | undefined> {
     const { store, mailbox } = this.parts.state;
     const holder = await store.get(claimKey(session));
     if (holder === undefined) return undefined;
@@ -89,8 +89,8 @@ function uriIn(params: Json | undefined): string {
 
 function withUri(settings: Settings, uri: string): Settings {
   const uris = [...(settings.uris ?? []), uri];
-  if (uris.length <= MOST_URIS && Buffer.byteLength(uris.join('')) <= MOST_URI_BYTES) return { ...settings, uris };
-  const limit = `${MOST_URIS} resources, whose URIs take at most ${formatBytes(MOST_URI_BYTES)}`;
+  if (uris.length <= MAX_URIS && Buffer.byteLength(uris.join('')) <= MAX_URI_BYTES) return { ...settings, uris };
+  const limit = `${MAX_URIS} resources, whose URIs take at most ${formatBytes(MAX_URI_BYTES)}`;
   throw new Fault('invalid_params', `A session can subscribe to ${limit}. Unsubscribe from some.`);
 }
 

@@ -7,18 +7,18 @@ import { ACKNOWLEDGED, EVERY_LIST, LISTEN, META } from '../../../protocol/method
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import { randomId } from '../../../state/keys.ts';
 import type { Exchange } from '../../http/exchange.ts';
-import { callOf, type Session } from '../session/session.ts';
-import { toQuestion } from '../translate/input-requests.ts';
+import { callOf, type HostSession } from '../session/session.ts';
+import { toInputRequest } from '../translate/input-requests.ts';
 import { removeWithin } from '../translate/remove-within.ts';
 
 /** The `subscriptions/listen` behind a GET stream. A filter cannot be changed, so a change opens another. */
-export class Listening {
+export class StreamSubscription {
   private current: Cancellation | undefined;
 
   constructor(
     private readonly pipeline: Pipeline,
     private readonly exchange: Exchange,
-    private readonly session: Session,
+    private readonly session: HostSession,
   ) {}
 
   get active(): boolean {
@@ -59,7 +59,7 @@ export class Listening {
   private ask({ id, json }: Message, toHost: Call): ReturnType<Notify> {
     const { version, capabilities } = this.session.profile;
     try {
-      const { method, params } = toQuestion(json, version, capabilities);
+      const { method, params } = toInputRequest(json, version, capabilities);
       return toHost.notify(Message.request(id as Id, method, params));
     } catch (error) {
       return void this.pipeline.tell({ ...toHost, request: Message.fault(id, Fault.from(error)) }).catch(() => {});

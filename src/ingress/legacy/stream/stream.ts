@@ -6,9 +6,9 @@ import { listChangesIn } from '../../../protocol/methods.ts';
 import { backoffMs } from '../../../runtime/backoff.ts';
 import type { State } from '../../../state/state.ts';
 import type { Exchange } from '../../http/exchange.ts';
-import type { Session } from '../session/session.ts';
-import type { Sessions } from '../session/session-cache.ts';
-import { Listening } from './stream-subscription.ts';
+import type { HostSession } from '../session/session.ts';
+import type { SessionCache } from '../session/session-cache.ts';
+import { StreamSubscription } from './stream-subscription.ts';
 
 const CHECK_MS = 30_000;
 const CLAIM_MS = 3 * CHECK_MS;
@@ -21,18 +21,18 @@ export type Order = { kind: 'leave' } | { kind: 'reload'; uri?: string | undefin
 
 export interface StreamParts {
   readonly pipeline: Pipeline;
-  readonly sessions: Sessions;
+  readonly sessions: SessionCache;
   readonly state: Pick<State, 'store' | 'mailbox'>;
 }
 
 /** Where the store has the mailbox of a session's stream. */
-export function claimKey({ name }: Session): string {
+export function claimKey({ name }: HostSession): string {
   return `host-stream:${name}`;
 }
 
 /** One GET stream. It stays open while its servers or the store are away, since hosts soon give up reconnecting. */
 export class Stream {
-  private readonly listening: Listening;
+  private readonly listening: StreamSubscription;
   private uris: readonly string[] | undefined;
   /** The subscription may not be what the settings ask for. */
   private behind = true;
@@ -41,9 +41,9 @@ export class Stream {
   constructor(
     private readonly parts: StreamParts,
     private readonly exchange: Exchange,
-    private readonly session: Session,
+    private readonly session: HostSession,
   ) {
-    this.listening = new Listening(parts.pipeline, exchange, session);
+    this.listening = new StreamSubscription(parts.pipeline, exchange, session);
   }
 
   /** Resolves when the stream is over. Rejects only before it has begun. */

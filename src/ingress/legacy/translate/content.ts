@@ -6,7 +6,7 @@ export function textBlock(text: string, annotations?: Json): object {
 }
 
 /** What stands in for a content block of a type that `version` lacks. A host would refuse the whole message for it. */
-export function standIn(block: Json | undefined, version: string, audioAsResource = true): object | undefined {
+export function substituteBlock(block: Json | undefined, version: string, audioAsResource = true): object | undefined {
   const type = block?.get('type')?.string;
   const annotations = block?.get('annotations');
   if (type === 'resource_link' && version < SINCE.resourceLinks) {

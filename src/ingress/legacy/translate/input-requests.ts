@@ -1,13 +1,13 @@
 import type { Json } from '../../../json/json.ts';
 import { Splice } from '../../../json/splice.ts';
 import { Fault } from '../../../protocol/errors.ts';
-import { HOST_ERROR, isQuestion, lacking } from '../../../protocol/input-requests.ts';
+import { HOST_ERROR, isInputRequest, lacking } from '../../../protocol/input-requests.ts';
 import { randomId } from '../../../state/keys.ts';
 import { SINCE } from '../era.ts';
-import { standIn } from './content.ts';
+import { substituteBlock } from './content.ts';
 
 /** One entry of `inputRequests`, ready to be sent as a request of its own. */
-export interface Question {
+export interface InputRequest {
   readonly key: string;
   readonly method: string;
   readonly params: Buffer | undefined;
@@ -16,10 +16,10 @@ export interface Question {
 }
 
 /** Throws unless a host of this version, with these capabilities, can be asked it. */
-export function toQuestion(request: Json, version: string, capabilities: Json): Question {
+export function toInputRequest(request: Json, version: string, capabilities: Json): InputRequest {
   const method = request.get('method')?.string ?? '';
   const params = request.get('params');
-  if (!isQuestion(method)) {
+  if (!isInputRequest(method)) {
     throw new Fault('server_bad_reply', 'The server asked for input that is not elicitation, sampling or roots.');
   }
   const requiredCapabilities = lacking(capabilities, method, params);
@@ -69,7 +69,7 @@ function lowerSampling(splice: Splice, params: Json, version: string): void {
     const content = message.get('content');
     if (!content) return [message.bytes];
     return (content.kind === 'array' ? content.items : [content]).map((block) =>
-      new Splice(message).replace(content, standIn(block, version, false) ?? block).toBytes(),
+      new Splice(message).replace(content, substituteBlock(block, version, false) ?? block).toBytes(),
     );
   });
   splice.set(params, 'messages', messages);

@@ -4,7 +4,7 @@ import { Fault, INVALID_PARAMS, RESOURCE_NOT_FOUND } from '../../../protocol/err
 import type { Message } from '../../../protocol/message.ts';
 import { CACHEABLE_METHODS } from '../../../protocol/methods.ts';
 import { SINCE } from '../era.ts';
-import { standIn, textBlock } from './content.ts';
+import { substituteBlock, textBlock } from './content.ts';
 
 /** A modern response to the host's `request`, in the form that `version` allows. Every other byte stays. */
 export function lowerResponse(response: Message, request: Message, version: string): Message {
@@ -49,7 +49,7 @@ function lowerToolResult(splice: Splice, result: Json, version: string): void {
   if (content && version >= SINCE.structuredContent && (!structured || structured.isObject)) return;
 
   const blocks = content?.items ?? [];
-  const lowered = blocks.map((block) => standIn(block, version) ?? block);
+  const lowered = blocks.map((block) => substituteBlock(block, version) ?? block);
   if (structured && !structured.isObject) splice.replace(structured, { result: structured });
   if (structured && !blocks.some((block) => block.get('type')?.string === 'text')) {
     lowered.push(textBlock(structured.text));
@@ -59,7 +59,7 @@ function lowerToolResult(splice: Splice, result: Json, version: string): void {
 
 function lowerPrompt(splice: Splice, result: Json, version: string): void {
   for (const message of result.get('messages')?.items ?? []) {
-    const block = standIn(message.get('content'), version);
+    const block = substituteBlock(message.get('content'), version);
     if (block) splice.set(message, 'content', block);
   }
 }

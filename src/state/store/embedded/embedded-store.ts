@@ -11,7 +11,7 @@ import { reserve } from './reserve.ts';
 import { lockForServing } from './serve-lock.ts';
 
 const SWEEP_MS = 10_000;
-const MOST_EXPIRING_RECORDS = 1_000_000;
+const MAX_EXPIRING_RECORDS = 1_000_000;
 
 /** The store of a single `serve`, in a folder. Commands may open it alongside. */
 export class EmbeddedStore implements Store {
@@ -25,7 +25,7 @@ export class EmbeddedStore implements Store {
       throw new StateError(`There is no state in ${folder}. ${SERVE_FIRST}`);
     }
     const unlock = serving ? await lockForServing(folder) : undefined;
-    const store = new EmbeddedStore(new Records(folder, MOST_EXPIRING_RECORDS), metrics, log, unlock);
+    const store = new EmbeddedStore(new Records(folder, MAX_EXPIRING_RECORDS), metrics, log, unlock);
     // Whoever held these is dead, or we would not have the lock.
     if (serving) for await (const key of store.keys(LEASE_PREFIX)) await store.delete(key);
     return store;

@@ -1,6 +1,6 @@
 import {
-  type Claim,
   EXTRA_DIVISOR,
+  type QuotaClaim,
   type Reservation,
   type Settlement,
   type SlotsClaim,
@@ -9,7 +9,7 @@ import {
 import type { Records } from './records.ts';
 
 interface Tally {
-  readonly claim: Claim;
+  readonly claim: QuotaClaim;
   used: number;
   save(used: number): { id: number; ttlMs: number };
 }

@@ -7,7 +7,7 @@ import type { RedisSettings } from '../../../config/schema/state.ts';
 import { bareHost } from '../../../net/addresses.ts';
 import { StateError } from '../../state-dir.ts';
 
-export type Client = Redis | Cluster;
+export type RedisClient = Redis | Cluster;
 
 const backOff = (attempt: number) => Math.min(attempt * 50, 500);
 
@@ -15,7 +15,7 @@ const backOff = (attempt: number) => Math.min(attempt * 50, 500);
  * A client that is not yet connected. It never queues a command while offline, and never sends one twice.
  * One that subscribes is given the `main` client.
  */
-export function createClient(settings: RedisSettings, commandMs: number, main?: Client): Client {
+export function createClient(settings: RedisSettings, commandMs: number, main?: RedisClient): RedisClient {
   const { url, sentinel, cluster, username, password, db } = settings;
   const tls = tlsOptions(settings);
   const node = {

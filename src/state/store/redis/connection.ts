@@ -1,12 +1,12 @@
 import { unavailable } from '../../../protocol/errors.ts';
 import type { Log } from '../../../telemetry/log.ts';
 import type { StoreMetrics } from '../metrics.ts';
-import type { Client } from './client.ts';
+import type { RedisClient } from './client.ts';
 
 const PROBE_MS = 250;
 
 /** Gives every command a deadline. Once Redis has missed one, commands fail at once until it answers again. */
-export class Connection {
+export class RedisConnection {
   /** Resolves when the first attempt to connect has ended, either way. */
   readonly attempted: Promise<unknown>;
   /** Why Redis is away. */
@@ -16,7 +16,7 @@ export class Connection {
   private closed = false;
 
   constructor(
-    readonly client: Client,
+    readonly client: RedisClient,
     private readonly commandMs: number,
     private readonly metrics: StoreMetrics,
     private readonly log: Log | undefined,
@@ -34,7 +34,7 @@ export class Connection {
     return this.trouble === undefined;
   }
 
-  async run<R>(command: string, send: (client: Client) => Promise<R>): Promise<R> {
+  async run<R>(command: string, send: (client: RedisClient) => Promise<R>): Promise<R> {
     try {
       if (this.trouble) throw this.trouble;
       return await this.send(command, send);
@@ -52,7 +52,7 @@ export class Connection {
     this.client.disconnect();
   }
 
-  private async send<R>(command: string, send: (client: Client) => Promise<R>): Promise<R> {
+  private async send<R>(command: string, send: (client: RedisClient) => Promise<R>): Promise<R> {
     this.metrics.commands.inc({ command });
     const done = this.metrics.duration.startTimer();
     try {

@@ -1,5 +1,5 @@
 /** Reads the output of INFO from every primary. Hosted services often forbid CONFIG, so it is not used. */
-export function judge(infos: readonly string[]): { product: string; warnings: string[] } {
+export function assessHealth(infos: readonly string[]): { product: string; warnings: string[] } {
   const warnings = new Set<string>();
   let product = 'Redis';
   for (const info of infos) {

@@ -4,18 +4,18 @@ import type { Log } from '../../../telemetry/log.ts';
 import type { StoreMetrics } from '../metrics.ts';
 import type { Reservation, Settlement } from '../quota.ts';
 import type { FieldSwap, Lifetime, Store } from '../store.ts';
-import { type Client, createClient, locationOf } from './client.ts';
-import { Connection } from './connection.ts';
-import { judge } from './health.ts';
+import { createClient, locationOf, type RedisClient } from './client.ts';
+import { RedisConnection } from './connection.ts';
+import { assessHealth } from './health.ts';
 import { optional, SCRIPTS } from './scripts.ts';
 import { Subscriber } from './subscriber.ts';
 
 /** The store that replicas share. */
 export class RedisStore implements Store {
-  private readonly redis: Connection;
+  private readonly redis: RedisConnection;
   private readonly prefix: string;
   private readonly location: string;
-  private readonly connect: (log?: Log, main?: Client) => Connection;
+  private readonly connect: (log?: Log, main?: RedisClient) => RedisConnection;
   private subscriber: Subscriber | undefined;
 
   /** Resolves whether or not Redis is there. */
@@ -28,7 +28,7 @@ export class RedisStore implements Store {
   private constructor(settings: RedisSettings, commandMs: number, metrics: StoreMetrics, log: Log) {
     this.prefix = settings.prefix;
     this.location = locationOf(settings);
-    this.connect = (log, main) => new Connection(createClient(settings, commandMs, main), commandMs, metrics, log);
+    this.connect = (log, main) => new RedisConnection(createClient(settings, commandMs, main), commandMs, metrics, log);
     this.redis = this.connect(log);
     for (const [name, lua] of Object.entries(SCRIPTS)) this.redis.client.defineCommand(name, { lua });
   }
@@ -111,7 +111,7 @@ export class RedisStore implements Store {
   async describe(): Promise<{ summary: string; warnings: string[] }> {
     const nodes = await this.primaries();
     const infos = await Promise.all(nodes.map((node) => this.redis.run('info', () => node.info()))).catch(() => []);
-    const { product, warnings } = judge(infos);
+    const { product, warnings } = assessHealth(infos);
     if (infos.length === 0) warnings.push('Redis refused INFO, so its eviction and persistence were not checked.');
     return { summary: `${product} at ${this.location}`, warnings };
   }

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { Connection } from './connection.ts';
+import type { RedisConnection } from './connection.ts';
 
 const CHECK_MS = 2000;
 
@@ -12,7 +12,7 @@ export class Subscriber {
   private readonly leaving = new Set<{ channel: string; listener(message: Buffer): void }>();
   private readonly timer: NodeJS.Timeout;
 
-  constructor(private readonly connection: Connection) {
+  constructor(private readonly connection: RedisConnection) {
     this.confirmed = connection.attempted;
     connection.client.on('messageBuffer', (channel: Buffer, message: Buffer) => {
       const name = channel.toString();
@@ -20,7 +20,7 @@ export class Subscriber {
       for (const leaver of this.leaving) if (leaver.channel === name) leaver.listener(message);
     });
     connection.client.on('ready', () => this.renew());
-    // Subscribing again mends an attempt that failed, and exposes a connection that died in silence.
+    // Subscribing again fixes an attempt that failed, and exposes a connection that died in silence.
     this.timer = setInterval(() => this.renew(), CHECK_MS).unref();
   }
 

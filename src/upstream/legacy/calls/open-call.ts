@@ -1,13 +1,13 @@
 import type { Json } from '../../../json/json.ts';
 import type { Call, Caller, HeaderFields } from '../../../protocol/call.ts';
 import { Fault, INTERNAL_ERROR } from '../../../protocol/errors.ts';
-import { lacking, MOST_QUESTIONS } from '../../../protocol/input-requests.ts';
+import { lacking, MAX_INPUT_REQUESTS } from '../../../protocol/input-requests.ts';
 import { Message } from '../../../protocol/message.ts';
 import { LOG, META, PROGRESS } from '../../../protocol/methods.ts';
 import { inputRequired } from '../../../protocol/results.ts';
-import type { Account } from '../../../runtime/byte-budget.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
-import type { Leg, Slow } from '../../connection/link.ts';
+import type { OutboundRequest, Slow } from '../../connection/link.ts';
 import { wantsLog } from '../../connection/log-level.ts';
 import type { Session } from '../session/session.ts';
 import { answerOf, inputRequestOf, lift, missingCapability } from '../translation.ts';
@@ -15,8 +15,8 @@ import { answerOf, inputRequestOf, lift, missingCapability } from '../translatio
 /** Requests that a server makes together arrive one by one. Waiting this long puts them in one round. */
 const GATHER_MS = 20;
 /** Of the notifications that come while a call is parked, the latest are kept for the retry. */
-const MOST_MISSED = 64;
-const LONGEST_MISSED = 16 * 1024;
+const MAX_MISSED = 64;
+const MAX_MISSED_LENGTH = 16 * 1024;
 
 /** One request of the host's: the first, or a retry that brings answers. */
 interface Round {
@@ -30,11 +30,11 @@ export function unanswered(question: Message): Message {
 }
 
 /** One call at a legacy server. It is sent once, and stays open while the host is away answering its questions. */
-export class OpenCall implements Leg {
+export class OpenCall implements OutboundRequest {
   request: Message;
   credential: HeaderFields | undefined;
   readonly caller: Caller;
-  readonly account: Account;
+  readonly reservation: ByteReservation;
   readonly cancellation = new Cancellation();
   readonly openedAt = performance.now();
   private round: Round | undefined;
@@ -52,7 +52,7 @@ export class OpenCall implements Leg {
     this.request = call.request;
     this.credential = call.credential;
     this.caller = call.caller;
-    this.account = call.account.sibling();
+    this.reservation = call.reservation.sibling();
   }
 
   /** A host is waiting on it now. */
@@ -79,8 +79,8 @@ export class OpenCall implements Leg {
 
   ask(question: Message): void {
     this.questions ??= new Map();
-    if (this.questions.size >= MOST_QUESTIONS) return void this.session.answer(unanswered(question));
-    this.account.hold(question.bytes.length);
+    if (this.questions.size >= MAX_INPUT_REQUESTS) return void this.session.answer(unanswered(question));
+    this.reservation.hold(question.bytes.length);
     this.questions.set(`${question.method.split('/')[0]}-${++this.asked}`, question);
     this.advance();
   }
@@ -97,22 +97,22 @@ export class OpenCall implements Leg {
   finish(outcome: Message | Fault): void {
     this.outcome = outcome;
     if (outcome instanceof Fault) this.dropQuestions();
-    else if (!this.round) this.account.hold(outcome.bytes.length);
+    else if (!this.round) this.reservation.hold(outcome.bytes.length);
     this.advance();
   }
 
   private keep(message: Message): void {
-    if (message.bytes.length > LONGEST_MISSED) return;
+    if (message.bytes.length > MAX_MISSED_LENGTH) return;
     this.missed ??= [];
-    this.account.hold(message.bytes.length);
-    if (this.missed.push(message) > MOST_MISSED) this.account.refund(this.missed.shift()?.bytes.length ?? 0);
+    this.reservation.hold(message.bytes.length);
+    if (this.missed.push(message) > MAX_MISSED) this.reservation.refund(this.missed.shift()?.bytes.length ?? 0);
   }
 
   /** A retry has a progress token of its own, or none. */
   private catchUp(missed: Message[]): void {
     const token = this.request.meta?.get('progressToken');
     for (const message of missed) {
-      this.account.refund(message.bytes.length);
+      this.reservation.refund(message.bytes.length);
       if (message.method !== PROGRESS) this.notify(message);
       else if (token) this.notify(message.edit((splice) => splice.set(message.params as Json, 'progressToken', token)));
     }
@@ -126,7 +126,7 @@ export class OpenCall implements Leg {
     }
     const { outcome, missing } = this;
     if (!outcome) return;
-    this.account.close();
+    this.reservation.close();
     const round = this.endRound();
     if (outcome instanceof Fault) round?.reject(outcome);
     else if (missing && outcome.error) round?.reject(missingCapability(missing));
@@ -149,7 +149,7 @@ export class OpenCall implements Leg {
       const question = this.questions?.get(answer.key);
       if (!question || !answer.isObject) continue;
       this.questions?.delete(answer.key);
-      this.account.refund(question.bytes.length);
+      this.reservation.refund(question.bytes.length);
       this.session.answer(answerOf(question, answer), call.credential, (cause) => this.undelivered(cause));
     }
     const response = this.attend(call);
@@ -166,7 +166,7 @@ export class OpenCall implements Leg {
   private readonly abandon = (reason = new Fault('cancelled', 'The host never answered.')): void => {
     this.cancellation.cancel(reason);
     this.finish(reason);
-    this.account.close();
+    this.reservation.close();
   };
 
   private dropQuestions(): void {

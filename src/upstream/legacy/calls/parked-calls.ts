@@ -17,7 +17,7 @@ interface Parked {
 }
 
 /** Where a server's request waits for its host. The answer may reach any replica, and is relayed to this one. */
-export class Parking {
+export class ParkedCalls {
   private readonly parked = new Set<Parked>();
 
   constructor(

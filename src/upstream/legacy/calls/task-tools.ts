@@ -1,14 +1,14 @@
 import type { Json } from '../../../json/json.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
-import type { Leg } from '../../connection/link.ts';
+import type { OutboundRequest } from '../../connection/link.ts';
 import type { Multiplexer } from '../../connection/multiplexer.ts';
 import type { Ask } from '../session/listeners.ts';
 import { lower } from '../translation.ts';
 
 /** Not every replica hears that the list changed. */
 const KNOWN_FOR_MS = 60_000;
-const MOST_PAGES = 100;
+const MAX_PAGES = 100;
 
 export function offersTasks(capabilities: Json | undefined): boolean {
   return capabilities?.get('tasks')?.get('requests')?.get('tools')?.get('call') !== undefined;
@@ -31,7 +31,7 @@ export class TaskTools {
     this.listing = undefined;
   }
 
-  call(leg: Leg): Promise<Message> {
+  call(leg: OutboundRequest): Promise<Message> {
     if (performance.now() - this.listedAt > KNOWN_FOR_MS) this.forget();
     if (this.required) return this.run(leg, this.required);
     return leg.cancellation.race(this.list()).then((required) => this.run(leg, required));
@@ -54,7 +54,7 @@ export class TaskTools {
   private async fetch(): Promise<ReadonlySet<string>> {
     const required = new Set<string>();
     let cursor: string | undefined;
-    for (let page = 0; page < MOST_PAGES && (page === 0 || cursor); page++) {
+    for (let page = 0; page < MAX_PAGES && (page === 0 || cursor); page++) {
       const { result } = await this.ask('tools/list', { cursor });
       for (const tool of result?.get('tools')?.items ?? []) {
         if (tool.get('execution')?.get('taskSupport')?.string === 'required')
@@ -65,13 +65,13 @@ export class TaskTools {
     return required;
   }
 
-  private run(leg: Leg, required: ReadonlySet<string>): Promise<Message> {
+  private run(leg: OutboundRequest, required: ReadonlySet<string>): Promise<Message> {
     return required.has(leg.request.name ?? '')
       ? this.runAsTask(leg)
       : this.multiplexer.request(leg, leg.request, lower);
   }
 
-  private async runAsTask(leg: Leg): Promise<Message> {
+  private async runAsTask(leg: OutboundRequest): Promise<Message> {
     const lowered = leg.request.edit((splice) => lower(splice, leg.request));
     const asTask = lowered.edit((splice) => splice.set(lowered.params as Json, 'task', { ttl: this.ttl }));
     const created = await this.multiplexer.request(leg, asTask);

@@ -1,6 +1,6 @@
 import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
 import type { Message } from '../../../protocol/message.ts';
-import type { Leg, Receiver, Slow } from '../../connection/link.ts';
+import type { OutboundRequest, Receiver, Slow } from '../../connection/link.ts';
 import { readServerMessage } from '../../server-message.ts';
 import { carriesMessage } from '../../transports/http/response.ts';
 import type { UpstreamContext } from '../../upstream.ts';
@@ -15,7 +15,7 @@ export class EventStream {
   constructor(
     private readonly receiver: Receiver,
     private readonly context: UpstreamContext,
-    private readonly leg?: Leg,
+    private readonly leg?: OutboundRequest,
   ) {}
 
   readonly onEvent = (event: SseEvent): Slow | 'done' => {

@@ -5,18 +5,18 @@ import type { Call } from '../../../protocol/call.ts';
 import type { Message } from '../../../protocol/message.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import type { Receiver } from '../../connection/link.ts';
-import type { Peer } from '../../connection/pool.ts';
+import type { PooledConnection } from '../../connection/pool.ts';
 import { Expired } from '../../faults.ts';
 import type { Address } from '../../transports/http/address.ts';
-import type { Addresses } from '../../transports/http/load-balancer.ts';
+import type { LoadBalancer } from '../../transports/http/load-balancer.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { shakeHands } from '../session/handshake.ts';
 import type { Session } from '../session/session.ts';
-import type { SessionSeat } from '../session/session-key.ts';
-import { Sessions } from '../session/session-provider.ts';
+import type { SessionKey } from '../session/session-key.ts';
+import { SessionProvider } from '../session/session-provider.ts';
 import { SessionClient, type SessionTerms } from './session-client.ts';
 import { type SessionRecord, SessionRecords } from './session-records.ts';
-import { SpreadSession } from './shared-session.ts';
+import { SharedSession } from './shared-session.ts';
 import { StreamableLink } from './streamable-link.ts';
 
 /**
@@ -26,17 +26,17 @@ import { StreamableLink } from './streamable-link.ts';
 const ID_SPACE = 2 ** 30;
 
 /** Sessions over Streamable HTTP. The store says which is whose, and from then on each replica calls directly. */
-export class HttpSessions extends Sessions {
+export class HttpSessions extends SessionProvider {
   readonly records = new SessionRecords(this.context, this.claims);
 
   constructor(
     context: UpstreamContext,
-    private readonly addresses: Addresses,
+    private readonly addresses: LoadBalancer,
   ) {
     super(context, 'http');
   }
 
-  async send(seat: SessionSeat, call: Call, mayOpen: boolean): Promise<Message> {
+  async send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
     let opening = this.pool.opening(seat.key);
     if (!opening) {
       const found = await this.records.find(seat.key);
@@ -46,7 +46,7 @@ export class HttpSessions extends Sessions {
     return (await call.cancellation.race(opening)).send(call);
   }
 
-  protected async open(seat: SessionSeat, call: Call, cancellation: Cancellation): Promise<Session<StreamableLink>> {
+  protected async open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session<StreamableLink>> {
     const session = await this.addresses.use(false, (address) =>
       shakeHands(this.at(address, seat, call), cancellation),
     );
@@ -55,11 +55,11 @@ export class HttpSessions extends Sessions {
   }
 
   private async join(
-    seat: SessionSeat,
+    seat: SessionKey,
     call: Call,
     found: SessionRecord | undefined,
     cancellation: Cancellation,
-  ): Promise<Peer> {
+  ): Promise<PooledConnection> {
     let opened: Session<StreamableLink> | undefined;
     const create = async () => {
       opened = await this.open(seat, call, cancellation);
@@ -68,7 +68,7 @@ export class HttpSessions extends Sessions {
     };
     try {
       const record = found ?? (await this.records.findOrCreate(seat.key, cancellation, create));
-      const spread = new SpreadSession(opened ?? this.restore(record, seat, call), record, this);
+      const spread = new SharedSession(opened ?? this.restore(record, seat, call), record, this);
       await spread.settled;
       if (opened) this.signals.raise(seat.key);
       if (!spread.ended.reason) return spread;
@@ -80,17 +80,17 @@ export class HttpSessions extends Sessions {
     }
   }
 
-  private restore({ facts }: SessionRecord, seat: SessionSeat, call: Call): Session<StreamableLink> {
+  private restore({ facts }: SessionRecord, seat: SessionKey, call: Call): Session<StreamableLink> {
     const address = this.addresses.all.find(({ url }) => url.href === facts.address) as Address;
     const session = this.at(address, seat, call, facts.terms);
     session.begin(Json.read(Buffer.from(facts.handshake)));
     return session;
   }
 
-  private at(address: Address, seat: SessionSeat, call: Call, terms: SessionTerms = {}): Session<StreamableLink> {
+  private at(address: Address, seat: SessionKey, call: Call, terms: SessionTerms = {}): Session<StreamableLink> {
     const { context } = this;
     const dial = (receiver: Receiver) => {
-      const client = new SessionClient(address, terms, context.budget.account(seat.owner), receiver, context);
+      const client = new SessionClient(address, terms, context.budget.reservation(seat.owner), receiver, context);
       return new StreamableLink(client, receiver, context);
     };
     return this.session(dial, seat, call, randomInt(ID_SPACE));

@@ -1,10 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
 import { Message } from '../../../protocol/message.ts';
-import type { Account } from '../../../runtime/byte-budget.ts';
-import { OWN_REQUEST_MS, within } from '../../../runtime/timeout.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
+import { OWN_REQUEST_MS, withTimeout } from '../../../runtime/timeout.ts';
 import { randomId } from '../../../state/keys.ts';
-import type { Leg, Receiver } from '../../connection/link.ts';
+import type { OutboundRequest, Receiver } from '../../connection/link.ts';
 import type { Address } from '../../transports/http/address.ts';
 import type { HttpReply, HttpRequest } from '../../transports/http/reply-reader.ts';
 import { REFUSALS } from '../../transports/http/response.ts';
@@ -17,14 +17,14 @@ export interface SessionTerms {
   version?: string | undefined;
 }
 
-type Sender = Pick<Leg, 'cancellation' | 'account'> & Partial<Pick<Leg, 'credential'>>;
+type Sender = Pick<OutboundRequest, 'cancellation' | 'reservation'> & Partial<Pick<OutboundRequest, 'credential'>>;
 
 /** Makes the HTTP requests of one Streamable HTTP session, all to the address that opened it. */
 export class SessionClient {
   constructor(
     readonly address: Address,
     readonly terms: SessionTerms,
-    readonly account: Account,
+    readonly reservation: ByteReservation,
     private readonly receiver: Receiver,
     private readonly context: UpstreamContext,
   ) {}
@@ -37,20 +37,20 @@ export class SessionClient {
     this.terms.id = headers['mcp-session-id']?.toString();
   };
 
-  post({ bytes: body }: Message, { onEvent }: EventStream, leg: Leg): Promise<HttpReply> {
-    const { cancellation, account } = leg;
+  post({ bytes: body }: Message, { onEvent }: EventStream, leg: OutboundRequest): Promise<HttpReply> {
+    const { cancellation, reservation } = leg;
     const headers = this.headers({ accept: EITHER_TYPE, 'content-type': JSON_TYPE }, leg);
     // The server may ask something on the handshake's own stream, and the answer must name the session.
     const onStream = this.isShakingHands ? this.adopt : undefined;
-    return this.address.request({ method: 'POST', headers, body, cancellation, account, onEvent, onStream });
+    return this.address.request({ method: 'POST', headers, body, cancellation, reservation, onEvent, onStream });
   }
 
   /** Opens the session's own stream, or picks `stream` up where it broke off. */
   async get(stream: EventStream, sender: Sender, onStream?: () => void): Promise<HttpReply> {
-    const { cancellation, account } = sender;
+    const { cancellation, reservation } = sender;
     const { lastEventId, onEvent } = stream;
     const headers = this.headers({ accept: SSE_TYPE, ...(lastEventId && { 'last-event-id': lastEventId }) }, sender);
-    const reply = await this.address.request({ method: 'GET', headers, cancellation, account, onEvent, onStream });
+    const reply = await this.address.request({ method: 'GET', headers, cancellation, reservation, onEvent, onStream });
     stream.retry = reply.retry ?? stream.retry;
     return reply;
   }
@@ -58,8 +58,14 @@ export class SessionClient {
   /** A request that belongs to no call, and of whose reply only the status is wanted. */
   tell(method: HttpRequest['method'], message?: Message): Promise<HttpReply> {
     const headers = this.headers({ accept: EITHER_TYPE, ...(message && { 'content-type': JSON_TYPE }) });
-    const request = { method, headers, body: message?.bytes, account: this.account, onEvent: () => 'done' as const };
-    return within(this.context.name, OWN_REQUEST_MS, (cancellation) =>
+    const request = {
+      method,
+      headers,
+      body: message?.bytes,
+      reservation: this.reservation,
+      onEvent: () => 'done' as const,
+    };
+    return withTimeout(this.context.name, OWN_REQUEST_MS, (cancellation) =>
       this.address.request({ ...request, cancellation }),
     );
   }

@@ -1,5 +1,5 @@
 import type { Cancellation } from '../../../runtime/cancellation.ts';
-import type { Claims } from '../../connection/lease-registry.ts';
+import type { LeaseRegistry } from '../../connection/lease-registry.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import type { SessionTerms } from './session-client.ts';
 
@@ -28,7 +28,7 @@ export class SessionRecords {
 
   constructor(
     private readonly context: UpstreamContext,
-    private readonly claims: Claims,
+    private readonly claims: LeaseRegistry,
   ) {
     this.lifetimeMs = context.bounds.idleSession * 1.5;
   }

@@ -4,9 +4,9 @@ import type { Message } from '../../../protocol/message.ts';
 import { LISTEN, SESSION_ENDED } from '../../../protocol/methods.ts';
 import { backoffMs } from '../../../runtime/backoff.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
-import { briefly } from '../../../runtime/timeout.ts';
-import type { Claims } from '../../connection/lease-registry.ts';
-import type { Peer, Pool, Usage } from '../../connection/pool.ts';
+import { waitAtMost } from '../../../runtime/timeout.ts';
+import type { LeaseRegistry } from '../../connection/lease-registry.ts';
+import type { Pool, PooledConnection, Usage } from '../../connection/pool.ts';
 import type { Relay } from '../../connection/relay.ts';
 import type { Session } from '../session/session.ts';
 import type { SessionRecord, SessionRecords } from './session-records.ts';
@@ -18,8 +18,8 @@ const SETTLING_MS = 1500;
 /** The more sessions a replica has, the longer their leases, so that renewing them costs the store about the same. */
 const LEASE_MS = { shortest: 10_000, perSession: 100, longest: 300_000 };
 
-export interface SpreadParts {
-  readonly claims: Claims;
+export interface SharedSessionParts {
+  readonly claims: LeaseRegistry;
   readonly relay: Relay;
   readonly records: SessionRecords;
   readonly pool: Pool;
@@ -30,7 +30,7 @@ export interface SpreadParts {
  * GET stream, serves the subscriptions and ends the session when it is idle. The others follow it, and take over if
  * it goes.
  */
-export class SpreadSession implements Peer {
+export class SharedSession implements PooledConnection {
   /** Resolves once this replica holds or follows, so that nothing the server says to the first call is missed. */
   readonly settled: Promise<void>;
   /** It has neither role while the store is away, or just after a holder has gone. Calls go on all the same. */
@@ -43,13 +43,13 @@ export class SpreadSession implements Peer {
   constructor(
     private readonly session: Session<StreamableLink>,
     private readonly record: SessionRecord,
-    private readonly parts: SpreadParts,
+    private readonly parts: SharedSessionParts,
   ) {
     session.strays.onWaiting = (stray) => this.holder?.strayWaits(stray);
     session.overhear = (notification) => (this.holder ?? this.follower)?.overhear(notification);
     session.onResumed = () => this.follower?.collectForOpenCalls();
     session.ended.on(() => this.leave(false));
-    this.settled = briefly(new Promise<void>((resolve) => this.takePart(resolve)), SETTLING_MS);
+    this.settled = waitAtMost(new Promise<void>((resolve) => this.takePart(resolve)), SETTLING_MS);
   }
 
   get usage(): Usage {

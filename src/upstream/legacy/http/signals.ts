@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Store } from '../../../state/store/store.ts';
-import type { Claims } from '../../connection/lease-registry.ts';
+import type { LeaseRegistry } from '../../connection/lease-registry.ts';
 
 const CHANNEL = 'server-signals';
 
@@ -11,7 +11,7 @@ export class Signals {
 
   constructor(
     private readonly store: Store,
-    private readonly claims: Claims,
+    private readonly claims: LeaseRegistry,
   ) {}
 
   raise(topic: string): void {

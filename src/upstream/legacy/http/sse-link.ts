@@ -2,9 +2,9 @@ import { Fault } from '../../../protocol/errors.ts';
 import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
 import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
 import type { Message } from '../../../protocol/message.ts';
-import type { Account } from '../../../runtime/byte-budget.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
-import type { Errand, Link, Receiver, Slow } from '../../connection/link.ts';
+import type { Link, NumberedRequest, Receiver, Slow } from '../../connection/link.ts';
 import { badReply, closedHere, Expired, forgotten, unreachable } from '../../faults.ts';
 import { readServerMessage } from '../../server-message.ts';
 import type { Address } from '../../transports/http/address.ts';
@@ -15,7 +15,7 @@ import type { UpstreamContext } from '../../upstream.ts';
 /** A session over HTTP+SSE (2024-11-05): one stream carries all that the server says, and names where to post. */
 export class SseLink implements Link {
   readonly ended = new Cancellation();
-  private readonly account: Account;
+  private readonly reservation: ByteReservation;
   private endpoint: Promise<string> | undefined;
 
   constructor(
@@ -24,10 +24,10 @@ export class SseLink implements Link {
     owner: string,
     private readonly context: UpstreamContext,
   ) {
-    this.account = context.budget.account(owner);
+    this.reservation = context.budget.reservation(owner);
   }
 
-  async send(message: Message, errand?: Errand): Promise<undefined> {
+  async send(message: Message, errand?: NumberedRequest): Promise<undefined> {
     const leg = errand?.leg;
     this.endpoint ??= this.connect();
     const reply = await this.address.request({
@@ -36,7 +36,7 @@ export class SseLink implements Link {
       headers: { 'content-type': JSON_TYPE, accept: EITHER_TYPE, ...(leg?.credential ?? this.receiver.credential) },
       body: message.bytes,
       cancellation: leg?.cancellation ?? this.ended,
-      account: leg?.account ?? this.account,
+      reservation: leg?.reservation ?? this.reservation,
     });
     if (reply.status === 404) {
       const reason = forgotten(this.context.name);
@@ -64,7 +64,7 @@ export class SseLink implements Link {
       const headers = { accept: SSE_TYPE, ...this.receiver.credential };
       this.ended.on(reject);
       this.address
-        .request({ method: 'GET', headers, cancellation: this.ended, account: this.account, onEvent })
+        .request({ method: 'GET', headers, cancellation: this.ended, reservation: this.reservation, onEvent })
         .then((reply) => {
           checkStatus(reply, this.context);
           if (named) throw unreachable(name, 'The stream ended.', false);
@@ -93,6 +93,6 @@ export class SseLink implements Link {
   private end(reason: Fault): void {
     this.receiver.failAll(reason);
     this.ended.cancel(reason);
-    this.account.close();
+    this.reservation.close();
   }
 }

@@ -3,11 +3,11 @@ import type { Message } from '../../../protocol/message.ts';
 import { META } from '../../../protocol/methods.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import type { Relay } from '../../connection/relay.ts';
-import { isNews } from '../session/listeners.ts';
+import { isChangeNotification } from '../session/listeners.ts';
 import type { Session } from '../session/session.ts';
 import { CLOSING, COLLECT, FOLLOW, FOLLOWING, LOG_WAITS, REQUEST_WAITS, USED } from './replica-messages.ts';
 
-const LONGEST_UNREPORTED_USE_MS = 10_000;
+const MAX_UNREPORTED_USE_MS = 10_000;
 
 /** A replica that calls on a session whose GET stream another one holds. */
 export class StreamFollower {
@@ -31,7 +31,7 @@ export class StreamFollower {
       else if (this.waiting === 'nothing') this.waiting = 'logs';
       return void this.collectForOpenCalls();
     };
-    return this.forward({ ...ownCall(FOLLOW, this.session.account, term), notify });
+    return this.forward({ ...ownCall(FOLLOW, this.session.reservation, term), notify });
   }
 
   forward(call: Call): Promise<Message> {
@@ -52,7 +52,7 @@ export class StreamFollower {
 
   /** Subscriptions are served by the holder, so it must hear of a change that came on a call's own stream. */
   overhear(notification: Message): void {
-    if (isNews(notification)) this.tell(notification);
+    if (isChangeNotification(notification)) this.tell(notification);
   }
 
   collectForOpenCalls(): void {
@@ -71,13 +71,13 @@ export class StreamFollower {
   /** Otherwise the holder would take the session for idle as soon as this replica stopped. */
   private reportUse(): void {
     const now = performance.now();
-    if (now - this.reportedAt < Math.min(LONGEST_UNREPORTED_USE_MS, this.session.seat.idleMs / 4)) return;
+    if (now - this.reportedAt < Math.min(MAX_UNREPORTED_USE_MS, this.session.seat.idleMs / 4)) return;
     this.reportedAt = now;
     this.tell(USED);
   }
 
   /** If the holder is gone, `follow` notices. */
   private tell(message: Message, notify = ignore): Promise<unknown> {
-    return this.forward({ ...ownCall(message, this.session.account), notify }).catch(() => {});
+    return this.forward({ ...ownCall(message, this.session.reservation), notify }).catch(() => {});
   }
 }

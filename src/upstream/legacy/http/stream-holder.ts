@@ -1,9 +1,9 @@
 import type { Call, Notify } from '../../../protocol/call.ts';
 import type { Message } from '../../../protocol/message.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
-import { briefly, untilCancelled } from '../../../runtime/timeout.ts';
+import { untilCancelled, waitAtMost } from '../../../runtime/timeout.ts';
 import { neverPausing } from '../../connection/link.ts';
-import { isNews } from '../session/listeners.ts';
+import { isChangeNotification } from '../session/listeners.ts';
 import type { Session } from '../session/session.ts';
 import { CLOSING, COLLECT, FOLLOW, FOLLOWING, LOG_WAITS, REQUEST_WAITS, USED } from './replica-messages.ts';
 
@@ -27,7 +27,7 @@ export class StreamHolder {
     const { request } = call;
     const { strays, listeners, usage } = this.session;
     if (request.bytes.equals(FOLLOW.bytes)) return this.lead(call);
-    if (isNews(request)) listeners.tell(request);
+    if (isChangeNotification(request)) listeners.tell(request);
     else if (request.method === USED.method) usage.add(0);
     else if (request.method === COLLECT.method) for (const stray of strays.take()) call.notify(stray);
     else return undefined;
@@ -41,7 +41,7 @@ export class StreamHolder {
   /** Asks the followers to leave the session, which those that are idle do. */
   dismiss(): Promise<void> {
     this.broadcast(CLOSING);
-    return briefly(new Promise<void>((resolve) => (this.onAlone = resolve)), DISMISSAL_MS);
+    return waitAtMost(new Promise<void>((resolve) => (this.onAlone = resolve)), DISMISSAL_MS);
   }
 
   strayWaits(stray: Message): void {
@@ -50,7 +50,7 @@ export class StreamHolder {
 
   /** Progress or a cancellation on the stream may concern a call that another replica has open. */
   overhear(notification: Message): void {
-    if (!isNews(notification)) this.broadcast(notification);
+    if (!isChangeNotification(notification)) this.broadcast(notification);
   }
 
   private broadcast(message: Message): void {

@@ -2,8 +2,8 @@ import { Fault } from '../../../protocol/errors.ts';
 import type { Message } from '../../../protocol/message.ts';
 import { backoffMs } from '../../../runtime/backoff.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
-import { briefly } from '../../../runtime/timeout.ts';
-import type { Errand, Leg, Link, Receiver } from '../../connection/link.ts';
+import { waitAtMost } from '../../../runtime/timeout.ts';
+import type { Link, NumberedRequest, OutboundRequest, Receiver } from '../../connection/link.ts';
 import { closedHere, Expired, forgotten, unreachable } from '../../faults.ts';
 import type { HttpReply } from '../../transports/http/reply-reader.ts';
 import { answeredAnother, checkStatus, responseIn } from '../../transports/http/response.ts';
@@ -11,7 +11,7 @@ import type { UpstreamContext } from '../../upstream.ts';
 import { EventStream } from './event-stream.ts';
 import type { SessionClient } from './session-client.ts';
 
-const MOST_FAILED_RESUMES = 5;
+const MAX_FAILED_RESUMES = 5;
 /** Some servers send a stream's headers only with its first event. */
 const HEARING_MS = 1000;
 const FAREWELL_MS = 2000;
@@ -32,7 +32,7 @@ export class StreamableLink implements Link {
     private readonly context: UpstreamContext,
   ) {}
 
-  send(message: Message, errand?: Errand): Promise<Message | undefined> {
+  send(message: Message, errand?: NumberedRequest): Promise<Message | undefined> {
     if (errand) return this.exchange(message, errand);
     return this.client.tell('POST', message).then((reply) => void checkStatus(reply, this.context));
   }
@@ -42,7 +42,7 @@ export class StreamableLink implements Link {
     if (this.hearing) return this.hearing.ready;
     const stop = new Cancellation();
     const opened = new Promise<void>((resolve) => this.keepHearing(stop, resolve).catch(resolve));
-    this.hearing = { ready: briefly(opened, HEARING_MS), stop };
+    this.hearing = { ready: waitAtMost(opened, HEARING_MS), stop };
     return this.hearing.ready;
   }
 
@@ -60,13 +60,13 @@ export class StreamableLink implements Link {
     if (this.closing) return this.closing;
     const { client } = this;
     const farewell = endSession && client.terms.id !== undefined ? client.tell('DELETE') : Promise.resolve();
-    this.closing = briefly(farewell, FAREWELL_MS).then(() => client.account.close());
+    this.closing = waitAtMost(farewell, FAREWELL_MS).then(() => client.reservation.close());
     this.stopHearing();
     this.ended.cancel(closedHere(this.context.name));
     return this.closing;
   }
 
-  private async exchange(request: Message, { leg, id }: Errand): Promise<Message> {
+  private async exchange(request: Message, { leg, id }: NumberedRequest): Promise<Message> {
     const { client, context } = this;
     const { terms, isShakingHands } = client;
     const stream = new EventStream(this.receiver, context, leg);
@@ -93,8 +93,8 @@ export class StreamableLink implements Link {
   }
 
   /** Transports, "Resumability and Redelivery". The call has started, so nothing here may lead to a second one. */
-  private async resume(stream: EventStream, leg: Leg): Promise<Message> {
-    for (let failures = 0, idlePolls = 0; failures < MOST_FAILED_RESUMES; ) {
+  private async resume(stream: EventStream, leg: OutboundRequest): Promise<Message> {
+    for (let failures = 0, idlePolls = 0; failures < MAX_FAILED_RESUMES; ) {
       const from = stream.lastEventId;
       await leg.cancellation.sleep(Math.max(stream.retry ?? 0, backoffMs(idlePolls, 50, 1000)));
       const reply = await this.client
@@ -113,7 +113,9 @@ export class StreamableLink implements Link {
     const stream = new EventStream(this.receiver, this.context);
     for (let failures = 1; ; failures++) {
       const openedAt = performance.now();
-      const reply = await client.get(stream, { cancellation, account: client.account }, onOpen).catch(() => undefined);
+      const reply = await client
+        .get(stream, { cancellation, reservation: client.reservation }, onOpen)
+        .catch(() => undefined);
       onOpen();
       if (reply && isFinal(reply)) {
         // A server with no route for GET also says 404.

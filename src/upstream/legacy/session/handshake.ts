@@ -4,7 +4,7 @@ import { Message } from '../../../protocol/message.ts';
 import { INITIALIZED } from '../../../protocol/methods.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../../protocol/versions.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
-import { briefly } from '../../../runtime/timeout.ts';
+import { waitAtMost } from '../../../runtime/timeout.ts';
 import { badReply, Mismatch, unreachable } from '../../faults.ts';
 import type { Session } from './session.ts';
 
@@ -27,7 +27,7 @@ export async function shakeHands<S extends Session>(session: S, cancellation: Ca
     await cancellation.race(Promise.resolve(session.link.send(Message.notification(INITIALIZED))));
     // Each call has a level of its own, so the session asks for every line and the gateway filters.
     if (session.capabilities?.get('logging'))
-      await briefly(session.ask('logging/setLevel', { level: 'debug' }), SET_LEVEL_MS);
+      await waitAtMost(session.ask('logging/setLevel', { level: 'debug' }), SET_LEVEL_MS);
     return session;
   } catch (error) {
     await session.close();

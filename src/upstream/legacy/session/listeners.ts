@@ -9,7 +9,7 @@ import type { Slow } from '../../connection/link.ts';
 export type Ask = (method: string, params?: object) => Promise<Message>;
 
 /** Whether a notification is one that subscriptions carry. */
-export function isNews({ method }: Message): boolean {
+export function isChangeNotification({ method }: Message): boolean {
   return method === RESOURCE_UPDATED || LIST_FLAGS.some((flag) => LIST_CHANGES[flag] === method);
 }
 

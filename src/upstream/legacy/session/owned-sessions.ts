@@ -2,30 +2,30 @@ import type { Call } from '../../../protocol/call.ts';
 import type { Message } from '../../../protocol/message.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import type { Dial } from '../../connection/link.ts';
-import { Holders } from '../../connection/owner-router.ts';
+import { OwnerRouter } from '../../connection/owner-router.ts';
 import type { Address } from '../../transports/http/address.ts';
-import type { Addresses } from '../../transports/http/load-balancer.ts';
+import type { LoadBalancer } from '../../transports/http/load-balancer.ts';
 import { StdioLink } from '../../transports/stdio/stdio-link.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { SseLink } from '../http/sse-link.ts';
 import { shakeHands } from './handshake.ts';
 import type { Session } from './session.ts';
-import type { SessionSeat } from './session-key.ts';
-import { Sessions } from './session-provider.ts';
+import type { SessionKey } from './session-key.ts';
+import { SessionProvider } from './session-provider.ts';
 
 /** Sessions that are a process or an SSE socket. One replica holds each, and the others relay to it. */
-export class HeldSessions extends Sessions {
-  private readonly holders = new Holders(this.pool, this.claims, this.relay, this.context.entry.shared);
+export class OwnedSessions extends SessionProvider {
+  private readonly holders = new OwnerRouter(this.pool, this.claims, this.relay, this.context.entry.shared);
 
   /** A stdio server has no `addresses`. */
   constructor(
     context: UpstreamContext,
-    private readonly addresses?: Addresses,
+    private readonly addresses?: LoadBalancer,
   ) {
     super(context, addresses ? 'sse' : 'stdio');
   }
 
-  send(seat: SessionSeat, call: Call, mayOpen: boolean): Promise<Message> {
+  send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
     const opener = (cancellation: Cancellation) => {
       this.signals.raise(seat.key);
       return this.open(seat, call, cancellation);
@@ -33,7 +33,7 @@ export class HeldSessions extends Sessions {
     return this.holders.send(seat, call, mayOpen ? opener : undefined);
   }
 
-  protected open(seat: SessionSeat, call: Call, cancellation: Cancellation): Promise<Session> {
+  protected open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session> {
     const { context, addresses } = this;
     const over = (dial: Dial) => shakeHands(this.session(dial, seat, call), cancellation);
     const overSse = (address: Address) => over((receiver) => new SseLink(receiver, address, seat.owner, context));

@@ -1,14 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import { type Call, capabilitiesOf, NOBODY } from '../../../protocol/call.ts';
-import type { Seat } from '../../connection/pool.ts';
+import type { PoolKey } from '../../connection/pool.ts';
 import type { UpstreamContext } from '../../upstream.ts';
-import { offerOf } from '../client-capabilities.ts';
+import { clientCapabilitiesOf } from '../client-capabilities.ts';
 
 const COMMON_IDLE_MS = 30_000;
 /** With these, the server sees who is calling. */
 const PERSONAL_CREDENTIALS: readonly string[] = ['identity', 'tokenExchange', 'oauth'];
 
-export interface SessionSeat extends Seat {
+export interface SessionKey extends PoolKey {
   /** The capabilities that the session declares, as JSON. */
   readonly offer: string;
   /** More than one caller uses it, so a message that names no call is passed to no one. */
@@ -16,11 +16,11 @@ export interface SessionSeat extends Seat {
 }
 
 /** Decides which session a call belongs in. */
-export class Seats {
+export class SessionKeys {
   /** The server cannot tell callers apart by their credential. */
   readonly anonymous: boolean;
   /** The one session of an entry with `shared: true`. */
-  readonly forAll: SessionSeat | undefined;
+  readonly forAll: SessionKey | undefined;
   private readonly idleMs: number;
   private readonly roots: boolean;
   private readonly offers = new LRUCache<string, string>({ maxSize: 65_536, sizeCalculation: (_, key) => key.length });
@@ -37,26 +37,26 @@ export class Seats {
   }
 
   /** A process costs too much to start for each session of a host, unless it is given that host's roots. */
-  own(call: Call): SessionSeat {
+  own(call: Call): SessionKey {
     if (this.forAll) return this.forAll;
     const offer = this.offerFor(call);
     const bySession = call.session !== undefined && (!this.isStdio || (this.roots && offer.includes('"roots"')));
     return this.seat(call, bySession ? `session ${call.session}` : offer, offer);
   }
 
-  ofHostSession(call: Call): SessionSeat {
+  ofHostSession(call: Call): SessionKey {
     return this.seat(call, `session ${call.session}`, this.offerFor(call));
   }
 
   /** A session that belongs to no one. Each replica has its own. */
-  common(call: Call): SessionSeat {
+  common(call: Call): SessionKey {
     const offer = this.offerFor(call);
     const idleMs = Math.min(COMMON_IDLE_MS, this.idleMs);
     return { key: `common ${offer}`, owner: NOBODY.key, idleMs, offer, shared: true };
   }
 
   /** What one account left in a session is not for the next that its caller connects. */
-  private seat({ caller, connection = '' }: Call, name: string, offer: string): SessionSeat {
+  private seat({ caller, connection = '' }: Call, name: string, offer: string): SessionKey {
     const key = `${name} ${caller.key} ${connection}`;
     return { key, owner: caller.key, idleMs: this.idleMs, offer, shared: false };
   }
@@ -69,7 +69,7 @@ export class Seats {
     const key = `${rootChanges} ${declared.text}`;
     const known = this.offers.get(key);
     if (known) return known;
-    const offer = offerOf(declared, { roots: this.roots, rootChanges });
+    const offer = clientCapabilitiesOf(declared, { roots: this.roots, rootChanges });
     this.offers.set(key, offer);
     return offer;
   }

@@ -2,24 +2,24 @@ import { type Call, ownCall } from '../../../protocol/call.ts';
 import { Message } from '../../../protocol/message.ts';
 import { SESSION_ENDED } from '../../../protocol/methods.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
-import { Claims } from '../../connection/lease-registry.ts';
+import { LeaseRegistry } from '../../connection/lease-registry.ts';
 import type { Dial, Link } from '../../connection/link.ts';
-import { type Peer, Pool } from '../../connection/pool.ts';
+import { Pool, type PooledConnection } from '../../connection/pool.ts';
 import { Relay } from '../../connection/relay.ts';
 import type { UpstreamContext } from '../../upstream.ts';
-import { Parking } from '../calls/parked-calls.ts';
+import { ParkedCalls } from '../calls/parked-calls.ts';
 import { Signals } from '../http/signals.ts';
 import { Session } from './session.ts';
-import type { SessionSeat } from './session-key.ts';
+import type { SessionKey } from './session-key.ts';
 
 export type Transport = 'http' | 'sse' | 'stdio';
 
 /** The sessions with one legacy server. A transport says how one is opened, and how other replicas reach it. */
-export abstract class Sessions {
+export abstract class SessionProvider {
   readonly relay: Relay;
   readonly pool: Pool;
-  readonly claims: Claims;
-  readonly parking: Parking;
+  readonly claims: LeaseRegistry;
+  readonly parking: ParkedCalls;
   /** The key of a seat is raised when its session opens. */
   readonly signals: Signals;
   /** No handshake has given a session, so there is nothing to keep apart. Unknown before the first. */
@@ -31,22 +31,22 @@ export abstract class Sessions {
   ) {
     this.relay = new Relay(context);
     this.pool = new Pool(context, transport === 'stdio' ? 'process' : 'session');
-    this.claims = new Claims(context, this.relay, `legacy ${transport}`);
+    this.claims = new LeaseRegistry(context, this.relay, `legacy ${transport}`);
     this.signals = new Signals(context.state.store, this.claims);
-    this.parking = new Parking(context, this.relay, this.signals);
+    this.parking = new ParkedCalls(context, this.relay, this.signals);
   }
 
   /** Sends to the one session that all replicas know for the seat. A fault that `isGone` says that there is none. */
-  abstract send(seat: SessionSeat, call: Call, mayOpen: boolean): Promise<Message>;
+  abstract send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message>;
 
   /** A session that only this replica uses, and that needs no store. */
-  openLocally(seat: SessionSeat, call: Call): Promise<Peer> {
+  openLocally(seat: SessionKey, call: Call): Promise<PooledConnection> {
     return call.cancellation.race(this.pool.open(seat, (cancellation) => this.open(seat, call, cancellation)));
   }
 
   /** Ends a caller's sessions as their host would, so that no replica goes on with them. */
   async release(caller: string): Promise<void> {
-    const end = ownCall(Message.notification(SESSION_ENDED), this.context.budget.account(caller));
+    const end = ownCall(Message.notification(SESSION_ENDED), this.context.budget.reservation(caller));
     await Promise.allSettled(this.pool.ownedBy(caller).map(async (opening) => (await opening).send(end)));
   }
 
@@ -56,9 +56,9 @@ export abstract class Sessions {
     await this.relay.close(() => this.pool.close());
   }
 
-  protected abstract open(seat: SessionSeat, call: Call, cancellation: Cancellation): Promise<Session>;
+  protected abstract open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session>;
 
-  protected session<L extends Link>(dial: Dial<L>, seat: SessionSeat, call: Call, firstId?: number): Session<L> {
+  protected session<L extends Link>(dial: Dial<L>, seat: SessionKey, call: Call, firstId?: number): Session<L> {
     const session = new Session(dial, seat, this.context, this.parking, firstId);
     session.multiplexer.credential = call.credential;
     return session;

@@ -1,7 +1,7 @@
 import { Json } from '../../../json/json.ts';
 import { type Call, type HeaderFields, ownCall } from '../../../protocol/call.ts';
 import { Fault, METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
-import { isQuestion, lacking } from '../../../protocol/input-requests.ts';
+import { isInputRequest, lacking } from '../../../protocol/input-requests.ts';
 import { Message } from '../../../protocol/message.ts';
 import {
   CANCELLED,
@@ -14,54 +14,54 @@ import {
   SESSION_ENDED,
   TASK_UPDATED,
 } from '../../../protocol/methods.ts';
-import type { Account } from '../../../runtime/byte-budget.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
-import { Roster } from '../../../runtime/slot-set.ts';
-import { OWN_REQUEST_MS, within } from '../../../runtime/timeout.ts';
-import { type Dial, type Leg, type Link, neverPausing, type Slow } from '../../connection/link.ts';
+import { SlotSet } from '../../../runtime/slot-set.ts';
+import { OWN_REQUEST_MS, withTimeout } from '../../../runtime/timeout.ts';
+import { type Dial, type Link, neverPausing, type OutboundRequest, type Slow } from '../../connection/link.ts';
 import { Multiplexer } from '../../connection/multiplexer.ts';
-import { type Peer, Usage } from '../../connection/pool.ts';
+import { type PooledConnection, Usage } from '../../connection/pool.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { OpenCall } from '../calls/open-call.ts';
-import type { Parking } from '../calls/parked-calls.ts';
+import type { ParkedCalls } from '../calls/parked-calls.ts';
 import { offersTasks, TaskTools } from '../calls/task-tools.ts';
 import { discoveryOf, lower } from '../translation.ts';
-import { type Ask, isNews, Listeners, watchedUris } from './listeners.ts';
-import type { SessionSeat } from './session-key.ts';
-import { Strays } from './unsolicited-messages.ts';
+import { type Ask, isChangeNotification, Listeners, watchedUris } from './listeners.ts';
+import type { SessionKey } from './session-key.ts';
+import { UnsolicitedMessages } from './unsolicited-messages.ts';
 
 /** One session with a legacy server, over any transport. Calls go in modern, and what comes back is modern too. */
-export class Session<L extends Link = Link> implements Peer {
+export class Session<L extends Link = Link> implements PooledConnection {
   readonly usage = new Usage();
   readonly multiplexer: Multiplexer<L>;
   readonly listeners: Listeners;
-  readonly strays: Strays;
+  readonly strays: UnsolicitedMessages;
   /** The result of `initialize`. */
   handshake: Json | undefined;
   /** Sees the notifications that another replica's part of the same session may be waiting for. */
   overhear: ((notification: Message) => void) | undefined;
   onResumed: (() => void) | undefined;
-  readonly account: Account;
+  readonly reservation: ByteReservation;
   private readonly offer: Json;
-  private readonly interactive = new Roster<OpenCall>();
+  private readonly interactive = new SlotSet<OpenCall>();
   private tasks: TaskTools | undefined;
 
   constructor(
     dial: Dial<L>,
-    readonly seat: SessionSeat,
+    readonly seat: SessionKey,
     readonly context: UpstreamContext,
-    readonly parking: Parking,
+    readonly parking: ParkedCalls,
     firstId?: number,
   ) {
-    this.account = context.budget.account(seat.owner);
+    this.reservation = context.budget.reservation(seat.owner);
     this.offer = Json.read(Buffer.from(seat.offer));
     this.multiplexer = new Multiplexer(dial, (message, leg) => this.receive(message, leg), firstId);
     this.listeners = new Listeners(this.ask);
-    this.strays = new Strays(this);
+    this.strays = new UnsolicitedMessages(this);
     this.ended.on((reason) => {
       this.strays.close();
       this.listeners.endAll(reason);
-      this.account.close();
+      this.reservation.close();
     });
   }
 
@@ -99,11 +99,11 @@ export class Session<L extends Link = Link> implements Peer {
 
   /** A request of the gateway's own. */
   request(method: string, params: object | undefined, cancellation: Cancellation): Promise<Message> {
-    return this.multiplexer.request(ownCall(Message.request(0, method, params), this.account, cancellation));
+    return this.multiplexer.request(ownCall(Message.request(0, method, params), this.reservation, cancellation));
   }
 
   readonly ask: Ask = (method, params) =>
-    within(this.context.name, OWN_REQUEST_MS, (bounded) => this.request(method, params, bounded));
+    withTimeout(this.context.name, OWN_REQUEST_MS, (bounded) => this.request(method, params, bounded));
 
   /** Answers a request of the server's. The call's first credential may have expired while the host was answering. */
   answer(answer: Message, credential?: HeaderFields, onFailure?: (error: unknown) => void): void {
@@ -170,14 +170,14 @@ export class Session<L extends Link = Link> implements Peer {
   }
 
   /** What the server says besides its responses and the progress of calls that are open here. */
-  private receive(message: Message, leg: Leg | undefined): Slow {
+  private receive(message: Message, leg: OutboundRequest | undefined): Slow {
     const { method } = message;
     const call = leg instanceof OpenCall ? leg : undefined;
     if (message.isRequest) return this.receiveRequest(message, call);
     if (method === LOG) return call ? call.notify(message) : this.seat.shared ? undefined : this.strays.offer(message);
     this.overhear?.(message);
     if (method === LIST_CHANGES.toolsListChanged) this.tasks?.forget();
-    if (isNews(message)) return this.listeners.tell(message);
+    if (isChangeNotification(message)) return this.listeners.tell(message);
     const withdrawn = method === CANCELLED && message.params?.get('requestId');
     if (withdrawn) return void (call ?? this.strays).withdraw(withdrawn);
     if (method === PROGRESS || method === CANCELLED || method.startsWith(TASK_UPDATED)) return undefined;
@@ -189,7 +189,7 @@ export class Session<L extends Link = Link> implements Peer {
     const { id, method, params } = request;
     if (method === 'ping') return void this.answer(Message.result(id, {}));
     const carriable = call ? INTERACTIVE_METHODS.has(call.request.method) : !this.seat.shared;
-    if (isQuestion(method) && carriable) {
+    if (isInputRequest(method) && carriable) {
       if (!lacking(this.offer, method, params)) return call ? void call.ask(request) : this.strays.offer(request);
       (call ?? this.calls[0])?.noteRefused(request);
     }

@@ -1,6 +1,6 @@
 import type { Json } from '../../../json/json.ts';
 import type { Call } from '../../../protocol/call.ts';
-import { MOST_QUESTIONS } from '../../../protocol/input-requests.ts';
+import { MAX_INPUT_REQUESTS } from '../../../protocol/input-requests.ts';
 import { Message } from '../../../protocol/message.ts';
 import { CANCELLED } from '../../../protocol/methods.ts';
 import type { Slow } from '../../connection/link.ts';
@@ -9,11 +9,11 @@ import { unanswered } from '../calls/open-call.ts';
 import type { Session } from './session.ts';
 
 const WAIT_MS = 60_000;
-const MOST_WAITING = 64;
-const MOST_WAITING_BYTES = 1024 * 1024;
+const MAX_WAITING = 64;
+const MAX_WAITING_BYTES = 1024 * 1024;
 
 /** A session's requests and log lines that name no call. They ride on an open call or the host's stream, or wait. */
-export class Strays {
+export class UnsolicitedMessages {
   /** Told of each message that starts to wait. */
   onWaiting: ((message: Message) => void) | undefined;
   private readonly waiting = new Map<Message, NodeJS.Timeout>();
@@ -58,7 +58,7 @@ export class Strays {
 
   private askHost(host: Call, question: Message): Slow {
     const { session } = this;
-    if (this.onStream.size >= MOST_QUESTIONS) return void session.answer(unanswered(question));
+    if (this.onStream.size >= MAX_INPUT_REQUESTS) return void session.answer(unanswered(question));
     const { id, giveUp } = session.parking.expect(host, (reply) => {
       if (!this.onStream.delete(question)) return;
       session.answer(reply?.request.withId(question.id) ?? unanswered(question), reply?.credential);
@@ -72,10 +72,10 @@ export class Strays {
   }
 
   private keep(message: Message): void {
-    this.session.account.hold(message.bytes.length);
+    this.session.reservation.hold(message.bytes.length);
     this.waiting.set(message, setTimeout(() => this.drop(message), WAIT_MS).unref());
     const bytes = () => this.messages.reduce((sum, each) => sum + each.bytes.length, 0);
-    while (this.waiting.size > MOST_WAITING || (this.waiting.size > 1 && bytes() > MOST_WAITING_BYTES)) {
+    while (this.waiting.size > MAX_WAITING || (this.waiting.size > 1 && bytes() > MAX_WAITING_BYTES)) {
       this.drop(this.messages.find((each) => !each.isRequest) ?? (this.messages[0] as Message));
     }
     this.onWaiting?.(message);
@@ -87,7 +87,7 @@ export class Strays {
 
   private remove(message: Message): boolean {
     clearTimeout(this.waiting.get(message));
-    this.session.account.refund(message.bytes.length);
+    this.session.reservation.refund(message.bytes.length);
     return this.waiting.delete(message);
   }
 }

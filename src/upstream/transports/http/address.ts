@@ -1,16 +1,16 @@
 import type { Dispatcher } from 'undici';
 import type { HeaderFields } from '../../../protocol/call.ts';
 import { afterReads } from '../../../runtime/after-reads.ts';
-import { Health } from '../../circuit-breaker.ts';
+import { CircuitBreaker } from '../../circuit-breaker.ts';
 import { badReply } from '../../faults.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { type HttpReply, type HttpRequest, ReplyReader } from './reply-reader.ts';
 
-const MOST_REDIRECTS = 3;
+const MAX_REDIRECTS = 3;
 
 /** One URL of a server, with its pool of connections. */
 export class Address {
-  readonly health = new Health(1);
+  readonly health = new CircuitBreaker(1);
   readonly url: URL;
   private readonly dispatcher: Dispatcher;
   private readonly fixedHeaders: HeaderFields;
@@ -62,7 +62,7 @@ export class Address {
   private async redirect(request: HttpRequest, path: string, reply: HttpReply, redirects: number): Promise<HttpReply> {
     const { status, headers } = reply;
     const target = URL.parse(String(headers.location), this.origin + path);
-    if (status >= 307 && headers.location && target?.origin === this.origin && redirects < MOST_REDIRECTS) {
+    if (status >= 307 && headers.location && target?.origin === this.origin && redirects < MAX_REDIRECTS) {
       return this.request(request, target.pathname + target.search, redirects + 1);
     }
     const cause = `HTTP ${status} to ${headers.location}`;

@@ -4,13 +4,13 @@ import { Address } from './address.ts';
 
 /** Each request earns a fifth of a retry, so retries cannot multiply the load on a server that is struggling. */
 const RETRY_SHARE = 0.2;
-const MOST_SAVED_RETRIES = 10;
+const MAX_SAVED_RETRIES = 10;
 
 /** The addresses of one server: takes turns among the healthy ones, and fails over when that is safe. */
-export class Addresses {
+export class LoadBalancer {
   readonly all: readonly Address[];
   private turn = 0;
-  private retries = MOST_SAVED_RETRIES;
+  private retries = MAX_SAVED_RETRIES;
 
   constructor(context: UpstreamContext) {
     this.all = (context.entry.url ?? []).map((url) => new Address(url, context));
@@ -21,7 +21,7 @@ export class Addresses {
    * arrived is sent again only if it is `repeatable`, once, and within the retry budget.
    */
   async use<T>(repeatable: boolean, attempt: (address: Address) => Promise<T>): Promise<T> {
-    this.retries = Math.min(this.retries + RETRY_SHARE, MOST_SAVED_RETRIES);
+    this.retries = Math.min(this.retries + RETRY_SHARE, MAX_SAVED_RETRIES);
     let mayRepeat = repeatable;
     let failed: Address | undefined;
     for (let untried = this.all.length - 1; ; untried--) {

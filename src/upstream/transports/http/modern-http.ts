@@ -10,17 +10,17 @@ import { badReply } from '../../faults.ts';
 import { readServerMessage } from '../../server-message.ts';
 import type { Upstream, UpstreamContext } from '../../upstream.ts';
 import type { Address } from './address.ts';
-import type { Addresses } from './load-balancer.ts';
+import type { LoadBalancer } from './load-balancer.ts';
 import type { HttpReply, HttpRequest } from './reply-reader.ts';
 import { answeredAnother, carriesMessage, checkStatus, REFUSALS, responseIn } from './response.ts';
 
 /** A 2026-07-28 server over Streamable HTTP: each call is one POST. */
 export class ModernHttp implements Upstream {
-  readonly personal = false;
+  readonly perCaller = false;
   readonly detected = { era: 'modern', transport: 'http' } as const;
 
   constructor(
-    private readonly addresses: Addresses,
+    private readonly addresses: LoadBalancer,
     private readonly context: UpstreamContext,
     private readonly reconsider?: Reconsider,
   ) {}
@@ -82,7 +82,7 @@ export class ModernHttp implements Upstream {
 
 /** Headers are made for this hop from the message itself. Of the host's own, only `Mcp-Param-*` cross. */
 function postOf(call: Call, onEvent?: HttpRequest['onEvent']): HttpRequest {
-  const { request, cancellation, account } = call;
+  const { request, cancellation, reservation } = call;
   const headers: Record<string, string> = {
     'content-type': JSON_TYPE,
     accept: EITHER_TYPE,
@@ -92,5 +92,5 @@ function postOf(call: Call, onEvent?: HttpRequest['onEvent']): HttpRequest {
   const { name } = request;
   if (name !== undefined) headers['mcp-name'] = encodeHeaderValue(name);
   Object.assign(headers, call.paramHeaders, call.credential);
-  return { method: 'POST', headers, body: request.bytes, cancellation, account, onEvent };
+  return { method: 'POST', headers, body: request.bytes, cancellation, reservation, onEvent };
 }

@@ -6,8 +6,8 @@ import type { HeaderFields } from '../../../protocol/call.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import { mediaType, SSE_TYPE } from '../../../protocol/http/headers.ts';
 import { type SseEvent, SseReader } from '../../../protocol/http/sse-reader.ts';
-import { Gatherer } from '../../../runtime/body-buffer.ts';
-import type { Account } from '../../../runtime/byte-budget.ts';
+import { BodyBuffer } from '../../../runtime/body-buffer.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import { badReply, noRoom, oversized, unreachable } from '../../faults.ts';
 import type { UpstreamContext } from '../../upstream.ts';
@@ -20,7 +20,7 @@ export interface HttpRequest {
   readonly headers: HeaderFields;
   readonly body?: Buffer;
   readonly cancellation: Cancellation;
-  readonly account: Account;
+  readonly reservation: ByteReservation;
   /** The reply is an event stream, and its events come next. */
   onStream?(status: number, headers: IncomingHttpHeaders): void;
   /** A promise pauses the stream until it resolves, and `done` says that nothing more is wanted. It may throw. */
@@ -53,7 +53,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
   private controller: Dispatcher.DispatchController | undefined;
   private status = 0;
   private headers: IncomingHttpHeaders = {};
-  private body: Gatherer | undefined;
+  private body: BodyBuffer | undefined;
   private held = 0;
   private events: SseReader | undefined;
   private decoder: Transform | undefined;
@@ -87,7 +87,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
       this.request.onStream?.(status, headers);
     } else {
       const length = Number(headers['content-length']);
-      this.body = new Gatherer(this.decoder || length > this.context.bounds.serverMessage ? Number.NaN : length);
+      this.body = new BodyBuffer(this.decoder || length > this.context.bounds.serverMessage ? Number.NaN : length);
     }
   }
 
@@ -151,7 +151,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     const { name, bounds } = this.context;
     if (bytes > bounds.serverMessage) throw oversized(name, bounds.serverMessage);
     try {
-      this.request.account.charge(bytes - this.held);
+      this.request.reservation.charge(bytes - this.held);
     } catch (cause) {
       throw noRoom(name, cause);
     }
@@ -180,7 +180,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     if (this.settled) return false;
     this.settled = true;
     this.request.cancellation.off(this.fail);
-    this.request.account.refund(this.held);
+    this.request.reservation.refund(this.held);
     this.decoder?.destroy();
     return true;
   }

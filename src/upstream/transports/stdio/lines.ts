@@ -1,4 +1,4 @@
-import type { Account } from '../../../runtime/byte-budget.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 
 const NEWLINE = 0x0a;
 /** How much of each end of a dropped line is kept. */
@@ -18,7 +18,7 @@ export class Lines {
 
   constructor(
     private readonly limit: number,
-    private readonly account: Account,
+    private readonly reservation: ByteReservation,
     private readonly sink: LineSink,
   ) {}
 
@@ -61,7 +61,7 @@ export class Lines {
 
   private fits(part: Buffer): boolean {
     try {
-      this.account.charge(part.length);
+      this.reservation.charge(part.length);
       return true;
     } catch {
       return false;
@@ -69,7 +69,7 @@ export class Lines {
   }
 
   private release(): Buffer[] {
-    this.account.refund(this.length);
+    this.reservation.refund(this.length);
     this.length = 0;
     return this.chunks.splice(0);
   }

@@ -7,7 +7,7 @@ import type { Cancellation } from '../../../runtime/cancellation.ts';
 import { neverPausing, type Slow } from '../../connection/link.ts';
 import { wantsLog } from '../../connection/log-level.ts';
 import { Multiplexer } from '../../connection/multiplexer.ts';
-import { type Peer, Usage } from '../../connection/pool.ts';
+import { type PooledConnection, Usage } from '../../connection/pool.ts';
 import { isModern } from '../../detection.ts';
 import { badReply, Mismatch } from '../../faults.ts';
 import type { UpstreamContext } from '../../upstream.ts';
@@ -17,7 +17,7 @@ import { StdioLink } from './stdio-link.ts';
 const AFTERMATH_MS = 5000;
 
 /** The one process of a modern stdio server, which all callers share. */
-export class ModernProcess implements Peer {
+export class ModernProcess implements PooledConnection {
   readonly usage = new Usage();
   private readonly multiplexer: Multiplexer;
   /** The caller whose call ended last, and when the last of anyone else's did. */

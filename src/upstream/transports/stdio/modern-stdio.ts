@@ -1,9 +1,9 @@
 import { type Call, NOBODY } from '../../../protocol/call.ts';
 import type { Fault } from '../../../protocol/errors.ts';
 import type { Message } from '../../../protocol/message.ts';
-import { Claims } from '../../connection/lease-registry.ts';
-import { Holders } from '../../connection/owner-router.ts';
-import { Pool, type Seat } from '../../connection/pool.ts';
+import { LeaseRegistry } from '../../connection/lease-registry.ts';
+import { OwnerRouter } from '../../connection/owner-router.ts';
+import { Pool, type PoolKey } from '../../connection/pool.ts';
 import { Relay } from '../../connection/relay.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../../detection.ts';
 import type { UpstreamContext } from '../../upstream.ts';
@@ -11,12 +11,12 @@ import { ModernProcess } from './modern-process.ts';
 
 /** A 2026-07-28 server over stdio. It keeps no sessions, so one process serves every caller and replica. */
 export class ModernStdio implements Candidate {
-  readonly personal = false;
+  readonly perCaller = false;
   readonly detected = { era: 'modern', transport: 'stdio' } as const;
-  private readonly seat: Seat;
+  private readonly seat: PoolKey;
   private readonly relay: Relay;
   private readonly pool: Pool;
-  private readonly holders: Holders;
+  private readonly holders: OwnerRouter;
 
   constructor(
     private readonly context: UpstreamContext,
@@ -25,8 +25,8 @@ export class ModernStdio implements Candidate {
     this.seat = { key: '', owner: NOBODY.key, idleMs: context.bounds.idleSession };
     this.relay = new Relay(context);
     this.pool = new Pool(context, 'process');
-    const claims = new Claims(context, this.relay, 'modern stdio');
-    this.holders = new Holders(this.pool, claims, this.relay, context.entry.shared);
+    const claims = new LeaseRegistry(context, this.relay, 'modern stdio');
+    this.holders = new OwnerRouter(this.pool, claims, this.relay, context.entry.shared);
   }
 
   send(call: Call): Promise<Message> {

@@ -1,10 +1,10 @@
 import type { Log } from '../../../telemetry/log.ts';
 
 const LINES_A_SECOND = 50;
-export const LONGEST_LINE = 4096;
+export const MAX_LINE_LENGTH = 4096;
 
 /** Logs what a program prints besides its messages, at a rate that leaves room for the gateway's own log. */
-export class Chatter {
+export class OutputLog {
   private logged = 0;
   private skipped = 0;
 
@@ -15,7 +15,7 @@ export class Chatter {
 
   print(stream: 'stdout' | 'stderr', line: Buffer | string): void {
     if (this.logged >= LINES_A_SECOND) return void this.skipped++;
-    const text = (typeof line === 'string' ? line : line.toString('utf8', 0, LONGEST_LINE)).trimEnd();
+    const text = (typeof line === 'string' ? line : line.toString('utf8', 0, MAX_LINE_LENGTH)).trimEnd();
     if (text === '') return;
     if (this.logged++ === 0) setTimeout(() => this.startAfresh(), 1000).unref();
     this.log.info({ ...this.source, stream, text }, 'A server printed a line.');

@@ -1,6 +1,6 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import type { ServerEntry } from '../../../config/schema/servers.ts';
-import { briefly } from '../../../runtime/timeout.ts';
+import { waitAtMost } from '../../../runtime/timeout.ts';
 import { environmentOf } from './environment.ts';
 
 const HAS_GROUPS = process.platform !== 'win32';
@@ -40,11 +40,11 @@ export class ProcessGroup {
 
   private async escalate(): Promise<void> {
     this.leader.stdin?.end();
-    await briefly(this.exited, GRACE_MS);
+    await waitAtMost(this.exited, GRACE_MS);
     this.signal('SIGTERM');
-    await briefly(this.exited, GRACE_MS);
+    await waitAtMost(this.exited, GRACE_MS);
     this.signal('SIGKILL');
-    await briefly(this.exited, GRACE_MS);
+    await waitAtMost(this.exited, GRACE_MS);
     this.watchdog?.kill('SIGKILL');
   }
 

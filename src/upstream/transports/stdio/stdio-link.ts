@@ -3,15 +3,15 @@ import { toPieces } from '../../../json/pieces.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import { oneLine } from '../../../protocol/http/sse.ts';
 import type { Message } from '../../../protocol/message.ts';
-import type { Account } from '../../../runtime/byte-budget.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
-import { briefly } from '../../../runtime/timeout.ts';
+import { waitAtMost } from '../../../runtime/timeout.ts';
 import type { Link, Receiver, Slow } from '../../connection/link.ts';
 import { closedHere, MAY_HAVE_RUN, Mismatch, noRoom, oversized } from '../../faults.ts';
 import { readServerMessage } from '../../server-message.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { endsOf, Lines } from './lines.ts';
-import { Chatter, LONGEST_LINE } from './output-log.ts';
+import { MAX_LINE_LENGTH, OutputLog } from './output-log.ts';
 import { ProcessGroup } from './process-group.ts';
 
 const NEWLINE = Buffer.from('\n');
@@ -22,8 +22,8 @@ const LAST_WORDS_MS = 250;
 export class StdioLink implements Link {
   readonly ended = new Cancellation();
   private readonly group: ProcessGroup;
-  private readonly account: Account;
-  private readonly chatter: Chatter;
+  private readonly reservation: ByteReservation;
+  private readonly chatter: OutputLog;
   private readonly outbox: Buffer[] = [];
   private slow: Slow;
   private spoke = false;
@@ -35,12 +35,12 @@ export class StdioLink implements Link {
   ) {
     const { name, entry, bounds, budget, telemetry } = context;
     this.group = new ProcessGroup(entry);
-    this.account = budget.account(owner);
+    this.reservation = budget.reservation(owner);
     const { stdin, stdout, stderr, pid } = this.group.leader;
-    this.chatter = new Chatter(telemetry.log, { server: name, childPid: pid });
-    const messages = new Lines(bounds.serverMessage, this.account, { line: this.read, dropped: this.drop });
+    this.chatter = new OutputLog(telemetry.log, { server: name, childPid: pid });
+    const messages = new Lines(bounds.serverMessage, this.reservation, { line: this.read, dropped: this.drop });
     const print = (line: Buffer | string) => this.chatter.print('stderr', line);
-    const errors = new Lines(LONGEST_LINE, this.account, { line: print, dropped: print });
+    const errors = new Lines(MAX_LINE_LENGTH, this.reservation, { line: print, dropped: print });
 
     // A broken pipe is followed by the exit, which says more.
     stdin.on('error', () => {});
@@ -53,7 +53,7 @@ export class StdioLink implements Link {
       this.slow = undefined;
     });
     this.group.exited.then(async ({ how, cause }) => {
-      await briefly(Promise.all([finished(stdout), finished(stderr)]), LAST_WORDS_MS);
+      await waitAtMost(Promise.all([finished(stdout), finished(stderr)]), LAST_WORDS_MS);
       if (!this.ended.reason) this.crashed(how, cause);
     });
   }
@@ -77,13 +77,13 @@ export class StdioLink implements Link {
     await this.group.stop();
     const { stdin, stdout, stderr } = this.group.leader;
     for (const pipe of [stdin, stdout, stderr]) pipe.destroy();
-    this.account.close();
+    this.reservation.close();
   }
 
   private readonly flush = (): void => {
     for (const piece of toPieces(this.outbox.splice(0))) {
-      this.account.hold(piece.length);
-      this.group.leader.stdin.write(piece, () => this.account.refund(piece.length));
+      this.reservation.hold(piece.length);
+      this.group.leader.stdin.write(piece, () => this.reservation.refund(piece.length));
     }
   };
 
