@@ -1,4 +1,4 @@
-// Fails when a folder of src/ imports against the directions in docs/architecture.md.
+// Fails when files of src/ import each other in a cycle, or against the directions in docs/architecture.md.
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 
@@ -29,11 +29,33 @@ function allowed(from, to, typeOnly) {
 }
 
 const root = process.argv[2] ?? 'src';
+const imports = new Map();
+
+function fail(file, problem) {
+  console.error(`${join(root, file)}: ${problem}`);
+  process.exitCode = 1;
+}
+
 for (const file of readdirSync(root, { recursive: true }).filter((name) => name.endsWith('.ts'))) {
+  imports.set(file, []);
   for (const [, typeOnly, path] of readFileSync(join(root, file), 'utf8').matchAll(IMPORT)) {
-    const [from, to] = [file, join(dirname(file), path)].map((name) => name.split(sep)[0]);
+    const target = join(dirname(file), path);
+    imports.get(file).push(target);
+    const [from, to] = [file, target].map((name) => name.split(sep)[0]);
     if (allowed(from, to, Boolean(typeOnly))) continue;
-    console.error(`${join(root, file)}: ${from} may not import ${path}${to === 'config' ? ' (types only)' : ''}`);
-    process.exitCode = 1;
+    fail(file, `${from} may not import ${path}${to === 'config' ? ' (types only)' : ''}`);
   }
 }
+
+const visited = new Set();
+
+/** Imports of types count too: a reader has to follow them all the same. */
+function findCycles(file, trail) {
+  if (trail.includes(file))
+    return fail(file, `import cycle: ${[...trail.slice(trail.indexOf(file)), file].join(' → ')}`);
+  if (visited.has(file)) return;
+  visited.add(file);
+  for (const target of imports.get(file) ?? []) findCycles(target, [...trail, file]);
+}
+
+for (const file of imports.keys()) findCycles(file, []);

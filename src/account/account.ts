@@ -1,29 +1,14 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { SLUG } from '../auth/resources.ts';
-import type { SigningKeys } from '../auth/tokens/signing-keys.ts';
-import type { Config } from '../config/schema/config.ts';
 import { IDENTITY_PATH } from '../credentials/sources/identity.ts';
 import { addressesOf, CONNECTIONS_PATH, clientMetadata } from '../credentials/sources/oauth/urls.ts';
 import { metadataUrls } from '../net/discovery.ts';
-import type { SignIn } from '../oauth-server/sign-in.ts';
-import type { Caller } from '../protocol/call.ts';
-import type { Telemetry } from '../telemetry/telemetry.ts';
-import type { Registry } from '../upstream/registry.ts';
 import { connectionRoutes } from './connections.ts';
+import type { AccountParts } from './parts.ts';
 import { SCHEMAS } from './route-schemas.ts';
 
 const KEYS_PATH = `${IDENTITY_PATH}/jwks.json`;
 const CACHED = { 'cache-control': 'public, max-age=300' };
-
-export interface AccountParts {
-  readonly config: Pick<Config, 'publicUrl'>;
-  readonly registry: Registry;
-  readonly signIn: SignIn;
-  /** It throws unless the caller can see the endpoint. */
-  readonly pipeline: { checkEndpoint(caller: Caller, name: string): unknown };
-  readonly identityKeys: SigningKeys;
-  readonly telemetry: Telemetry;
-}
 
 /** The pages for people's connections, and the documents that servers and their issuers read about the gateway. */
 export function accountRoutes(parts: AccountParts): FastifyPluginAsync {

@@ -7,8 +7,8 @@ import { field, Notice, sendPage, servePages } from '../pages/page.ts';
 import type { Caller } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Server } from '../upstream/server.ts';
-import type { AccountParts } from './account.ts';
 import { connectionsPage, connectPage } from './connection-views.ts';
+import type { AccountParts } from './parts.ts';
 import { SCHEMAS } from './route-schemas.ts';
 
 const SERVER_PATH = `${CONNECTIONS_PATH}/:server`;

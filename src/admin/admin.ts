@@ -1,16 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import Fastify, { type FastifyInstance } from 'fastify';
-import type { ZodType } from 'zod';
-import type { Auth } from '../auth/auth.ts';
-import type { Config } from '../config/schema/config.ts';
-import type { Gateway } from '../gateway/gateway.ts';
 import { isLoopback } from '../net/addresses.ts';
 import { UNCOMPILED } from '../net/uncompiled.ts';
-import type { ByteBudget } from '../runtime/byte-budget.ts';
-import type { State } from '../state/state.ts';
-import type { Telemetry } from '../telemetry/telemetry.ts';
-import type { EntryParser, Registry } from '../upstream/registry.ts';
 import { api } from './api.ts';
+import type { AdminParts } from './parts.ts';
 import { Replicas } from './replicas.ts';
 import { accessRoutes } from './routes/access.ts';
 import { consoleRoutes } from './routes/console.ts';
@@ -24,20 +17,6 @@ import { ServerProbe } from './server-probe.ts';
 import { createReporter } from './server-report.ts';
 import { History } from './traffic/history.ts';
 import { trafficRoutes } from './traffic/routes.ts';
-
-export interface AdminParts {
-  readonly config: Config;
-  readonly state: State;
-  readonly telemetry: Telemetry;
-  readonly budget: ByteBudget;
-  readonly auth: Auth;
-  readonly registry: Registry;
-  readonly gateway: Gateway;
-  readonly parseServerEntry: EntryParser;
-  /** Describes an entry in the OpenAPI file. */
-  readonly serverSchema: ZodType;
-  readonly isReady: () => boolean;
-}
 
 export interface Admin {
   readonly listener: FastifyInstance;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ServerEntry } from '../config/schema/servers.ts';
 import type { Server } from '../upstream/server.ts';
-import type { AdminParts } from './admin.ts';
+import type { AdminParts } from './parts.ts';
 import { health, type Replicas } from './replicas.ts';
 import type { ServerProbe } from './server-probe.ts';
 

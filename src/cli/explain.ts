@@ -43,7 +43,7 @@ export async function run(options: ExplainOptions): Promise<void> {
     );
   }
   const rules = new Rules(config);
-  if (target.kind === 'tool' && !options.annotations && rules.standing(caller, target.server).readsAnnotations) {
+  if (target.kind === 'tool' && !options.annotations && rules.forCaller(caller, target.server).readsAnnotations) {
     console.error("Rules read the tool's annotations. The defaults are assumed; give its own with --annotations.");
   }
   const explanation = explain(rules, caller, target, Json.read(toBytes({ annotations })), args);

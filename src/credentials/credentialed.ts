@@ -32,7 +32,7 @@ export class Credentialed implements Upstream {
   }
 
   /** What a host's session held is let go even when there is no credential to do it with. */
-  async tell(call: Call): Promise<void> {
+  async deliver(call: Call): Promise<void> {
     let credential: Credential | undefined;
     try {
       credential = await this.cache.get(call.caller);
@@ -42,7 +42,7 @@ export class Credentialed implements Upstream {
         throw error;
       }
     }
-    await this.transport.tell(carrying(call, credential));
+    await this.transport.deliver(carrying(call, credential));
   }
 
   idle(): Promise<void> {

@@ -80,7 +80,7 @@ export class McpEndpoint {
 
       const call = this.modernCall(exchange, message);
       if (!message.isRequest) {
-        await pipeline.tell(call);
+        await pipeline.deliver(call);
         return exchange.finish(202);
       }
       exchange.keepAlive();

@@ -8,7 +8,7 @@ import type { Logins } from './login/logins.ts';
 import type { LoginChecks } from './login/provider.ts';
 import { PENDING_MS } from './paths.ts';
 import { scopesIn } from './scopes.ts';
-import type { Services } from './sign-in.ts';
+import type { Services } from './services.ts';
 import { type ConsentRequest, EXPIRED, notAdmittedPage } from './views.ts';
 
 /** Why someone signs in: for a client's request that they have allowed, or to see one of the gateway's pages. */

@@ -5,7 +5,7 @@ import { SCHEMAS } from './endpoints/route-schemas.ts';
 import { handOver } from './endpoints/routes.ts';
 import { Flow } from './flow.ts';
 import { PATHS } from './paths.ts';
-import type { Services } from './sign-in.ts';
+import type { Services } from './services.ts';
 import { codePage, consentPage, EXPIRED } from './views.ts';
 
 /** The routes that a person's browser visits. */

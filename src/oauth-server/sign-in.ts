@@ -1,16 +1,10 @@
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
-import type { Provider } from 'oidc-provider';
-import type { Auth } from '../auth/auth.ts';
 import { callerKey, callerOf } from '../auth/caller.ts';
 import { signsPeopleIn } from '../auth/metadata.ts';
 import { covers, type TokenHolder } from '../auth/revocations/revocation.ts';
-import type { Config } from '../config/schema/config.ts';
-import type { Outbound } from '../net/outbound.ts';
 import { Notice } from '../pages/page.ts';
 import type { Caller } from '../protocol/call.ts';
 import { lazy } from '../runtime/lazy.ts';
-import type { State } from '../state/state.ts';
-import type { Telemetry } from '../telemetry/telemetry.ts';
 import { ClientRegistry } from './clients/client-registry.ts';
 import { oauthRoutes } from './endpoints/routes.ts';
 import { Events } from './events.ts';
@@ -21,32 +15,11 @@ import { BrowserSessions, type Visitor } from './login/browser-sessions.ts';
 import { Logins } from './login/logins.ts';
 import { OneTimeCodes } from './login/one-time-codes.ts';
 import { pageRoutes } from './page-routes.ts';
+import type { SignInParts } from './parts.ts';
 import { PATHS } from './paths.ts';
 import { unguardedScopes } from './scopes.ts';
+import type { Services } from './services.ts';
 import { createThrottle } from './throttle.ts';
-
-export interface SignInParts {
-  readonly config: Pick<Config, 'auth' | 'bounds' | 'publicUrl' | 'rules'>;
-  readonly state: State;
-  readonly outbound: Outbound;
-  readonly telemetry: Telemetry;
-  readonly auth: Auth;
-}
-
-/** What the routes of the authorization server share. */
-export interface Services extends SignInParts {
-  readonly admission: Admission;
-  readonly assertions: Assertions;
-  readonly browsers: BrowserSessions;
-  readonly clients: ClientRegistry;
-  readonly codes: OneTimeCodes;
-  readonly events: Events;
-  readonly grants: Grants;
-  /** Absent when people sign in with one-time codes. */
-  readonly logins: Logins | undefined;
-  readonly throttle: ReturnType<typeof createThrottle>;
-  readonly engine: () => Promise<Provider>;
-}
 
 /** Someone who is signed in to the gateway's own pages. */
 export interface Person extends Visitor {

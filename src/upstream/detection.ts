@@ -51,10 +51,10 @@ export class Detection implements Upstream {
   }
 
   /** Another replica may have opened a session with a server that this one has never reached. */
-  async tell(call: Call): Promise<void> {
-    if (this.current) await this.current.tell(call);
-    else if (call.session === undefined) await (await this.detect(call)).tell(call);
-    else await Promise.all(this.candidates.map((candidate) => candidate.tell(call)));
+  async deliver(call: Call): Promise<void> {
+    if (this.current) await this.current.deliver(call);
+    else if (call.session === undefined) await (await this.detect(call)).deliver(call);
+    else await Promise.all(this.candidates.map((candidate) => candidate.deliver(call)));
   }
 
   release(caller: string): void {

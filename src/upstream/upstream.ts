@@ -18,7 +18,7 @@ export interface Upstream {
    * Delivers a message that gets no response: a notification, or the answer to a request that the server made on
    * a session's subscription. An answer reaches every server of the endpoint, and only the one that asked uses it.
    */
-  tell(call: Call): Promise<void>;
+  deliver(call: Call): Promise<void>;
   /** Whether the server can tell callers apart, by credential or by session. True until that is known. */
   readonly perCaller: boolean;
   /** Present where a caller is offered one tool of the gateway's own, as JSON text, until they connect an account. */

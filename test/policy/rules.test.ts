@@ -155,7 +155,7 @@ describe('callers under the same rules', () => {
 
   test('share what was worked out only where nothing tells them apart', () => {
     const [a, b, outsider] = [caller('a', ['sales']), caller('b', ['sales']), caller('c')];
-    expect(rules.standing(a, 'crm')).toBe(rules.standing(b, 'crm'));
+    expect(rules.forCaller(a, 'crm')).toBe(rules.forCaller(b, 'crm'));
     expect([a, outsider, b].map((who) => decision(who, 'crm', 'refund'))).toEqual(['allow', 'deny', 'allow']);
   });
 

@@ -11,6 +11,7 @@ test.each([
   ['state', "await import('../auth/a.ts');", 1],
   ['protocol', "import type { A } from '../telemetry/a.ts';", 1],
   ['gateway', "import {\n  a,\n} from '../config/a.ts';", 1],
+  ['gateway', "import type { A } from './file.ts';", 1],
   ['gateway', "import type { A } from '../config/a.ts';\nimport { a } from '../policy/a.ts';", 0],
 ])('the import check on %s/ with %j exits with %i', (folder, source, status) => {
   const root = tempFolder().path;

@@ -9,7 +9,11 @@ import { ModernHost } from './modern-host.js';
 import { NodeProcess } from './node-process.js';
 import { freePort, LOOPBACK } from './ports.js';
 
-export const PORTICO = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+/** `PORTICO_DIST` names another build to test, such as an earlier release's. */
+export const PORTICO = join(
+  process.env.PORTICO_DIST ?? fileURLToPath(new URL('../../dist', import.meta.url)),
+  'cli/main.js',
+);
 
 /** One `portico serve` process, in a folder of its own. */
 class Gateway {

@@ -4,8 +4,8 @@ import { Json } from '../../json/json.ts';
 import { toBytes } from '../../json/splice.ts';
 import { WITHOUT_RULES } from '../../policy/rules/explanation.ts';
 import { useOf } from '../../policy/selector.ts';
-import type { AdminParts } from '../admin.ts';
 import { ApiError, described, parsed } from '../api.ts';
+import type { AdminParts } from '../parts.ts';
 import { statedCaller, statement } from '../stated-caller.ts';
 import { serverNamed } from './servers.ts';
 

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import type { Endpoint } from '../../gateway/routing/endpoints.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { GATEWAY_INFO } from '../../protocol/versions.ts';
-import type { AdminParts } from '../admin.ts';
 import { described } from '../api.ts';
+import type { AdminParts } from '../parts.ts';
 import type { Replicas } from '../replicas.ts';
 
 const facts = z.object({

@@ -1,8 +1,8 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { z } from 'zod';
 import { StaleApproval } from '../../policy/pins/pins.ts';
-import type { AdminParts } from '../admin.ts';
 import { ApiError, author, described, parsed } from '../api.ts';
+import type { AdminParts } from '../parts.ts';
 import { type Named, params, serverNamed } from './servers.ts';
 
 const tag = 'Pins';

@@ -1,8 +1,8 @@
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Server } from '../../upstream/server.ts';
-import type { AdminParts } from '../admin.ts';
 import { ApiError, author, described, parsed } from '../api.ts';
+import type { AdminParts } from '../parts.ts';
 import { type Reporter, serverReport } from '../server-report.ts';
 
 export type Named = { Params: { name: string } };

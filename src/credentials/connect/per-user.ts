@@ -44,8 +44,8 @@ export class PerUser implements Upstream {
     return this.ownAnswers.has(response);
   }
 
-  tell(call: Call): Promise<void> {
-    return this.server.tell(call);
+  deliver(call: Call): Promise<void> {
+    return this.server.deliver(call);
   }
 
   idle(): Promise<void> {

@@ -23,7 +23,7 @@ export async function tell(call: Call, view: View, { policy, catalog }: Parts): 
   const { singleServer, servers } = view.endpoint;
   if (call.session !== undefined) {
     const judged = !isResponse && method !== SESSION_ENDED && !UPKEEP.has(method);
-    const deliver = async (server: Server) => server.upstream.tell(judged ? await vet(call, server, policy) : call);
+    const deliver = async (server: Server) => server.upstream.deliver(judged ? await vet(call, server, policy) : call);
     await Promise.allSettled((method === SESSION_ENDED ? [...servers.values()] : view.servers).map(deliver));
     return;
   }
@@ -31,7 +31,7 @@ export async function tell(call: Call, view: View, { policy, catalog }: Parts): 
   if (!singleServer || method === CANCELLED) return;
   call.record.server = singleServer.name;
   const vetted = await vet(call, singleServer, policy);
-  await catalog.promptly(singleServer, vetted, (bounded) => singleServer.upstream.tell(bounded));
+  await catalog.promptly(singleServer, vetted, (bounded) => singleServer.upstream.deliver(bounded));
 }
 
 async function vet(call: Call, server: Server, policy: Policy): Promise<Call> {

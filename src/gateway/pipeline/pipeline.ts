@@ -108,7 +108,7 @@ export class Pipeline {
   }
 
   /** Delivers a message that gets no response. */
-  async tell(call: Call): Promise<void> {
+  async deliver(call: Call): Promise<void> {
     await tell(call, this.checkEndpoint(call.caller, call.endpoint, call.record), this.parts);
   }
 }

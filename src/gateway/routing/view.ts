@@ -61,7 +61,7 @@ export class View {
 
   /** Whether rules could hide anything of the server from this caller. */
   restricts(server: Server): boolean {
-    return this.policy.rules?.standing(this.caller, server.name).unrestricted === false;
+    return this.policy.rules?.forCaller(this.caller, server.name).unrestricted === false;
   }
 
   /** Whether the endpoint's own choice of tools includes it. */
@@ -101,7 +101,7 @@ export class View {
   }
 
   hidesServer(server: Server): Ruling | undefined {
-    const rule = this.policy.rules?.standing(this.caller, server.name).hiddenBy;
+    const rule = this.policy.rules?.forCaller(this.caller, server.name).hiddenBy;
     return rule === undefined ? undefined : { decision: 'deny', rule };
   }
 

@@ -84,7 +84,7 @@ export class Calls {
     const request = Message.notification(CANCELLED, { requestId: call.request.id, reason: message });
     const reservation = call.reservation.sibling();
     this.pipeline
-      .tell({ ...call, request, reservation, cancellation: new Cancellation(), notify: ignore })
+      .deliver({ ...call, request, reservation, cancellation: new Cancellation(), notify: ignore })
       .catch(() => {})
       .finally(() => reservation.close());
   }

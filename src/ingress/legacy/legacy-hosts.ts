@@ -124,14 +124,14 @@ export class LegacyHosts {
       if (request) await this.sessions.cancel(session, request);
       return;
     }
-    await this.pipeline.tell(callOf(exchange, session, message));
+    await this.pipeline.deliver(callOf(exchange, session, message));
   }
 
   private async end(exchange: Exchange, session: HostSession): Promise<void> {
     // Servers are to hear of it even if the host does not wait for the answer.
     exchange.persistent = true;
     await this.sessions.end(session);
-    await this.pipeline.tell(callOf(exchange, session, Message.notification(SESSION_ENDED)));
+    await this.pipeline.deliver(callOf(exchange, session, Message.notification(SESSION_ENDED)));
     exchange.finish(204);
   }
 }

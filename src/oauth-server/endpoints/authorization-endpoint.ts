@@ -3,7 +3,7 @@ import { noticeOf, noticePage, type Page, renderPage } from '../../pages/page.ts
 import { Fault } from '../../protocol/errors.ts';
 import { PATHS } from '../paths.ts';
 import { BASE_SCOPE, scopesIn } from '../scopes.ts';
-import type { Services } from '../sign-in.ts';
+import type { Services } from '../services.ts';
 import { EXPIRED, refusedRequestPage } from '../views.ts';
 
 /** RFC 6749 §3.1: any other is ignored. That includes OpenID's, which hosts send by habit. */

@@ -3,7 +3,7 @@ import { hasDigest } from '../../runtime/digest.ts';
 import { audienceOf } from '../grants/resource.ts';
 import { PATHS, PENDING_MS } from '../paths.ts';
 import { BASE_SCOPE } from '../scopes.ts';
-import type { Services } from '../sign-in.ts';
+import type { Services } from '../services.ts';
 import { adapterFor } from './adapter.ts';
 import { adaptAuthorization } from './authorization-endpoint.ts';
 import { CLIENT_AUTH_ALGORITHMS, CLIENT_AUTH_METHODS } from './metadata.ts';

@@ -3,7 +3,7 @@ import { openRoutes } from '../../auth/open-routes.ts';
 import { register } from '../clients/registration.ts';
 import { OAuthError, oauthReply } from '../oauth-error.ts';
 import { PATHS } from '../paths.ts';
-import type { Services } from '../sign-in.ts';
+import type { Services } from '../services.ts';
 import { serverMetadata } from './metadata.ts';
 import { SCHEMAS } from './route-schemas.ts';
 

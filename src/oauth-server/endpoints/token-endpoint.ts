@@ -4,7 +4,7 @@ import { JWT_BEARER } from '../grants/assertions.ts';
 import { GrantTypes, type Params } from '../grants/grant-types.ts';
 import { NotAdmitted } from '../login/identity.ts';
 import { OAuthError, oauthReply } from '../oauth-error.ts';
-import type { Services } from '../sign-in.ts';
+import type { Services } from '../services.ts';
 
 type Handler = (client: Client, params: Params) => Promise<object>;
 

@@ -4,7 +4,7 @@ import { signedClaims, unverifiedClaims } from '../../auth/tokens/signed-claims.
 import type { Admission } from '../login/admission.ts';
 import { type Identity, identityOf } from '../login/identity.ts';
 import { OAuthError } from '../oauth-error.ts';
-import type { SignInParts } from '../sign-in.ts';
+import type { SignInParts } from '../parts.ts';
 
 export const JWT_BEARER = 'urn:ietf:params:oauth:grant-type:jwt-bearer';
 const TYPE = /^(application\/)?oauth-id-jag\+jwt$/i;

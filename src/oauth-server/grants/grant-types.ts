@@ -5,7 +5,7 @@ import type { Client } from '../clients/client.ts';
 import { type Identity, NotAdmitted } from '../login/identity.ts';
 import { OAuthError } from '../oauth-error.ts';
 import { grantable, scopesIn } from '../scopes.ts';
-import type { Services } from '../sign-in.ts';
+import type { Services } from '../services.ts';
 import { type Grant, holderOf, refreshToken } from './grants.ts';
 import { audienceOf } from './resource.ts';
 

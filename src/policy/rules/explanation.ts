@@ -40,7 +40,7 @@ export function explain(rules: Rules, caller: Caller, target: Target, definition
 
 /** A list or a subscription needs no rule of its own. */
 function explainList(rules: Rules, caller: Caller, target: Target): Explanation {
-  const { hiddenBy } = rules.standing(caller, target.server);
+  const { hiddenBy } = rules.forCaller(caller, target.server);
   const step = rules.onMethod(caller, target);
   const decision = hiddenBy || (step && !mayAllow(step)) ? 'deny' : 'allow';
   return { decision, rule: hiddenBy ?? step?.rule.label ?? NO_MATCH, listed: !hiddenBy, missingScopes: [], trail: [] };

@@ -24,7 +24,7 @@ export function argumentsOf({ params }: Message, { kind }: Target): Json | undef
 /** The config's rules, compiled. A reload makes new ones. */
 export class Rules {
   readonly steps: readonly Step[];
-  private readonly standings: CallerRulesCache;
+  private readonly cache: CallerRulesCache;
   private readonly implied: ReadonlyMap<string, readonly string[]>;
   private readonly scopesHeld = new WeakMap<Caller, ReadonlySet<string>>();
   private readonly reported = new LRUCache<string, true>({ max: 1000, ttl: REPORT_AGAIN_MS });
@@ -34,16 +34,16 @@ export class Rules {
     private readonly log?: Log,
   ) {
     this.steps = config.rules.map(stepOf);
-    this.standings = new CallerRulesCache(this.steps, (steps, server) => this.report(steps, server));
+    this.cache = new CallerRulesCache(this.steps, (steps, server) => this.report(steps, server));
     this.implied = new Map(Object.entries(config.impliedScopes));
   }
 
-  standing(caller: Caller, server: string): CallerRules {
-    return this.standings.of(caller, server);
+  forCaller(caller: Caller, server: string): CallerRules {
+    return this.cache.of(caller, server);
   }
 
   plan(caller: Caller, target: Target, definition: Json | undefined): Plan {
-    return this.standings.plan(caller, target, definition);
+    return this.cache.plan(caller, target, definition);
   }
 
   /** Throws unless the call is allowed. Returns the rule that wants it confirmed, if one does. */
@@ -62,7 +62,7 @@ export class Rules {
 
   /** The rule that decides about a method which uses no item itself, such as a list. Most often there is none. */
   onMethod(caller: Caller, target: Target): Step | undefined {
-    const { onMethods, known } = this.standing(caller, target.server);
+    const { onMethods, known } = this.forCaller(caller, target.server);
     if (onMethods.length === 0) return undefined;
     const variables = { ...known, ...targetVariables(target), annotations: annotationsOf(undefined), args: new Map() };
     return new Plan(onMethods, variables, target).steps.find(decides);

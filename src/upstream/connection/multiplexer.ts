@@ -62,7 +62,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
       const cancel = (reason: Fault) => {
         this.fail(id, reason);
         // Lifecycle: `initialize` must not be cancelled.
-        if (request.method !== 'initialize') this.tell(Message.notification(CANCELLED, { requestId: id }));
+        if (request.method !== 'initialize') this.deliver(Message.notification(CANCELLED, { requestId: id }));
       };
       this.pending[id] = { leg, resolve, reject, cancel };
       leg.cancellation.on(cancel);
@@ -74,7 +74,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
   }
 
   /** Sends a notification or an answer. */
-  tell(message: Message, onFailure: (error: unknown) => void = () => {}): void {
+  deliver(message: Message, onFailure: (error: unknown) => void = () => {}): void {
     this.link.send(message)?.catch(onFailure);
   }
 

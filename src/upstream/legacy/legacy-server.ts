@@ -47,7 +47,7 @@ export class LegacyServer implements Candidate {
     return this.route(call).catch((error) => retryMismatch(error, call, this.reconsider));
   }
 
-  async tell(call: Call): Promise<void> {
+  async deliver(call: Call): Promise<void> {
     const { method, isResponse } = call.request;
     if (isResponse) return this.sessions.parking.deliver(call);
     if (method === CANCELLED) return this.sessions.parking.withdraw(call);

@@ -62,7 +62,7 @@ export class StreamSubscription {
       const { method, params } = toInputRequest(json, version, capabilities);
       return toHost.notify(Message.request(id as Id, method, params));
     } catch (error) {
-      return void this.pipeline.tell({ ...toHost, request: Message.fault(id, Fault.from(error)) }).catch(() => {});
+      return void this.pipeline.deliver({ ...toHost, request: Message.fault(id, Fault.from(error)) }).catch(() => {});
     }
   }
 }

@@ -9,8 +9,8 @@ import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
 import type { OutboundRequest, Slow } from '../../connection/link.ts';
 import { wantsLog } from '../../connection/log-level.ts';
-import type { Session } from '../session/session.ts';
 import { answerOf, inputRequestOf, lift, missingCapability } from '../translation.ts';
+import type { ParkedCalls } from './parked-calls.ts';
 
 /** Requests that a server makes together arrive one by one. Waiting this long puts them in one round. */
 const GATHER_MS = 20;
@@ -23,6 +23,15 @@ interface Round {
   readonly call: Call;
   readonly resolve: (response: Message) => void;
   readonly reject: (fault: Fault) => void;
+}
+
+/** What a call needs of the session that it runs in. */
+export interface CallSession {
+  readonly parking: ParkedCalls;
+  /** Sends the server the answer to one of its requests. */
+  answer(answer: Message, credential?: HeaderFields, onFailure?: (error: unknown) => void): void;
+  /** A parked call has its host back. */
+  resumed(): void;
 }
 
 export function unanswered(question: Message): Message {
@@ -47,7 +56,7 @@ export class OpenCall implements OutboundRequest {
 
   constructor(
     call: Call,
-    private readonly session: Session,
+    private readonly session: CallSession,
   ) {
     this.request = call.request;
     this.credential = call.credential;

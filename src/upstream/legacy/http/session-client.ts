@@ -56,7 +56,7 @@ export class SessionClient {
   }
 
   /** A request that belongs to no call, and of whose reply only the status is wanted. */
-  tell(method: HttpRequest['method'], message?: Message): Promise<HttpReply> {
+  deliver(method: HttpRequest['method'], message?: Message): Promise<HttpReply> {
     const headers = this.headers({ accept: EITHER_TYPE, ...(message && { 'content-type': JSON_TYPE }) });
     const request = {
       method,
@@ -73,7 +73,7 @@ export class SessionClient {
   /** Many servers answer a session that they have forgotten with 400, as they would a bad request. A ping tells which. */
   async refusesSession(status: number): Promise<boolean> {
     if (!REFUSALS.has(status)) return false;
-    const pinged = await this.tell('POST', Message.request(randomId(), 'ping')).catch(() => undefined);
+    const pinged = await this.deliver('POST', Message.request(randomId(), 'ping')).catch(() => undefined);
     return pinged !== undefined && REFUSALS.has(pinged.status);
   }
 

@@ -45,7 +45,7 @@ export class SharedSession implements PooledConnection {
     private readonly record: SessionRecord,
     private readonly parts: SharedSessionParts,
   ) {
-    session.strays.onWaiting = (stray) => this.holder?.strayWaits(stray);
+    session.unsolicited.onWaiting = (stray) => this.holder?.strayWaits(stray);
     session.overhear = (notification) => (this.holder ?? this.follower)?.overhear(notification);
     session.onResumed = () => this.follower?.collectForOpenCalls();
     session.ended.on(() => this.leave(false));

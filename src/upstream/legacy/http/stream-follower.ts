@@ -52,7 +52,7 @@ export class StreamFollower {
 
   /** Subscriptions are served by the holder, so it must hear of a change that came on a call's own stream. */
   overhear(notification: Message): void {
-    if (isChangeNotification(notification)) this.tell(notification);
+    if (isChangeNotification(notification)) this.sendToHolder(notification);
   }
 
   collectForOpenCalls(): void {
@@ -65,7 +65,7 @@ export class StreamFollower {
 
   private collect(): Promise<unknown> {
     this.waiting = 'nothing';
-    return this.tell(COLLECT, (stray) => this.session.strays.offer(stray));
+    return this.sendToHolder(COLLECT, (message) => this.session.unsolicited.offer(message));
   }
 
   /** Otherwise the holder would take the session for idle as soon as this replica stopped. */
@@ -73,11 +73,11 @@ export class StreamFollower {
     const now = performance.now();
     if (now - this.reportedAt < Math.min(MAX_UNREPORTED_USE_MS, this.session.seat.idleMs / 4)) return;
     this.reportedAt = now;
-    this.tell(USED);
+    this.sendToHolder(USED);
   }
 
   /** If the holder is gone, `follow` notices. */
-  private tell(message: Message, notify = ignore): Promise<unknown> {
+  private sendToHolder(message: Message, notify = ignore): Promise<unknown> {
     return this.forward({ ...ownCall(message, this.session.reservation), notify }).catch(() => {});
   }
 }

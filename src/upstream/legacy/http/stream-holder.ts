@@ -25,11 +25,11 @@ export class StreamHolder {
   /** `undefined` for a call that is not a follower's own. */
   serve(call: Call): Promise<Message> | undefined {
     const { request } = call;
-    const { strays, listeners, usage } = this.session;
+    const { unsolicited, listeners, usage } = this.session;
     if (request.bytes.equals(FOLLOW.bytes)) return this.lead(call);
-    if (isChangeNotification(request)) listeners.tell(request);
+    if (isChangeNotification(request)) listeners.deliver(request);
     else if (request.method === USED.method) usage.add(0);
-    else if (request.method === COLLECT.method) for (const stray of strays.take()) call.notify(stray);
+    else if (request.method === COLLECT.method) for (const stray of unsolicited.take()) call.notify(stray);
     else return undefined;
     return Promise.resolve(request);
   }
@@ -59,11 +59,11 @@ export class StreamHolder {
 
   /** Resolves if the session is over, and rejects if only this replica's part in it is. */
   private async lead(call: Call): Promise<Message> {
-    const { strays, usage } = this.session;
+    const { unsolicited, usage } = this.session;
     const notify = neverPausing(call.notify);
     this.followers.add(notify);
     usage.wanted++;
-    for (const note of new Set([FOLLOWING, ...strays.messages.map(noteOf)])) notify(note);
+    for (const note of new Set([FOLLOWING, ...unsolicited.messages.map(noteOf)])) notify(note);
     const reason = await this.term.race(untilCancelled(call.cancellation)).catch((error) => error);
     this.followers.delete(notify);
     usage.wanted--;

@@ -34,7 +34,7 @@ export class StreamableLink implements Link {
 
   send(message: Message, errand?: NumberedRequest): Promise<Message | undefined> {
     if (errand) return this.exchange(message, errand);
-    return this.client.tell('POST', message).then((reply) => void checkStatus(reply, this.context));
+    return this.client.deliver('POST', message).then((reply) => void checkStatus(reply, this.context));
   }
 
   /** Keeps the GET stream open, if the server has one. */
@@ -59,7 +59,7 @@ export class StreamableLink implements Link {
   leave(endSession: boolean): Promise<void> {
     if (this.closing) return this.closing;
     const { client } = this;
-    const farewell = endSession && client.terms.id !== undefined ? client.tell('DELETE') : Promise.resolve();
+    const farewell = endSession && client.terms.id !== undefined ? client.deliver('DELETE') : Promise.resolve();
     this.closing = waitAtMost(farewell, FAREWELL_MS).then(() => client.reservation.close());
     this.stopHearing();
     this.ended.cancel(closedHere(this.context.name));

@@ -63,7 +63,7 @@ export class Listeners {
     });
   }
 
-  tell(news: Message): Slow {
+  deliver(news: Message): Slow {
     const flag = LIST_FLAGS.find((each) => LIST_CHANGES[each] === news.method);
     const updated = news.params?.get('uri')?.string ?? '';
     const slow: Slow[] = [];

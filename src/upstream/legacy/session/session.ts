@@ -35,7 +35,7 @@ export class Session<L extends Link = Link> implements PooledConnection {
   readonly usage = new Usage();
   readonly multiplexer: Multiplexer<L>;
   readonly listeners: Listeners;
-  readonly strays: UnsolicitedMessages;
+  readonly unsolicited: UnsolicitedMessages;
   /** The result of `initialize`. */
   handshake: Json | undefined;
   /** Sees the notifications that another replica's part of the same session may be waiting for. */
@@ -57,9 +57,9 @@ export class Session<L extends Link = Link> implements PooledConnection {
     this.offer = Json.read(Buffer.from(seat.offer));
     this.multiplexer = new Multiplexer(dial, (message, leg) => this.receive(message, leg), firstId);
     this.listeners = new Listeners(this.ask);
-    this.strays = new UnsolicitedMessages(this);
+    this.unsolicited = new UnsolicitedMessages(this);
     this.ended.on((reason) => {
-      this.strays.close();
+      this.unsolicited.close();
       this.listeners.endAll(reason);
       this.reservation.close();
     });
@@ -91,7 +91,7 @@ export class Session<L extends Link = Link> implements PooledConnection {
   send(call: Call): Promise<Message> {
     const { request, credential } = call;
     if (credential) this.multiplexer.credential = credential;
-    if (!request.isRequest) return this.tell(request).then(() => request);
+    if (!request.isRequest) return this.deliver(request).then(() => request);
     if (request.method === 'server/discover') return this.discover(call);
     const paced = this.seat.shared ? { ...call, notify: neverPausing(call.notify) } : call;
     return request.method === LISTEN ? this.listen(paced) : this.run(paced);
@@ -108,12 +108,12 @@ export class Session<L extends Link = Link> implements PooledConnection {
   /** Answers a request of the server's. The call's first credential may have expired while the host was answering. */
   answer(answer: Message, credential?: HeaderFields, onFailure?: (error: unknown) => void): void {
     if (credential) this.multiplexer.credential = credential;
-    this.multiplexer.tell(answer, onFailure);
+    this.multiplexer.deliver(answer, onFailure);
   }
 
   /** A host is back, so its call can carry what has been waiting. */
   resumed(): void {
-    this.strays.offerWaiting();
+    this.unsolicited.offerWaiting();
     this.onResumed?.();
   }
 
@@ -134,7 +134,7 @@ export class Session<L extends Link = Link> implements PooledConnection {
     this.usage.add(1);
     const tasks = method === 'tools/call' ? this.tasks : undefined;
     (tasks ? tasks.call(open) : this.multiplexer.request(open, call.request, lower)).then(finish, finish);
-    if (place) this.strays.offerWaiting();
+    if (place) this.unsolicited.offerWaiting();
     return response;
   }
 
@@ -154,14 +154,14 @@ export class Session<L extends Link = Link> implements PooledConnection {
     try {
       await this.link.hear?.();
       if (this.ended.reason) throw this.ended.reason;
-      return await this.listeners.listen(call, this.capabilities, () => this.strays.offerWaiting());
+      return await this.listeners.listen(call, this.capabilities, () => this.unsolicited.offerWaiting());
     } finally {
       usage.add(-busy);
       usage.wanted -= Number(seat.shared);
     }
   }
 
-  private async tell(notification: Message): Promise<void> {
+  private async deliver(notification: Message): Promise<void> {
     const { method } = notification;
     if (method === SESSION_ENDED) await this.close();
     else if (method !== ROOTS_CHANGED || this.offer.get('roots')) {
@@ -174,12 +174,13 @@ export class Session<L extends Link = Link> implements PooledConnection {
     const { method } = message;
     const call = leg instanceof OpenCall ? leg : undefined;
     if (message.isRequest) return this.receiveRequest(message, call);
-    if (method === LOG) return call ? call.notify(message) : this.seat.shared ? undefined : this.strays.offer(message);
+    if (method === LOG)
+      return call ? call.notify(message) : this.seat.shared ? undefined : this.unsolicited.offer(message);
     this.overhear?.(message);
     if (method === LIST_CHANGES.toolsListChanged) this.tasks?.forget();
-    if (isChangeNotification(message)) return this.listeners.tell(message);
+    if (isChangeNotification(message)) return this.listeners.deliver(message);
     const withdrawn = method === CANCELLED && message.params?.get('requestId');
-    if (withdrawn) return void (call ?? this.strays).withdraw(withdrawn);
+    if (withdrawn) return void (call ?? this.unsolicited).withdraw(withdrawn);
     if (method === PROGRESS || method === CANCELLED || method.startsWith(TASK_UPDATED)) return undefined;
     if (call && method !== 'notifications/elicitation/complete') return call.notify(message);
     return this.seat.shared ? undefined : this.listeners.hostStream?.notify(message);
@@ -190,7 +191,7 @@ export class Session<L extends Link = Link> implements PooledConnection {
     if (method === 'ping') return void this.answer(Message.result(id, {}));
     const carriable = call ? INTERACTIVE_METHODS.has(call.request.method) : !this.seat.shared;
     if (isInputRequest(method) && carriable) {
-      if (!lacking(this.offer, method, params)) return call ? void call.ask(request) : this.strays.offer(request);
+      if (!lacking(this.offer, method, params)) return call ? void call.ask(request) : this.unsolicited.offer(request);
       (call ?? this.calls[0])?.noteRefused(request);
     }
     return void this.answer(Message.error(id, METHOD_NOT_FOUND, `The host cannot be asked for ${method} here.`));

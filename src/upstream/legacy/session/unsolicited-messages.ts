@@ -3,14 +3,22 @@ import type { Call } from '../../../protocol/call.ts';
 import { MAX_INPUT_REQUESTS } from '../../../protocol/input-requests.ts';
 import { Message } from '../../../protocol/message.ts';
 import { CANCELLED } from '../../../protocol/methods.ts';
+import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import type { Slow } from '../../connection/link.ts';
 import { wantsLog } from '../../connection/log-level.ts';
-import { unanswered } from '../calls/open-call.ts';
-import type { Session } from './session.ts';
+import { type CallSession, type OpenCall, unanswered } from '../calls/open-call.ts';
+import type { Listeners } from './listeners.ts';
 
 const WAIT_MS = 60_000;
 const MAX_WAITING = 64;
 const MAX_WAITING_BYTES = 1024 * 1024;
+
+/** The places in a session where a message can be sent to its host, or kept. */
+interface Recipients extends CallSession {
+  readonly calls: readonly OpenCall[];
+  readonly listeners: Listeners;
+  readonly reservation: ByteReservation;
+}
 
 /** A session's requests and log lines that name no call. They ride on an open call or the host's stream, or wait. */
 export class UnsolicitedMessages {
@@ -19,7 +27,7 @@ export class UnsolicitedMessages {
   private readonly waiting = new Map<Message, NodeJS.Timeout>();
   private readonly onStream = new Map<Message, () => void>();
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: Recipients) {}
 
   get messages(): Message[] {
     return [...this.waiting.keys()];

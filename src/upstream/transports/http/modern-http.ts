@@ -30,7 +30,7 @@ export class ModernHttp implements Upstream {
   }
 
   /** What concerns a host's session means nothing to a server that has none. */
-  async tell(call: Call): Promise<void> {
+  async deliver(call: Call): Promise<void> {
     if (call.session !== undefined) return;
     checkStatus(await this.addresses.use(false, (address) => address.request(postOf(call))), this.context);
   }

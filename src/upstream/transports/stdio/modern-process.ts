@@ -49,7 +49,7 @@ export class ModernProcess implements PooledConnection {
   async send(call: Call): Promise<Message> {
     const { request } = call;
     if (!request.isRequest) {
-      this.multiplexer.tell(request);
+      this.multiplexer.deliver(request);
       return request;
     }
     this.usage.add(1);

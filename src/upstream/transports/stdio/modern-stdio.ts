@@ -37,7 +37,7 @@ export class ModernStdio implements Candidate {
   }
 
   /** What concerns a host's session means nothing to a server that has none. */
-  async tell(call: Call): Promise<void> {
+  async deliver(call: Call): Promise<void> {
     if (call.session === undefined) await this.toHolder(call);
   }
 

@@ -1,0 +1,22 @@
+import type { ZodType } from 'zod';
+import type { Auth } from '../auth/auth.ts';
+import type { Config } from '../config/schema/config.ts';
+import type { Gateway } from '../gateway/gateway.ts';
+import type { ByteBudget } from '../runtime/byte-budget.ts';
+import type { State } from '../state/state.ts';
+import type { Telemetry } from '../telemetry/telemetry.ts';
+import type { EntryParser, Registry } from '../upstream/registry.ts';
+
+export interface AdminParts {
+  readonly config: Config;
+  readonly state: State;
+  readonly telemetry: Telemetry;
+  readonly budget: ByteBudget;
+  readonly auth: Auth;
+  readonly registry: Registry;
+  readonly gateway: Gateway;
+  readonly parseServerEntry: EntryParser;
+  /** Describes an entry in the OpenAPI file. */
+  readonly serverSchema: ZodType;
+  readonly isReady: () => boolean;
+}
