@@ -13,10 +13,11 @@ import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Registry } from '../upstream/registry.ts';
-import { Answers } from './methods/dispatch.ts';
+import { OwnMethods } from './methods/dispatch.ts';
 import { Lists } from './methods/list.ts';
 import { Search } from './methods/search.ts';
 import { Pinning } from './pinning.ts';
+import { createSteps } from './pipeline/index.ts';
 import { Pipeline } from './pipeline/pipeline.ts';
 import { Seals } from './pipeline/seals.ts';
 import { Mirroring } from './pipeline/steps/param-headers.ts';
@@ -80,9 +81,8 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   endpoints.onChange(() => subscriptions.review(false));
   approved.onChange(() => subscriptions.review(true));
 
-  const pipeline = new Pipeline({
-    views,
-    answers: new Answers({ policy, catalog, lists, search, subscriptions, log }),
+  const steps = createSteps({
+    ownMethods: new OwnMethods({ policy, catalog, lists, search, subscriptions, log }),
     router: new Router(owners, seals),
     definitions: new Definitions(catalog, lookups, policy),
     policy,
@@ -92,7 +92,7 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
     catalog,
   });
   return {
-    pipeline,
+    pipeline: new Pipeline(views, steps),
     endpoints,
     catalog,
     pinning,

@@ -1,5 +1,5 @@
 import type { Json } from '../../json/json.ts';
-import { note } from '../../policy/refusal.ts';
+import { note, type Ruling } from '../../policy/refusal.ts';
 import { type Call, capabilitiesOf, methodTarget, type Target } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Item } from '../../protocol/item.ts';
@@ -7,6 +7,7 @@ import type { Message } from '../../protocol/message.ts';
 import { TASK_METHODS, TASKS_EXTENSION } from '../../protocol/methods.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Seals } from '../pipeline/seals.ts';
+import { splitName, splitUri } from './names.ts';
 import type { Owner, Owners } from './resolve-name.ts';
 import type { View } from './view.ts';
 
@@ -49,8 +50,7 @@ export class Router {
     const owner = this.owners.find(call, view, kind, asked);
     if (!(owner instanceof Promise)) return routeTo(owner);
     return owner.then(routeTo, (error) => {
-      // The name may be a hidden one. The caller is not told so, but the audit line is.
-      if (view.concealed) note(call.record, view.concealed);
+      if (view.concealed) noteHidden(call, view, view.concealed, kind, asked);
       throw error;
     });
   }
@@ -69,6 +69,15 @@ export class Router {
     const target = { server: server.name, method: request.method, kind: 'tool', name: task.tool } as const;
     return { server, target, call: { ...call, request: own } };
   }
+}
+
+/** The caller is not told that a name is a hidden one. The audit record is, in the server's own names. */
+function noteHidden({ record }: Call, view: View, ruling: Ruling, kind: Item['kind'], asked: string): void {
+  note(record, ruling);
+  const split = kind === 'resource' ? splitUri(asked) : splitName(asked);
+  if (!split || !view.endpoint.servers.has(split.server)) return;
+  record.server = split.server;
+  record.name = split.rest;
 }
 
 export function requireTasks(call: Call): void {

@@ -44,13 +44,13 @@ export class Limiter {
       });
   }
 
-  /** Counts the call against every limit that covers it, or throws and counts it against none. */
-  admit(call: Call, target: Target): Release | undefined | Promise<Release | undefined> {
+  /** Counts the call against every limit that covers one of its targets, or throws and counts it against none. */
+  admit(call: Call, target: Target | Target[]): Release | undefined | Promise<Release | undefined> {
     const now = performance.now();
     const shares: LocalQuota[] = [];
     let spare = true;
     for (const limit of this.limits) {
-      if (!limit.covers(target)) continue;
+      if (!(Array.isArray(target) ? target.some((each) => limit.covers(each)) : limit.covers(target))) continue;
       const share = limit.shareOf(call.caller);
       share.usedAt = now;
       shares.push(share);

@@ -5,10 +5,16 @@ import type { Changes } from '../../../catalog/invalidation.ts';
 import type { Json } from '../../../json/json.ts';
 import type { Call } from '../../../protocol/call.ts';
 import { HEADER_MISMATCH } from '../../../protocol/errors.ts';
-import { checkParamHeaders, deriveParamHeaders, type Mirror, mirrorsOf } from '../../../protocol/http/param-headers.ts';
+import {
+  checkParamHeaders as compareHeaders,
+  deriveParamHeaders,
+  type Mirror,
+  mirrorsOf,
+} from '../../../protocol/http/param-headers.ts';
 import type { Message } from '../../../protocol/message.ts';
 import type { Server } from '../../../upstream/server.ts';
 import type { Route } from '../../routing/router.ts';
+import type { Step } from '../step.ts';
 
 const MAX_TOOLS = 100_000;
 /** How long calls go on unchecked after a server's tools could not be listed. The server still checks them. */
@@ -67,7 +73,7 @@ export class Mirroring {
     const mirrors = this.schemasOf(server).mirrors.get(target.name);
     call.record.listed = mirrors !== undefined;
     if (mirrors?.length && call.paramHeaders) {
-      checkParamHeaders(mirrors, call.request.params?.get('arguments'), call.paramHeaders);
+      compareHeaders(mirrors, call.request.params?.get('arguments'), call.paramHeaders);
     }
   }
 
@@ -97,4 +103,8 @@ export class Mirroring {
     }
     return schemas;
   }
+}
+
+export function checkParamHeaders({ mirroring }: { mirroring: Mirroring }): Step {
+  return { request: ({ server, target, call }) => server && mirroring.check({ server, target, call }) };
 }

@@ -12,6 +12,7 @@ import type { Server } from '../../../upstream/server.ts';
 import { LIST_OF, unknown } from '../../routing/resolve-name.ts';
 import type { Route } from '../../routing/router.ts';
 import { isConnectTool, type View } from '../../routing/view.ts';
+import { andThen, type Step } from '../step.ts';
 
 /** A name that a list this young lacks is not worth asking the server about again. */
 const JUST_LISTED_MS = 1000;
@@ -88,4 +89,16 @@ function refusal({ request, record }: Call, view: View, kind: Item['kind']): Fau
 
 function lettersOf(method: string): string {
   return method.toLowerCase().replace(/[^a-z]/g, '');
+}
+
+export function requireListed({ definitions }: { definitions: Definitions }): Step {
+  return {
+    request(context) {
+      const { asked, view, server, target, call } = context;
+      if (!server) return;
+      return andThen(definitions.find(asked, view, { server, target, call }), (item) => {
+        context.item = item;
+      });
+    },
+  };
 }

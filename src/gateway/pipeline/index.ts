@@ -1,0 +1,47 @@
+import type { Catalog } from '../../catalog/catalog.ts';
+import type { Lookups } from '../../catalog/fetch-budget.ts';
+import type { Policy } from '../../policy/policy.ts';
+import type { OwnMethods } from '../methods/dispatch.ts';
+import type { Router } from '../routing/router.ts';
+import type { Seals } from './seals.ts';
+import type { Step } from './step.ts';
+import { authorize, validateArguments } from './steps/authorize.ts';
+import { confirm, spendApproval } from './steps/confirm.ts';
+import { guard } from './steps/guard.ts';
+import { limit } from './steps/limit.ts';
+import { checkParamHeaders, type Mirroring } from './steps/param-headers.ts';
+import { type Definitions, requireListed } from './steps/require-listed.ts';
+import { route } from './steps/route.ts';
+import { sealHandles } from './steps/seal-handles.ts';
+import { send } from './steps/send.ts';
+
+export interface StepParts {
+  readonly ownMethods: OwnMethods;
+  readonly router: Router;
+  readonly definitions: Definitions;
+  readonly policy: Policy;
+  readonly seals: Seals;
+  readonly mirroring: Mirroring;
+  readonly catalog: Catalog;
+  readonly lookups: Lookups;
+}
+
+/**
+ * The life of a call, a list or a notification. The request goes through these from top to bottom, and the response
+ * comes back from bottom to top.
+ */
+export function createSteps(parts: StepParts): Step[] {
+  return [
+    route(parts), // Finds the server. On the way out, puts the host's names into the response.
+    requireListed(parts), // Finds the definition, where policy needs it.
+    authorize(parts), // Applies the rules.
+    validateArguments(parts),
+    checkParamHeaders(parts),
+    confirm(parts), // Asks for approval, where a rule wants it.
+    sealHandles(parts), // Opens the handles that the host brings back, and seals the server's.
+    limit(parts),
+    guard(parts), // Shows guards the request, the notifications and the response.
+    spendApproval(),
+    send(parts), // To the server, or to the gateway's own method.
+  ];
+}

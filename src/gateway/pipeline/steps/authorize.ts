@@ -1,0 +1,34 @@
+import type { Policy } from '../../../policy/policy.ts';
+import { refuse } from '../../../policy/refusal.ts';
+import { isConnectTool } from '../../routing/view.ts';
+import type { Context, Step } from '../step.ts';
+
+/** Applies the rules. They may refuse the call, or want it confirmed. */
+export function authorize({ policy }: { policy: Policy }): Step {
+  return {
+    request(context) {
+      const { call, server, target, item } = context;
+      if (!server) leaveOutDeniedServers(context);
+      else if (!isConnectTool(server, item)) context.confirm = policy.rules?.enforce(call, target, item?.definition);
+    },
+  };
+}
+
+/** Checks the arguments against the tool's schema, for a server with `validateArguments`. */
+export function validateArguments({ policy }: { policy: Policy }): Step {
+  return {
+    request: ({ call, server, item }) =>
+      item && server?.entry.validateArguments ? policy.validator.check(call, item) : undefined,
+  };
+}
+
+/** The gateway's own methods ask many servers, and go on without those on which a rule denies the method. */
+function leaveOutDeniedServers(context: Context): void {
+  const { call, view, target } = context;
+  const allowed = view.forMethod(target.method);
+  if (!allowed) {
+    const ruling = { decision: 'deny', rule: view.concealed?.rule };
+    throw refuse(call.record, ruling, `The gateway's rules do not allow ${target.method} here.`);
+  }
+  context.view = allowed;
+}

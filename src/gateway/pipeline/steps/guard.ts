@@ -1,0 +1,25 @@
+import type { Policy } from '../../../policy/policy.ts';
+import { ignore } from '../../../protocol/call.ts';
+import { LISTEN } from '../../../protocol/methods.ts';
+import type { Step } from '../step.ts';
+
+/** Shows guards the request, what the server sends ahead of its response, and the response. */
+export function guard({ policy }: { policy: Policy }): Step {
+  return {
+    request(context) {
+      const { call, view, server, target, item, approval } = context;
+      // A subscription outlives reloads, so it chooses the guards anew for each of its messages.
+      if (target.method === LISTEN) return;
+      context.guards = server
+        ? policy.guards.forCall(call, target)
+        : policy.guards.forAnswer(call, target, [...view.endpoint.servers.keys()]);
+      return context.guards?.request().then((guarded) => {
+        context.call = server ? guarded : { ...call, notify: ignore };
+        if (context.call.request !== call.request)
+          policy.rejudge(guarded, target, item?.definition, approval !== undefined);
+      });
+    },
+
+    response: ({ guards }, response) => guards?.response(response) ?? response,
+  };
+}

@@ -1,0 +1,40 @@
+import type { Lookups } from '../../../catalog/fetch-budget.ts';
+import type { Policy } from '../../../policy/policy.ts';
+import { type CallRecord, methodTarget } from '../../../protocol/call.ts';
+import { LISTEN } from '../../../protocol/methods.ts';
+import { andThen, type Context, type Step } from '../step.ts';
+
+/** Counts the message against the limits that cover it. A request holds its place until it has its response. */
+export function limit({ policy, lookups }: { policy: Policy; lookups: Lookups }): Step {
+  /** A notification goes through the pipeline once for each server, and is counted once for all of them. */
+  const notifications = new WeakMap<CallRecord, Promise<void>>();
+
+  const countNotification = async ({ call, view, target }: Context) => {
+    const everywhere = view.servers.map((server) => methodTarget(server.name, target.method));
+    (await policy.limits.admit(call, everywhere))?.();
+  };
+
+  return {
+    request(context) {
+      const { call, target } = context;
+      if (!call.request.isRequest) {
+        const counted = notifications.get(call.record) ?? countNotification(context);
+        notifications.set(call.record, counted);
+        return counted;
+      }
+      return andThen(policy.limits.admit(call, target), (release) => {
+        lookups.admitted(call.record);
+        // A subscription is not work in progress, so it holds no place.
+        if (target.method === LISTEN) release?.();
+        else context.release = release;
+      });
+    },
+
+    response({ release }, response) {
+      release?.();
+      return response;
+    },
+
+    failure: ({ release }) => release?.(),
+  };
+}
