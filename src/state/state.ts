@@ -1,7 +1,9 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Bus } from '../cluster/bus.ts';
 import { Leases } from '../cluster/leases.ts';
 import { Mailbox } from '../cluster/mailbox/mailbox.ts';
+import { Membership } from '../cluster/membership.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -33,6 +35,8 @@ export class State {
   readonly vault: Vault;
   readonly leases: Leases;
   readonly mailbox: Mailbox;
+  readonly members: Membership;
+  readonly bus: Bus;
   private readonly tables: TablePoller;
 
   constructor(
@@ -44,6 +48,8 @@ export class State {
     this.vault = new Vault(store, keys);
     this.leases = new Leases(store);
     this.mailbox = new Mailbox(store, keys, log);
+    this.members = new Membership(store, this.mailbox.replica);
+    this.bus = new Bus(this, log);
     this.tables = new TablePoller(store, keys, log);
   }
 
@@ -74,7 +80,7 @@ export class State {
 
   async close(): Promise<void> {
     this.tables.close();
-    await this.leases.close();
+    await Promise.all([this.members.leave(), this.leases.close()]);
     await this.mailbox.close();
     await this.store.close();
   }
@@ -107,6 +113,7 @@ export async function openState(config: StateConfig, telemetry: Observers, optio
       if (!serving) return;
       for (const warning of (await state.describe()).warnings) telemetry.log.warn(warning);
       await store.put(SECRET_CHECK, keys.seal(SECRET_CHECK, '', ''));
+      if (config.redis) await state.members.join();
     });
   } catch (error) {
     await state.close();

@@ -34,12 +34,17 @@ export class Mailbox {
     this.watches = new Liveness((replica, addresses) => this.wire.ask(replica, { kind: 'missing', addresses }), log);
   }
 
+  /** This replica's id. */
+  get replica(): string {
+    return this.wire.replica;
+  }
+
   ready(): Promise<void> {
     return this.wire.ready();
   }
 
   open(handler: Handler, name = randomId()): Box {
-    const address = `${this.wire.replica}.${name}`;
+    const address = this.addressOf(this.replica, name);
     this.boxes.handlers.set(address, handler);
     const close = () => {
       this.boxes.handlers.delete(address);
@@ -48,9 +53,13 @@ export class Mailbox {
     return { address, close };
   }
 
+  addressOf(replica: string, name: string): string {
+    return `${replica}.${name}`;
+  }
+
   /** The address that a box opened with `name` has on the same replica as `address`. */
   beside(address: string, name: string): string {
-    return `${replicaOf(address)}.${name}`;
+    return this.addressOf(replicaOf(address), name);
   }
 
   /**
