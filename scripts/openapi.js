@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import swagger from '@fastify/swagger';
 import Fastify from 'fastify';
 import { z } from 'zod';
+import { serverEntry } from '../dist/admin/schemas/servers.js';
 import { assemble } from '../dist/app.js';
 import { configSchema } from '../dist/config/schema/config.js';
+import { server } from '../dist/config/schema/servers.js';
 import { UNCOMPILED } from '../dist/net/uncompiled.js';
 import { GATEWAY_INFO } from '../dist/protocol/versions.js';
 import { Telemetry } from '../dist/telemetry/telemetry.js';
@@ -17,23 +19,30 @@ const bearer = (description) => ({ type: 'http', scheme: 'bearer', description }
 
 const problem = z.object({ error: z.string().describe('What went wrong, and what to do.') });
 
-/** The admin API describes its routes in zod. */
-function schemaOf({ summary, tag, params, query, body, responses }) {
-  const jsonSchema = (type) => ({ ...z.toJSONSchema(type, { io: 'input' }), $schema: undefined });
-  const answers = { 401: 'The admin token is missing or wrong.', ...responses };
-  const response = Object.entries(answers).map(([status, said]) => {
-    const [description, type] = typeof said === 'string' ? [said, status === '204' ? z.null() : problem] : said;
-    return [status, { ...jsonSchema(type), description }];
+const jsonSchema = (type, io = 'input') => ({ ...z.toJSONSchema(type, { io }), $schema: undefined });
+
+/** Turns a schema from src/admin/schemas into the form that @fastify/swagger reads. */
+function schemaOf({ summary, tag, roles, params, query, body, response = z.null(), download, statuses }) {
+  const all = {
+    ...((query || body) && { 400: 'The request is invalid.' }),
+    401: 'The admin token is missing or wrong.',
+    ...statuses,
+  };
+  const responses = Object.entries(all).map(([status, description]) => {
+    const schema = jsonSchema(status < 300 ? response : problem, 'output');
+    if (status >= 300 || !download) return [status, { ...schema, description }];
+    const content = { 'application/json': { schema }, [download]: { schema: { type: 'string' } } };
+    return [status, { description, content }];
   });
-  const path = Object.entries(params ?? {}).map(([name, description]) => [name, { type: 'string', description }]);
   return {
     summary,
     tags: [tag],
+    'x-roles': roles,
     security: [{ adminToken: [] }],
-    ...(params && { params: { type: 'object', properties: Object.fromEntries(path) } }),
+    ...(params && { params: jsonSchema(params) }),
     ...(query && { querystring: jsonSchema(query) }),
-    ...(body && { body: jsonSchema(body) }),
-    response: Object.fromEntries(response),
+    ...(body && { body: jsonSchema(body === serverEntry ? server : body) }),
+    response: Object.fromEntries(responses),
   };
 }
 
@@ -41,7 +50,7 @@ async function routesOf(listener, servers) {
   const routes = [];
   listener.addHook(
     'onRoute',
-    ({ method, url, config, schema = config?.description && schemaOf(config.description) }) => {
+    ({ method, url, config, schema = config?.routeSchema && schemaOf(config.routeSchema) }) => {
       for (const each of [method].flat()) {
         if (each !== 'HEAD' && each !== 'OPTIONS') routes.push({ method: each, url, schema: { ...schema, servers } });
       }

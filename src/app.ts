@@ -7,7 +7,7 @@ import { createAuth } from './auth/auth.ts';
 import { covers } from './auth/revocations/revocation.ts';
 import { SigningKeys } from './auth/tokens/signing-keys.ts';
 import type { Config } from './config/schema/config.ts';
-import { type ServerEntry, server } from './config/schema/servers.ts';
+import type { ServerEntry } from './config/schema/servers.ts';
 import { parseServerEntry } from './config/server-entry.ts';
 import { openCredentials } from './credentials/credentials.ts';
 import { createGateway } from './gateway/gateway.ts';
@@ -67,7 +67,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     approvalPage({ ...base, signIn }),
   ];
   const ingress = createIngress({ ...base, auth, pipeline: gateway.pipeline, plugins });
-  const admin = createAdmin({ ...base, auth, registry, gateway, parseServerEntry, serverSchema: server, isReady });
+  const admin = createAdmin({ ...base, auth, registry, gateway, parseServerEntry, isReady });
 
   const close = async () => {
     await Promise.all([ingress.listener.close(), admin.listener.close(), registry.close()]);

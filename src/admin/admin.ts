@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import Fastify, { type FastifyInstance } from 'fastify';
 import { isLoopback } from '../net/addresses.ts';
 import { UNCOMPILED } from '../net/uncompiled.ts';
-import { api } from './api.ts';
+import { byAdminToken } from './api/admin-token.ts';
+import { api } from './api/api.ts';
 import type { AdminParts } from './parts.ts';
 import { Replicas } from './replicas.ts';
 import { accessRoutes } from './routes/access.ts';
@@ -44,7 +45,7 @@ export function createAdmin(parts: AdminParts): Admin {
     pinRoutes(parts),
     accessRoutes(parts),
     revocationRoutes(parts.auth.revocations),
-  ];
-  listener.register(api(token ?? generatedToken, routes, telemetry.log), { prefix: '/api' });
+  ].flat();
+  listener.register(api(routes, byAdminToken(token ?? generatedToken), telemetry.log), { prefix: '/api' });
   return { listener, generatedToken };
 }

@@ -1,4 +1,3 @@
-import type { ZodType } from 'zod';
 import type { Auth } from '../auth/auth.ts';
 import type { Config } from '../config/schema/config.ts';
 import type { Gateway } from '../gateway/gateway.ts';
@@ -16,7 +15,5 @@ export interface AdminParts {
   readonly registry: Registry;
   readonly gateway: Gateway;
   readonly parseServerEntry: EntryParser;
-  /** Describes an entry in the OpenAPI file. */
-  readonly serverSchema: ZodType;
   readonly isReady: () => boolean;
 }

@@ -1,16 +1,14 @@
 import { hostname } from 'node:os';
-import { z } from 'zod';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
 import { randomId } from '../state/keys.ts';
 import type { Store } from '../state/store/store.ts';
 import type { Registry } from '../upstream/registry.ts';
+import type { Health } from './schemas/servers.ts';
 import type { ServerProbe } from './server-probe.ts';
 
 const KEY = 'replicas';
 const NAME = `${hostname()}:${process.pid}`;
 const GONE_AFTER_MS = 20_000;
-
-export const health = z.enum(['unknown', 'up', 'failing', 'down']);
 
 interface Presence {
   readonly replica: string;
@@ -18,7 +16,7 @@ interface Presence {
   readonly at: number;
   /** When an admin last asked it about the servers. */
   readonly watchedAt: number;
-  readonly servers: { name: string; health: z.infer<typeof health>; problem: string | undefined }[];
+  readonly servers: { name: string; health: Health; problem: string | undefined }[];
 }
 
 /** Who else runs, and how each finds the servers: a route or a certificate can be broken for one replica alone. */

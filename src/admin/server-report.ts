@@ -1,31 +1,13 @@
-import { z } from 'zod';
 import type { ServerEntry } from '../config/schema/servers.ts';
 import type { Server } from '../upstream/server.ts';
 import type { AdminParts } from './parts.ts';
-import { health, type Replicas } from './replicas.ts';
+import type { Replicas } from './replicas.ts';
+import type { ServerReport } from './schemas/servers.ts';
 import type { ServerProbe } from './server-probe.ts';
 
 const REDACTED = '(hidden)';
 
-export const serverReport = z.object({
-  name: z.string(),
-  source: z.enum(['file', 'api']),
-  entry: z.looseObject({}).describe('Its settings, without anything that may be a secret.'),
-  health: health.describe('As this replica sees it.'),
-  problem: z.string().optional().describe('The last failure.'),
-  replicas: z
-    .array(z.object({ replica: z.string(), health, problem: z.string().optional() }))
-    .describe('As each replica saw it when it last sent it something.'),
-  checking: z.boolean().describe('With `wait=false`: it has been asked for the first time, and has not answered yet.'),
-  era: z.enum(['modern', 'legacy']).optional(),
-  transport: z.enum(['http', 'sse', 'stdio']).optional(),
-  inFlight: z.int().describe('On this replica.'),
-  tools: z.array(z.object({ name: z.string(), description: z.string().optional() })).optional(),
-  withheld: z.array(z.object({ name: z.string(), reason: z.string() })).describe('Malformed items, kept from hosts.'),
-  pending: z.int().optional().describe('With `pin`: how many definitions wait for approval.'),
-});
-
-export type Reporter = (server: Server, wait: boolean) => Promise<z.infer<typeof serverReport>>;
+export type Reporter = (server: Server, wait: boolean) => Promise<ServerReport>;
 
 export function createReporter({ registry, gateway }: AdminParts, checkups: ServerProbe, replicas: Replicas): Reporter {
   const pendingOn = async (server: Server, wait: boolean) => {

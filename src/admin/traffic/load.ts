@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import type { Figures } from '../schemas/traffic.ts';
 
 /** What was served in some stretch of time. Loads add up, over time and over replicas, which percentiles do not. */
 export type Load = [errors: number, toolErrors: number, ms: number, ...callsByBucket: number[]];
@@ -8,14 +8,6 @@ export type Loads = Map<string, Load>;
 
 /** No server can have this name. */
 export const ALL = '*';
-
-export const figures = z.object({
-  calls: z.int(),
-  errors: z.int().describe('Calls that ended in a JSON-RPC or HTTP error.'),
-  toolErrors: z.int().describe('Calls whose result has `isError`.'),
-  meanMs: z.number().optional(),
-  p95Ms: z.number().optional().describe('Estimated from histogram buckets, as Prometheus does.'),
-});
 
 export const noLoad = (): Load => [0, 0, 0];
 
@@ -37,7 +29,7 @@ export function callsIn([, , , ...buckets]: Load): number {
 }
 
 /** `bounds` has the upper bound of each bucket but the last, in seconds. */
-export function figuresOf(load: Load, bounds: readonly number[]): z.infer<typeof figures> {
+export function figuresOf(load: Load, bounds: readonly number[]): Figures {
   const [errors, toolErrors, ms, ...buckets] = load;
   const calls = callsIn(load);
   if (calls === 0) return { calls, errors, toolErrors };
