@@ -5,6 +5,7 @@ import { HOST_ERROR, isInputRequest, lacking } from '../../../protocol/input-req
 import { randomId } from '../../../state/keys.ts';
 import { SINCE } from '../era.ts';
 import { substituteBlock } from './content.ts';
+import { lowerForm } from './forms.ts';
 
 /** One entry of `inputRequests`, ready to be sent as a request of its own. */
 export interface InputRequest {
@@ -38,29 +39,11 @@ function lowerParams(method: string, params: Json, version: string): Buffer {
     if (version < SINCE.samplingBlocks) lowerSampling(splice, params, version);
   } else if (params.get('mode')?.string === 'url') {
     if (!params.get('elicitationId')) splice.set(params, 'elicitationId', randomId());
-  } else if (version < SINCE.richChoices) lowerForm(splice, params.get('requestedSchema'), version);
-  return splice.toBytes();
-}
-
-/** Older forms spell titled choices with `enumNames`, and have no field that takes several. */
-function lowerForm(splice: Splice, schema: Json | undefined, version: string): void {
-  const properties = schema?.get('properties');
-  const required = schema?.get('required')?.items.map((name) => name.string) ?? [];
-  for (const field of properties?.members ?? []) {
-    const choices = field.get('oneOf')?.items;
-    if (field.get('type')?.string === 'array') {
-      if (required.includes(field.key)) {
-        throw new Fault(
-          'missing_capability',
-          `This call needs a form with a multiple choice, which MCP ${version} lacks.`,
-        );
-      }
-      splice.remove(properties, field.key);
-    } else if (choices) {
-      const each = (key: string) => choices.map((choice) => choice.get(key) ?? choice.get('const'));
-      splice.remove(field, 'oneOf').set(field, 'enum', each('const')).set(field, 'enumNames', each('title'));
-    }
+  } else if (version < SINCE.richChoices) {
+    const schema = params.get('requestedSchema');
+    if (schema?.isObject) splice.replace(schema, lowerForm(schema, version));
   }
+  return splice.toBytes();
 }
 
 /** An older sampling message has exactly one block. */
