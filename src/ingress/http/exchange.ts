@@ -108,6 +108,13 @@ export class Exchange {
     this.response.writeHead(200, this.record.headers);
   }
 
+  /** Sends SSE fields that are not a message, such as `retry`. Each line ends in a newline. */
+  writeFields(lines: string): void {
+    if (this.form === 'ended') return;
+    this.begin();
+    this.write(Buffer.from(`${lines}\n`));
+  }
+
   /** A host that takes only JSON gets the response alone. */
   readonly notify: Notify = (message) => {
     if (!this.takesStreams) return undefined;

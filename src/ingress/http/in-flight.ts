@@ -12,6 +12,13 @@ import type { Exchange } from './exchange.ts';
 const STREAMS_PER_STEP = 50;
 const STEP_MS = 25;
 
+/** Why a stream ends when its replica stops. */
+export class Draining extends Fault {
+  constructor() {
+    super('cancelled', 'The gateway is restarting.');
+  }
+}
+
 /** The exchanges that are open on this replica. */
 export class InFlight {
   private readonly open = new SlotSet<Exchange>();
@@ -76,7 +83,7 @@ export class InFlight {
   async drain(): Promise<void> {
     const steps = this.bounds.drain / 2 / STEP_MS;
     const perStep = Math.max(STREAMS_PER_STEP, Math.ceil(this.open.size / steps));
-    const leaving = new Fault('cancelled', 'The gateway is restarting.');
+    const leaving = new Draining();
     const release = () => {
       const streams = this.where((each) => each.endless && !each.cancellation.reason);
       for (const each of streams.slice(0, perStep)) each.cancellation.cancel(leaving);

@@ -12,6 +12,7 @@ export const SINCE = {
   resourceLinks: '2025-06-18',
   structuredContent: '2025-06-18',
   richChoices: '2025-11-25',
+  emptyEvents: '2025-11-25',
   samplingBlocks: '2025-11-25',
 } as const;
 

@@ -17,6 +17,7 @@ import { ControlRateLimit } from './session/control-rate-limit.ts';
 import { initializeResult, readProfile } from './session/handshake.ts';
 import { callOf, type HostSession, metaOf } from './session/session.ts';
 import { SessionCache } from './session/session-cache.ts';
+import { isReconnection } from './stream/reconnection.ts';
 import { StreamRegistry } from './stream/stream-registry.ts';
 
 export interface LegacyParts {
@@ -74,7 +75,7 @@ export class LegacyHosts {
 
     const place = this.sessions.serving.add({ exchange, session });
     try {
-      await (message ? this.answer(exchange, session, message) : this.streams.serve(exchange, caller, session));
+      await (message ? this.answer(exchange, session, message) : this.streams.serve(exchange, caller, session, isReconnection(exchange)));
     } finally {
       this.sessions.serving.remove(place);
     }

@@ -7,6 +7,7 @@ import { KeyedCounter } from '../../../runtime/keyed-counter.ts';
 import type { Exchange } from '../../http/exchange.ts';
 import type { HostSession } from '../session/session.ts';
 import type { Settings } from '../session/session-bucket.ts';
+import { invitePromptReconnection } from './reconnection.ts';
 import { refuseResumption } from './resumption.ts';
 import { claimKey, type Order, Stream, type StreamParts } from './stream.ts';
 
@@ -22,7 +23,8 @@ export class StreamRegistry {
     private readonly mostPerCaller: number,
   ) {}
 
-  async serve(exchange: Exchange, { key, expiresAt }: Caller, session: HostSession): Promise<void> {
+  /** `reopened` says that the host had a stream before, so it is told to refetch whatever may have changed since. */
+  async serve(exchange: Exchange, { key, expiresAt }: Caller, session: HostSession, reopened: boolean): Promise<void> {
     exchange.record.method = LISTEN;
     if (!exchange.takesStreams)
       throw new Fault('not_acceptable', `GET opens a stream, so Accept must allow ${SSE_TYPE}.`);
@@ -31,10 +33,11 @@ export class StreamRegistry {
     exchange.endless = true;
     this.perCaller.add(key, 1);
     try {
-      await new Stream(this.parts, exchange, session).run(expiresAt);
+      await new Stream(this.parts, exchange, session).run(expiresAt, reopened);
     } finally {
       this.perCaller.add(key, -1);
     }
+    invitePromptReconnection(exchange);
     exchange.finish(200);
   }
 

@@ -2,12 +2,13 @@ import type { Pipeline } from '../../../gateway/pipeline/pipeline.ts';
 import type { Json } from '../../../json/json.ts';
 import { Fault, type FaultKind } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
-import { listChangesIn } from '../../../protocol/methods.ts';
+import { listChangesIn, RESOURCE_UPDATED } from '../../../protocol/methods.ts';
 import { backoffMs } from '../../../runtime/backoff.ts';
 import type { State } from '../../../state/state.ts';
 import type { Exchange } from '../../http/exchange.ts';
 import type { HostSession } from '../session/session.ts';
 import type { SessionCache } from '../session/session-cache.ts';
+import { prepareReconnection } from './reconnection.ts';
 import { StreamSubscription } from './stream-subscription.ts';
 
 const CHECK_MS = 30_000;
@@ -47,15 +48,17 @@ export class Stream {
   }
 
   /** Resolves when the stream is over. Rejects only before it has begun. */
-  async run(expiresAt: number): Promise<void> {
+  async run(expiresAt: number, reopened: boolean): Promise<void> {
     const { store, mailbox } = this.parts.state;
     const { exchange, session } = this;
     const box = mailbox.open((bytes) => this.obey(JSON.parse(bytes.toString())));
     try {
       await this.takeOver(box.address).catch(() => {});
-      await this.reload().catch((error: unknown) => {
+      const agreed = await this.reload().catch((error: unknown) => {
         if (REFUSALS.includes(Fault.from(error).kind)) throw error;
       });
+      prepareReconnection(exchange, session.profile.version);
+      if (reopened && agreed) this.announceChanges(agreed);
       exchange.beat();
       exchange.keepAlive();
       await this.tend(box.address, expiresAt);
@@ -97,11 +100,18 @@ export class Stream {
     return (await renew(address)) || renew(undefined);
   }
 
-  /** Nothing says what changed while no one was listening. */
   private async catchUp(): Promise<void> {
     const missed = !this.listening.active;
     const agreed = await this.reload();
-    if (missed) for (const method of listChangesIn(agreed)) this.exchange.notify(Message.notification(method));
+    if (missed) this.announceChanges(agreed);
+  }
+
+  /** Nothing records what changed while no one was listening, so everything that is watched is announced as changed. */
+  private announceChanges(agreed: Json | undefined): void {
+    for (const method of listChangesIn(agreed)) this.exchange.notify(Message.notification(method));
+    for (const uri of agreed?.get('resourceSubscriptions')?.items ?? []) {
+      this.exchange.notify(Message.notification(RESOURCE_UPDATED, { uri }));
+    }
   }
 
   private async obey(order: Order): Promise<void> {
