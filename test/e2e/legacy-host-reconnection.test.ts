@@ -11,7 +11,9 @@ describe("a legacy host's stream", () => {
   const connect = (greeting) => LegacyHost.connect(gateway.endpoint('wiki'), { token, ...greeting });
 
   beforeAll(async () => {
-    const mock = await startMockServer({ capabilities: { tools: { listChanged: true }, resources: { subscribe: true } } });
+    const mock = await startMockServer({
+      capabilities: { tools: { listChanged: true }, resources: { subscribe: true } },
+    });
     gateway = await startGateway({ mcpServers: { wiki: { url: mock.url } } });
     token = await gateway.token();
   });

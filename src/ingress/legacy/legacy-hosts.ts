@@ -75,7 +75,9 @@ export class LegacyHosts {
 
     const place = this.sessions.serving.add({ exchange, session });
     try {
-      await (message ? this.answer(exchange, session, message) : this.streams.serve(exchange, caller, session, isReconnection(exchange)));
+      await (message
+        ? this.answer(exchange, session, message)
+        : this.streams.serve(exchange, caller, session, isReconnection(exchange)));
     } finally {
       this.sessions.serving.remove(place);
     }

@@ -25,15 +25,33 @@ describe('a form that was generated from a class', () => {
 
   test.each([
     [{ type: 'string', pattern: '^a', format: 'uuid', examples: ['a'] }, { type: 'string' }],
-    [{ type: 'string', format: 'email' }, { type: 'string', format: 'email' }],
-    [{ type: 'integer', exclusiveMinimum: 0, maximum: 5, default: 1 }, { type: 'integer', maximum: 5, default: 1 }],
-    [{ anyOf: [{ type: 'number' }, { type: 'null' }], default: null, title: 'Age' }, { type: 'number', title: 'Age' }],
+    [
+      { type: 'string', format: 'email' },
+      { type: 'string', format: 'email' },
+    ],
+    [
+      { type: 'integer', exclusiveMinimum: 0, maximum: 5, default: 1 },
+      { type: 'integer', maximum: 5, default: 1 },
+    ],
+    [
+      { anyOf: [{ type: 'number' }, { type: 'null' }], default: null, title: 'Age' },
+      { type: 'number', title: 'Age' },
+    ],
     [{ type: ['boolean', 'null'] }, { type: 'boolean' }],
-    [{ type: 'string', const: 'yes' }, { type: 'string', enum: ['yes'] }],
-    [{ $ref: '#/$defs/Size', default: 's' }, { ...$defs.Size, default: 's' }],
+    [
+      { type: 'string', const: 'yes' },
+      { type: 'string', enum: ['yes'] },
+    ],
+    [
+      { $ref: '#/$defs/Size', default: 's' },
+      { ...$defs.Size, default: 's' },
+    ],
     [{ anyOf: [{ $ref: '#/$defs/Size' }, { type: 'null' }] }, $defs.Size],
   ])('has its field %j spelled %j', (field, expected) => {
-    expect(shown({ type: 'object', properties: { field }, $defs })).toEqual({ type: 'object', properties: { field: expected } });
+    expect(shown({ type: 'object', properties: { field }, $defs })).toEqual({
+      type: 'object',
+      properties: { field: expected },
+    });
   });
 
   test('keeps a field that no form can hold, with its definition', () => {

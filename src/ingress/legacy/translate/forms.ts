@@ -38,12 +38,18 @@ export function lowerForm(schema: Json, version: string): object {
   }
   // A field that no form can hold is passed on for a lenient host, with any definitions that it refers to.
   const kept = schema.members.filter(({ key }) => !flat || key === '$schema' || key === 'type');
-  return { ...Object.fromEntries(kept.map((each) => [each.key, each])), properties: Object.fromEntries(properties), required };
+  return {
+    ...Object.fromEntries(kept.map((each) => [each.key, each])),
+    properties: Object.fromEntries(properties),
+    required,
+  };
 }
 
 /** A field's keywords, with those of the one schema that it wraps (as an optional value does) or refers to. */
 function keywordsOf(field: Json, schema: Json): Keywords {
-  const choices = (field.get('anyOf') ?? field.get('allOf'))?.items.filter((each) => each.get('type')?.string !== 'null');
+  const choices = (field.get('anyOf') ?? field.get('allOf'))?.items.filter(
+    (each) => each.get('type')?.string !== 'null',
+  );
   const wrapped = choices?.length === 1 ? choices[0] : undefined;
   const [, section = '', name = ''] = DEFINITION.exec((wrapped ?? field).get('$ref')?.string ?? '') ?? [];
   const members = [schema.get(section)?.get(name), wrapped, field].flatMap((each) => each?.members ?? []);
