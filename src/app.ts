@@ -11,6 +11,7 @@ import type { ServerEntry } from './config/schema/servers.ts';
 import { parseServerEntry } from './config/server-entry.ts';
 import { openCredentials } from './credentials/credentials.ts';
 import { createGateway } from './gateway/gateway.ts';
+import { renewCertificate } from './ingress/http/certificate.ts';
 import { drain } from './ingress/http/drain.ts';
 import { createIngress } from './ingress/ingress.ts';
 import { Outbound } from './net/outbound.ts';
@@ -31,6 +32,8 @@ export interface App {
   endpoints(): string[];
   /** If it throws, the old config goes on. */
   reload(config: Config): Promise<void>;
+  /** Reads the files of `listen.tls` again. If they cannot be used, it says why, and the old certificate stays. */
+  renewCertificate(): string | undefined;
   stop(): Promise<void>;
 }
 
@@ -97,6 +100,7 @@ export async function startApp(config: Config, telemetry: Telemetry): Promise<Ap
     adminToken: admin.generatedToken,
     endpoints: () => gateway.endpoints.names(),
     reload: (next) => gateway.reload(next),
+    renewCertificate: () => renewCertificate(ingress.listener, config),
     async stop() {
       ready = false;
       await drain(config, ingress, () => registry.idle());

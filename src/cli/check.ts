@@ -14,12 +14,13 @@ type Check = [subject: string, findings: Promise<IssuerFinding[]> | IssuerFindin
 export async function run(options: ConfigOption): Promise<void> {
   const file = configFileOf(options);
   if (file === undefined) throw new Error('There is no portico.yaml in this folder. Name the file with --config.');
-  const { config, notes } = loadConfig(file);
+  const { config, notes, serverErrors } = loadConfig(file);
   const outbound = new Outbound(config.bounds);
 
   const checks: Check[] = [
     ['config', [{ ok: true, found: `${file} is valid.` }]],
     ['config', notes.map((found) => ({ ok: true, found, fix: 'Portico runs without it.' }))],
+    ['config', serverErrors.map((found) => ({ ok: false, found, fix: 'Until then, this server is not served.' }))],
     ['state', checkState(config)],
     ...config.auth.issuers.map((entry): Check => [`issuer ${entry.issuer}`, checkIssuer(entry, outbound)]),
     ['sign-in', checkLogin(config, outbound)],

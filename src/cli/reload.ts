@@ -2,29 +2,37 @@ import { watchFile } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { Counter, Gauge } from 'prom-client';
 import type { App } from '../app.ts';
-import type { Loaded } from '../config/load.ts';
+import type { Loaded, LoadOptions } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
+import type { Log } from '../telemetry/log.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 
 /** The sections that take effect without a restart. */
 const LIVE: ReadonlySet<string> = new Set(['mcpServers', 'groups', 'rules', 'impliedScopes', 'limits', 'guards']);
 
 const POLL_MS = 500;
-/** A file is read only once it has been still for a whole poll: half of one may be a valid config with no rules. */
+/** A file is read only once it has been still for a whole poll: half of one may be a valid config. */
 const SETTLE_MS = POLL_MS + 100;
 
+const RULES_GONE =
+  'rules has become empty, which would let everyone use everything. If that is meant, write: rules: [{ server: "*", action: allow }]';
+
 type Trigger = 'file' | 'signal';
+
+type Load = (options: Pick<LoadOptions, 'onFile'>) => Loaded;
 
 /** Applies a changed config to the running gateway, one reload at a time. */
 export class Reloader {
   private queue = Promise.resolve();
   private stopped = false;
+  private settling: NodeJS.Timeout | undefined;
+  private readonly watched = new Set<string>();
   private readonly reloads: Counter<'outcome'>;
   private readonly current: Gauge;
 
   constructor(
     private running: Config,
-    private readonly load: () => Loaded,
+    private readonly load: Load,
     private readonly app: Promise<App>,
     private readonly telemetry: Telemetry,
   ) {
@@ -45,10 +53,11 @@ export class Reloader {
 
   /** Polling the path follows symlinks, so it sees an editor's rename and Kubernetes' swap of `..data` alike. */
   watch(file: string): void {
-    let settling: NodeJS.Timeout | undefined;
+    if (this.watched.has(file)) return;
+    this.watched.add(file);
     watchFile(file, { interval: POLL_MS, persistent: false }, () => {
-      clearTimeout(settling);
-      settling = setTimeout(() => this.request('file'), SETTLE_MS).unref();
+      clearTimeout(this.settling);
+      this.settling = setTimeout(() => this.request('file'), SETTLE_MS).unref();
     });
   }
 
@@ -64,17 +73,23 @@ export class Reloader {
   private async reload(trigger: Trigger): Promise<void> {
     const { audit, log } = this.telemetry;
     try {
-      const { config, notes } = this.load();
+      // It comes first, so that a mistake in the config cannot let the certificate expire.
+      const app = await this.app;
+      const certificateProblem = app.renewCertificate();
+      const loaded = this.load({ onFile: (file) => this.watch(file) });
+      const { config } = loaded;
+      if (certificateProblem) throw new Error(certificateProblem);
+      if (this.running.rules.length > 0 && config.rules.length === 0) throw new Error(RULES_GONE);
       const sections = Object.keys({ ...this.running, ...config }) as (keyof Config)[];
       const differing = sections.filter((key) => !isDeepStrictEqual(this.running[key], config[key]));
       const changed = differing.filter((key) => LIVE.has(key));
       const needsRestart = differing.filter((key) => !LIVE.has(key));
 
       const next = { ...this.running, ...Object.fromEntries(changed.map((key) => [key, config[key]])) };
-      if (changed.length > 0) await (await this.app).reload(next);
+      if (changed.length > 0) await app.reload(next);
       this.running = next;
 
-      for (const note of notes) log.warn(note);
+      logFindings(loaded, log);
       if (needsRestart.length > 0) log.warn(`Changes to ${needsRestart.join(', ')} take effect after a restart.`);
       audit.event('config.reloaded', { trigger, changed, needsRestart });
       this.count('applied');
@@ -90,4 +105,10 @@ export class Reloader {
     this.reloads.inc({ outcome });
     this.current.set(Number(outcome === 'applied'));
   }
+}
+
+/** Logs what a valid config holds that is not in effect. */
+export function logFindings({ notes, serverErrors }: Loaded, log: Log): void {
+  for (const note of notes) log.warn(note);
+  for (const error of serverErrors) log.error(`${error} This server is not served.`);
 }

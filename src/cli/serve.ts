@@ -1,11 +1,11 @@
 import { type App, startApp } from '../app.ts';
-import { loadConfig } from '../config/load.ts';
+import { type LoadOptions, loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
 import { reasonOf } from '../telemetry/error-summary.ts';
 import { Telemetry } from '../telemetry/telemetry.ts';
 import { configFileOf, notePublicUrl } from './config-file.ts';
 import { tuneHeap } from './heap.ts';
-import { Reloader } from './reload.ts';
+import { logFindings, Reloader } from './reload.ts';
 import { overridesOf, type ServeOptions } from './serve-flags.ts';
 
 /** A terminal and npm each deliver the same Ctrl-C, so only a later one means that the person will not wait. */
@@ -17,8 +17,10 @@ export async function run(options: ServeOptions, command: string[]): Promise<voi
   tuneHeap();
   const file = configFileOf(options);
   const overrides = overridesOf(options, command);
-  const load = () => loadConfig(file, { overrides });
-  const { config, notes } = load();
+  const load = (more: LoadOptions) => loadConfig(file, { overrides, ...more });
+  const files: string[] = [];
+  const loaded = load({ onFile: (path) => files.push(path) });
+  const { config } = loaded;
 
   const telemetry = new Telemetry(config);
   const { log } = telemetry;
@@ -34,15 +36,15 @@ export async function run(options: ServeOptions, command: string[]): Promise<voi
   });
   const stopSignal = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
 
-  for (const note of notes) log.warn(note);
+  logFindings(loaded, log);
   await telemetry.start();
   const starting = startApp(config, telemetry);
   const reloader = new Reloader(config, load, starting, telemetry);
   process.on('SIGHUP', () => reloader.request('signal'));
-  if (file !== undefined) reloader.watch(file);
+  for (const path of [...files, ...Object.values(config.listen.tls ?? {})]) reloader.watch(path);
 
   try {
-    // Starting waits for as long as Redis is away.
+    // Starting waits for as long as Redis is unavailable.
     const app = await Promise.race([starting, stopSignal.then(() => undefined)]);
     if (app) {
       notePublicUrl(config);

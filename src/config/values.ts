@@ -1,54 +1,47 @@
-import { homedir } from 'node:os';
-import { basename, dirname, resolve, sep } from 'node:path';
+import { absolutePath, fillPlaceholders, PlaceholderError, type Surroundings } from './placeholders.ts';
 import type { ConfigSource } from './source.ts';
-import { mapScalars, type Path, type Problem, valueAt } from './tree.ts';
+import { type Mapping, mappingOf, mapScalars, type Path, type Problem, valueAt } from './tree.ts';
 import { isFilePath, typesAt } from './validation/outline.ts';
 
-/** `${VAR}`, `${VAR:-default}` and Cursor's `${env:VAR}`. A second `$` in front keeps the rest as it is. */
-const REFERENCE = /\$(\$?)\{(?:env:)?([A-Za-z_]\w*|\/)(?::-([^}]*))?\}/g;
+/** The keys whose value lets someone in to the gateway. */
+const GATEWAY_SECRET = /^(secret|admin\.token|auth\.clients\..+\.secret)(\.\d+)?$/;
+/** Other programs' placeholders: `$NAME`, `$(NAME)`, `%NAME%`, `{{ name }}`, `{env:NAME}` and `<name>`. */
+const FOREIGN_PLACEHOLDER = /^(\$[A-Z_][A-Z\d_]*|\$\(.+\)|%\w+%|\{\{.+\}\}|\{(env|file):.+\}|<[\w -]+>)$/;
 
-export interface Surroundings {
-  readonly env: NodeJS.Dict<string>;
-  /** The folder of the config file. */
-  readonly folder: string;
-}
-
-/** Cursor keeps a project's file in `.cursor/`, and means the project by its relative paths. */
-export function workspaceOf(folder: string): string {
-  return basename(folder) === '.cursor' ? dirname(folder) : folder;
+export interface ResolvedValues {
+  readonly values: Mapping;
+  readonly problems: Problem[];
+  /** Problems that stop only the server that they are in. */
+  readonly serverProblems: Problem[];
+  /** What variables and files supplied, by the name of the server. */
+  readonly filled: Map<unknown, string[]>;
 }
 
 /**
- * Fills in variables, gives each scalar the type that its key takes, and makes file paths absolute.
+ * Fills in placeholders, gives each scalar the type that its key takes, and makes file paths absolute.
  * The file is already parsed, so whatever a variable holds stays one value.
  */
-export function resolveValues(tree: unknown, source: ConfigSource, around: Surroundings, problems: Problem[]): unknown {
-  const workspaceFolder = workspaceOf(around.folder);
-  const variables = new Map(
-    Object.entries({
-      userHome: homedir(),
-      workspaceFolder,
-      workspaceFolderBasename: basename(workspaceFolder),
-      pathSeparator: sep,
-      '/': sep,
-      ...around.env,
-    }),
-  );
+export function resolveValues(tree: Mapping, source: ConfigSource, around: Surroundings): ResolvedValues {
+  const problems: Problem[] = [];
+  const serverProblems: Problem[] = [];
+  const filled = new Map<unknown, string[]>();
 
-  const fill = (text: string, path: Path) =>
-    text.replace(REFERENCE, (reference, escaped: string, name: string, fallback: string | undefined) => {
-      if (escaped) return reference.slice(1);
-      const value = variables.get(name);
-      if (fallback !== undefined) return value || fallback;
-      // Claude Desktop fills in nothing, and leaves programs such as mcp-remote to read the entry's own `env`.
-      const isPrograms = path[2] === 'args' && valueAt(tree, [...path.slice(0, 2), 'env', name]) !== undefined;
-      if (value === undefined && isPrograms) return reference;
-      const message = `needs the variable ${name}, which is not set. Set it, or write \${${name}:-default}.`;
-      if (value === undefined) problems.push({ path, message });
-      return value ?? '';
-    });
+  const fill = (text: string, path: Path) => {
+    const [section, name, key] = path;
+    const server = section === 'mcpServers' ? { entry: mappingOf(valueAt(tree, path.slice(0, 2))), key } : undefined;
+    const onFilled = (value: string) => server && filled.set(name, [...(filled.get(name) ?? []), value]);
+    if (GATEWAY_SECRET.test(path.join('.')) && FOREIGN_PLACEHOLDER.test(text))
+      problems.push({ path, message: 'is a placeholder that was not filled in. Write ${NAME} or ${file:PATH}.' });
+    try {
+      return fillPlaceholders(text, { ...around, server, onFilled });
+    } catch (error) {
+      if (!(error instanceof PlaceholderError)) throw error;
+      (error.serverOnly ? serverProblems : problems).push({ path, message: error.message });
+      return '';
+    }
+  };
 
-  return mapScalars(tree, (scalar, path) => {
+  const values = mapScalars(tree, (scalar, path) => {
     if (scalar === null || scalar === undefined) return scalar;
     const types = typesAt(path);
     if (typeof scalar !== 'string') {
@@ -58,6 +51,7 @@ export function resolveValues(tree: unknown, source: ConfigSource, around: Surro
     const text = fill(scalar, path);
     if (types.has('boolean') && /^(true|false)$/.test(text)) return text === 'true';
     if (types.has('number') && !types.has('string') && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
-    return text && isFilePath(path) ? resolve(workspaceFolder, text) : text;
+    return text && isFilePath(path) ? absolutePath(text, around) : text;
   });
+  return { values: mappingOf(values), problems, serverProblems, filled };
 }

@@ -87,7 +87,7 @@ test("Kubernetes' swap of a ConfigMap's folder is seen", async () => {
     renameSync(at('link'), at(name));
   };
   for (const name of ['first', 'second']) {
-    gateway.writeConfig(serving(name));
+    gateway.writeConfig({ ...serving(name), rules: [{ server: '*', action: 'allow' }] });
     mkdirSync(at(name));
     copyFileSync(gateway.configFile, at(name, 'portico.yaml'));
   }

@@ -26,6 +26,14 @@ export const server = z
     timeout: duration.optional().describe('How long the server may stay silent on a call. Default: `bounds.silence`.'),
     maxInFlight: count.default(1024).describe('The most calls in flight to this server, per replica.'),
     disabled: z.boolean().optional().describe('Leaves the server out.'),
+    include: z
+      .array(z.string().min(1))
+      .optional()
+      .describe("Serves only the tools that match a glob, in the server's own names. Default: every tool."),
+    exclude: z
+      .array(z.string().min(1))
+      .optional()
+      .describe('Hides and refuses the tools that match a glob. It wins over `include`.'),
     pin: z
       .boolean()
       .default(false)

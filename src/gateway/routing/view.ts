@@ -2,6 +2,7 @@ import type { Policy } from '../../policy/policy.ts';
 import type { Ruling } from '../../policy/refusal.ts';
 import { mayAllow } from '../../policy/rules/steps.ts';
 import { useOf } from '../../policy/selector.ts';
+import { toolFilterOf } from '../../policy/tool-filter.ts';
 import type { Caller } from '../../protocol/call.ts';
 import { methodTarget } from '../../protocol/call.ts';
 import type { Item } from '../../protocol/item.ts';
@@ -12,6 +13,7 @@ import type { Endpoint } from './endpoints.ts';
 type Subject = Omit<Item, 'definition'> & Partial<Item>;
 
 const OUTSIDE_GROUP: Ruling = { decision: 'deny', rule: 'group' };
+const EXCLUDED: Ruling = { decision: 'deny', rule: 'excluded' };
 const UNAPPROVED: Ruling = { decision: 'deny', rule: 'pin' };
 
 /** The gateway's own tool for connecting an account. Whoever may use the server needs it, so no rule or pin hides it. */
@@ -94,6 +96,7 @@ export class View {
     const { kind, name, definition } = item;
     if (kind === 'tool' && !this.offers(server, name)) return OUTSIDE_GROUP;
     if (isConnectTool(server, item)) return this.hidesServer(server);
+    if (kind === 'tool' && toolFilterOf(server.entry)?.(name) === false) return EXCLUDED;
     const rule = this.restricts(server) && rules?.plan(this.caller, useOf(server.name, item), definition).hiddenBy;
     if (rule) return { decision: 'deny', rule };
     const pinned = server.entry.pin && kind !== 'resource' && definition;

@@ -41,9 +41,15 @@ export class Definitions {
   find(asked: Call, view: View, route: Route): Item | undefined | Promise<Item> {
     const { server, target, call } = route;
     const { kind, name, method } = target;
-    const { pin, validateArguments } = server.entry;
+    const { pin, validateArguments, include, exclude } = server.entry;
     if (kind === 'prompt') asked.record.listed = this.prompts.get(server)?.has(name) ?? false;
-    const vetted = pin || validateArguments || view.restricts(server) || this.policy.selectsByName(server.name);
+    const vetted =
+      pin ||
+      validateArguments ||
+      include ||
+      exclude ||
+      view.restricts(server) ||
+      this.policy.selectsByName(server.name);
     if (!vetted || TASK_METHODS.has(method)) return undefined;
     if (kind === 'method') {
       if (JUDGED_METHODS.has(lettersOf(method))) throw new Fault('unknown_method', `Method not found: ${method}`);
