@@ -4,7 +4,7 @@ import { Json } from '../json/json.ts';
 import { toBytes } from '../json/splice.ts';
 import { type Explanation, explain, WITHOUT_RULES } from '../policy/rules/explanation.ts';
 import { Rules } from '../policy/rules/rules.ts';
-import { NO_MATCH } from '../policy/rules/steps.ts';
+import { NO_MATCH } from '../policy/rules/candidates.ts';
 import { useOf } from '../policy/selector.ts';
 import type { Target } from '../protocol/call.ts';
 import { methodTarget } from '../protocol/call.ts';

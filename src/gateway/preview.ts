@@ -2,7 +2,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { Json } from '../json/json.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Explanation, explain } from '../policy/rules/explanation.ts';
-import { mayAllow } from '../policy/rules/steps.ts';
+import { mayAllow } from '../policy/rules/candidates.ts';
 import { useOf } from '../policy/selector.ts';
 import { type Call, type Caller, NOBODY, ownCall, ownRequest, type Target } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
@@ -73,16 +73,16 @@ export class Preview {
     const { caller } = view;
     const { rules } = this.policy;
     const hidden = view.hides(server, item);
-    const steps = hidden ? [] : (rules?.plan(caller, useOf(server.name, item), item.definition).steps ?? []);
-    const grant = steps.some(mayAllow) ? rules?.grantOf(caller, server.name, item, item.definition) : undefined;
+    const candidates = hidden ? [] : (rules?.plan(caller, useOf(server.name, item), item.definition).candidates ?? []);
+    const grant = candidates.some(mayAllow) ? rules?.grantOf(caller, server.name, item, item.definition) : undefined;
     return {
       kind: item.kind,
       name: item.name,
       shown: !hidden,
       rule: hidden?.rule ?? grant?.label,
       missingScopes: (grant && rules?.missingScopes(caller, grant)) ?? [],
-      confirm: steps.some(({ rule }) => rule.action === 'confirm'),
-      dependsOnArguments: steps.some(({ holds }) => holds === undefined),
+      confirm: candidates.some(({ rule }) => rule.action === 'confirm'),
+      dependsOnArguments: candidates.some(({ holds }) => holds === undefined),
     };
   }
 

@@ -72,8 +72,8 @@ export class Policy {
     return this.guards.selectByName(server) || (this.hasToolLimit?.(server) ?? false);
   }
 
-  /** Rules never judge one message while the server reads another, so what a guard rewrote is judged again. */
-  rejudge(call: Call, target: Target, definition: Json | undefined, approved: boolean): void {
+  /** Applies the rules again to what a guard rewrote, so that they see what the server gets. */
+  authorizeRewrite(call: Call, target: Target, definition: Json | undefined, approved: boolean): void {
     const confirm = this.rules?.enforce(call, target, definition);
     if (!confirm || approved) return;
     const message = 'A guard changed the arguments into ones that need approval, so the call was not made.';

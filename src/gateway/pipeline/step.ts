@@ -1,7 +1,7 @@
 import type { Approval } from '../../policy/approvals/confirmation.ts';
 import type { GuardChain } from '../../policy/guards/guard-chain.ts';
 import type { Release } from '../../policy/limits/limiter.ts';
-import type { Rule } from '../../policy/rules/steps.ts';
+import type { Rule } from '../../policy/rules/candidates.ts';
 import { type Call, methodTarget, type Target } from '../../protocol/call.ts';
 import type { Item } from '../../protocol/item.ts';
 import type { Message } from '../../protocol/message.ts';

@@ -1,6 +1,6 @@
 import type { Policy } from '../../policy/policy.ts';
 import type { Ruling } from '../../policy/refusal.ts';
-import { mayAllow } from '../../policy/rules/steps.ts';
+import { mayAllow } from '../../policy/rules/candidates.ts';
 import { useOf } from '../../policy/selector.ts';
 import { toolFilterOf } from '../../policy/tool-filter.ts';
 import type { Caller } from '../../protocol/call.ts';
@@ -113,8 +113,8 @@ export class View {
     const { endpoint, caller, policy } = this;
     if (!policy.rules || method === 'server/discover') return this;
     const servers = [...endpoint.servers].filter(([server]) => {
-      const step = policy.rules?.onMethod(caller, methodTarget(server, method));
-      return this.passes(step && !mayAllow(step) ? { decision: 'deny', rule: step.rule.label } : undefined);
+      const decisive = policy.rules?.onMethod(caller, methodTarget(server, method));
+      return this.passes(decisive && !mayAllow(decisive) ? { decision: 'deny', rule: decisive.rule.label } : undefined);
     });
     if (servers.length === endpoint.servers.size) return this;
     return endpoint.singleServer ? undefined : new View({ ...endpoint, servers: new Map(servers) }, caller, policy);

@@ -2,34 +2,34 @@ import type { Variables } from '../../config/schema/condition.ts';
 import type { Json } from '../../json/json.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
 import { Plan } from './plan.ts';
-import { barrierOf, decides, mayAllow, narrow, type Step } from './steps.ts';
+import { refusingRule, decides, mayAllow, narrow, type Candidate } from './candidates.ts';
 import { annotationsOf, callerVariables, targetVariables } from './variables.ts';
 
-/** Past this many remembered steps, all are forgotten. Callers choose the names, and so how many plans there are. */
+/** Past this many remembered candidates, all are forgotten. Callers choose the names, and so how many plans there are. */
 const MAX_REMEMBERED = 200_000;
-/** What a plan or a standing weighs besides its steps, in steps. */
+/** What a plan or a caller's rules weighs besides its candidates, in candidates. */
 const OVERHEAD = 10;
 const MAX_REMEMBERED_LENGTH = 1024;
 const CALLER_VARIABLES = ['claims', 'client'] as const;
 
 /** What the rules say on one server, of one caller or of all whom they do not tell apart. */
 export interface CallerRules {
-  readonly steps: readonly Step[];
+  readonly candidates: readonly Candidate[];
   readonly known: Variables;
   /** Present when nothing on the server could be allowed. */
   readonly hiddenBy: string | undefined;
   /** Everything on the server is allowed, whatever it is called. */
   readonly unrestricted: boolean;
   readonly readsAnnotations: boolean;
-  /** The steps that speak of methods. Only these can refuse a list, a completion or a task's request. */
-  readonly onMethods: readonly Step[];
+  /** The candidates that speak of methods. Only these can refuse a list, a completion or a task's request. */
+  readonly onMethods: readonly Candidate[];
   readonly plans: Map<string, { readonly plan: Plan; readonly annotations: string }>;
 }
 
 /** Remembers all that does not depend on a call's arguments, so that the number of rules does not show in its cost. */
 export class CallerRulesCache {
   private byCaller = new WeakMap<Caller, Map<string, CallerRules>>();
-  /** By server and steps: the standings in which nothing is left to ask about the caller. */
+  /** By server and candidates: the entries in which nothing is left to ask about the caller. */
   private readonly common = new Map<string, CallerRules>();
   /** A caller's servers are most often assessed one after another. */
   private latest: { caller: Caller; known: Variables } | undefined;
@@ -37,8 +37,8 @@ export class CallerRulesCache {
   private readonly texts = new WeakMap<Json, string>();
 
   constructor(
-    private readonly steps: readonly Step[],
-    private readonly report: (steps: readonly Step[], server: string) => void,
+    private readonly candidates: readonly Candidate[],
+    private readonly report: (candidates: readonly Candidate[], server: string) => void,
   ) {}
 
   of(caller: Caller, server: string): CallerRules {
@@ -47,18 +47,18 @@ export class CallerRulesCache {
       byServer = new Map();
       this.byCaller.set(caller, byServer);
     }
-    let standing = byServer.get(server);
-    if (!standing) {
-      standing = this.assess(caller, server);
-      byServer.set(server, standing);
+    let rules = byServer.get(server);
+    if (!rules) {
+      rules = this.assess(caller, server);
+      byServer.set(server, rules);
       this.weigh(1);
     }
-    return standing;
+    return rules;
   }
 
   /** Without a tool's `definition`, conditions on its annotations stay open. */
   plan(caller: Caller, target: Target, definition: Json | undefined): Plan {
-    const { steps, known, plans, readsAnnotations } = this.of(caller, target.server);
+    const { candidates, known, plans, readsAnnotations } = this.of(caller, target.server);
     const isTool = target.kind === 'tool';
     const annotations = readsAnnotations && isTool && definition ? this.annotationsText(definition) : '';
     const kept = plans.get(target.name);
@@ -68,11 +68,11 @@ export class CallerRulesCache {
     if (readsAnnotations && (definition || !isTool)) {
       variables.annotations = annotationsOf(isTool ? definition : undefined);
     }
-    const plan = new Plan(steps, variables, target);
-    this.report(plan.steps, target.server);
+    const plan = new Plan(candidates, variables, target);
+    this.report(plan.candidates, target.server);
     if (target.name.length + annotations.length <= MAX_REMEMBERED_LENGTH) {
       plans.set(target.name, { plan, annotations });
-      this.weigh(plan.steps.length + OVERHEAD);
+      this.weigh(plan.candidates.length + OVERHEAD);
     }
     return plan;
   }
@@ -89,34 +89,34 @@ export class CallerRulesCache {
   private assess(caller: Caller, server: string): CallerRules {
     if (this.latest?.caller !== caller) this.latest = { caller, known: callerVariables(caller) };
     const known = { ...this.latest.known, server };
-    const steps = narrow(
-      this.steps.filter(({ rule }) => rule.selector.server(server)),
+    const candidates = narrow(
+      this.candidates.filter(({ rule }) => rule.selector.server(server)),
       known,
     );
-    this.report(steps, server);
-    if (steps.some(isPersonal)) return this.standingOf(steps, known);
-    const key = JSON.stringify([server, steps.map(({ rule, holds }) => [rule.position, holds])]);
-    const standing = this.common.get(key) ?? this.standingOf(steps, { server });
-    this.common.set(key, standing);
-    return standing;
+    this.report(candidates, server);
+    if (candidates.some(dependsOnCaller)) return this.rulesOf(candidates, known);
+    const key = JSON.stringify([server, candidates.map(({ rule, holds }) => [rule.position, holds])]);
+    const rules = this.common.get(key) ?? this.rulesOf(candidates, { server });
+    this.common.set(key, rules);
+    return rules;
   }
 
-  private standingOf(steps: readonly Step[], known: Variables): CallerRules {
-    this.weigh(steps.length + OVERHEAD);
-    const [first] = steps;
+  private rulesOf(candidates: readonly Candidate[], known: Variables): CallerRules {
+    this.weigh(candidates.length + OVERHEAD);
+    const [first] = candidates;
     return {
-      steps,
+      candidates,
       known,
-      hiddenBy: barrierOf(steps.filter((step) => step.rule.selector.blanket || mayAllow(step))),
+      hiddenBy: refusingRule(candidates.filter((candidate) => candidate.rule.selector.blanket || mayAllow(candidate))),
       unrestricted: first?.rule.selector.blanket === true && decides(first) && mayAllow(first),
-      readsAnnotations: steps.some(({ rule, holds }) => !holds && rule.when?.variables.has('annotations')),
-      onMethods: steps.filter(({ rule }) => rule.selector.method || rule.when?.variables.has('method')),
+      readsAnnotations: candidates.some(({ rule, holds }) => !holds && rule.when?.variables.has('annotations')),
+      onMethods: candidates.filter(({ rule }) => rule.selector.method || rule.when?.variables.has('method')),
       plans: new Map(),
     };
   }
 
-  private weigh(steps: number): void {
-    this.remembered += steps;
+  private weigh(candidates: number): void {
+    this.remembered += candidates;
     if (this.remembered <= MAX_REMEMBERED) return;
     this.byCaller = new WeakMap();
     this.common.clear();
@@ -124,7 +124,7 @@ export class CallerRulesCache {
   }
 }
 
-/** Whether the step has yet to read the caller, or holds an error that may tell of them. */
-function isPersonal({ rule: { when }, holds }: Step): boolean {
+/** Whether the candidate has yet to read the caller, or holds an error that may tell of them. */
+function dependsOnCaller({ rule: { when }, holds }: Candidate): boolean {
   return holds !== true && (holds instanceof Error || CALLER_VARIABLES.some((name) => when?.variables.has(name)));
 }

@@ -10,7 +10,7 @@ import { note, refuse } from '../refusal.ts';
 import { isUse, useOf } from '../selector.ts';
 import { type CallerRules, CallerRulesCache } from './caller-rules-cache.ts';
 import { Plan, type RuleVerdict } from './plan.ts';
-import { barrierOf, decides, mayAllow, type Rule, type Step, stepOf } from './steps.ts';
+import { refusingRule, decides, mayAllow, type Rule, type Candidate, candidateOf } from './candidates.ts';
 import { annotationsOf, targetVariables } from './variables.ts';
 
 const REPORT_AGAIN_MS = 10_000;
@@ -23,7 +23,7 @@ export function argumentsOf({ params }: Message, { kind }: Target): Json | undef
 
 /** The config's rules, compiled. A reload makes new ones. */
 export class Rules {
-  readonly steps: readonly Step[];
+  readonly candidates: readonly Candidate[];
   private readonly cache: CallerRulesCache;
   private readonly implied: ReadonlyMap<string, readonly string[]>;
   private readonly scopesHeld = new WeakMap<Caller, ReadonlySet<string>>();
@@ -33,8 +33,8 @@ export class Rules {
     config: Pick<Config, 'rules' | 'impliedScopes'>,
     private readonly log?: Log,
   ) {
-    this.steps = config.rules.map(stepOf);
-    this.cache = new CallerRulesCache(this.steps, (steps, server) => this.report(steps, server));
+    this.candidates = config.rules.map(candidateOf);
+    this.cache = new CallerRulesCache(this.candidates, (candidates, server) => this.report(candidates, server));
     this.implied = new Map(Object.entries(config.impliedScopes));
   }
 
@@ -52,25 +52,25 @@ export class Rules {
     const plan = this.plan(call.caller, target, definition);
     // Arguments that cannot be read throw, and the audit line must say so too.
     call.record.decision = 'deny';
-    call.record.rule = plan.steps[0]?.rule.label;
-    const verdict = plan.judge(argumentsOf(call.request, target));
-    this.report(verdict.steps, target.server);
+    call.record.rule = plan.candidates[0]?.rule.label;
+    const verdict = plan.evaluate(argumentsOf(call.request, target));
+    this.report(verdict.candidates, target.server);
     if (!verdict.allowedBy) throw denial(call, plan, verdict);
     this.admit(call, verdict.allowedBy);
     return verdict.confirm;
   }
 
   /** The rule that decides about a method which uses no item itself, such as a list. Most often there is none. */
-  onMethod(caller: Caller, target: Target): Step | undefined {
+  onMethod(caller: Caller, target: Target): Candidate | undefined {
     const { onMethods, known } = this.forCaller(caller, target.server);
     if (onMethods.length === 0) return undefined;
     const variables = { ...known, ...targetVariables(target), annotations: annotationsOf(undefined), args: new Map() };
-    return new Plan(onMethods, variables, target).steps.find(decides);
+    return new Plan(onMethods, variables, target).candidates.find(decides);
   }
 
   /** A rule that could allow the item's use: one whose scopes the caller has, where there is a choice. */
   grantOf(caller: Caller, server: string, item: Pick<Item, 'kind' | 'name'>, definition?: Json): Rule | undefined {
-    const grants = this.plan(caller, useOf(server, item), definition).steps.filter(mayAllow);
+    const grants = this.plan(caller, useOf(server, item), definition).candidates.filter(mayAllow);
     return (grants.find(({ rule }) => this.missingScopes(caller, rule).length === 0) ?? grants[0])?.rule;
   }
 
@@ -113,8 +113,8 @@ export class Rules {
     throw new Fault('forbidden', message, { scopes: rule.scopes });
   }
 
-  private report(steps: readonly Step[], server: string): void {
-    for (const { rule, holds } of steps) {
+  private report(candidates: readonly Candidate[], server: string): void {
+    for (const { rule, holds } of candidates) {
       if (!(holds instanceof Error)) continue;
       const reason = holds.message.slice(0, MAX_REASON_LENGTH);
       const key = `${rule.label} ${reason}`;
@@ -125,15 +125,15 @@ export class Rules {
   }
 }
 
-function denial({ record }: Call, plan: Plan, { steps }: RuleVerdict): Fault {
-  const rule = barrierOf(steps);
-  const decisive = steps.find((step) => step.rule.label === rule);
+function denial({ record }: Call, plan: Plan, { candidates }: RuleVerdict): Fault {
+  const rule = refusingRule(candidates);
+  const decisive = candidates.find((candidate) => candidate.rule.label === rule);
   // With no deny to speak for it, a refusal is best explained by the allow that the arguments missed.
   const missed = plan.open.find(({ action, message }) => action === 'allow' && message);
   const message = decisive?.rule.message ?? missed?.message;
   const names = [...(plan.reader.names ?? [])].map((name) => `"${name}"`).join(', ');
-  const unjudged = `The gateway could not check the call against its rules.${names && ` Check the presence and type of ${names}.`}`;
+  const unchecked = `The gateway could not check the call against its rules.${names && ` Check the presence and type of ${names}.`}`;
   const refused = `The gateway's rules do not allow this call${plan.hiddenBy ? '' : ' with these arguments'}.`;
-  const text = decisive?.holds instanceof Error ? `${unjudged} ${message ?? ''}`.trim() : (message ?? refused);
+  const text = decisive?.holds instanceof Error ? `${unchecked} ${message ?? ''}`.trim() : (message ?? refused);
   return refuse(record, { decision: 'deny', rule }, text);
 }

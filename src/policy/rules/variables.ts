@@ -77,7 +77,7 @@ export class ArgumentReader {
   }
 }
 
-/** A whole number is an exact integer however it is spelled, so that `1e3` and `1000` are judged alike. */
+/** A whole number is an exact integer however it is spelled, so that `1e3` and `1000` compare alike. */
 function numberOf(text: string): bigint | number {
   if (INTEGER.test(text)) return BigInt(text);
   const number = Number(text);

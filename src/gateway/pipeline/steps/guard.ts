@@ -16,7 +16,7 @@ export function guard({ policy }: { policy: Policy }): Step {
       return context.guards?.request().then((guarded) => {
         context.call = server ? guarded : { ...call, notify: ignore };
         if (context.call.request !== call.request)
-          policy.rejudge(guarded, target, item?.definition, approval !== undefined);
+          policy.authorizeRewrite(guarded, target, item?.definition, approval !== undefined);
       });
     },
 
