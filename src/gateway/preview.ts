@@ -1,8 +1,8 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Json } from '../json/json.ts';
 import type { Policy } from '../policy/policy.ts';
-import { type Explanation, explain } from '../policy/rules/explanation.ts';
 import { mayAllow } from '../policy/rules/candidates.ts';
+import { type Explanation, explain } from '../policy/rules/explanation.ts';
 import { useOf } from '../policy/selector.ts';
 import { type Call, type Caller, NOBODY, ownCall, ownRequest, type Target } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';

@@ -76,6 +76,12 @@ export class CallRecord {
   /** What policy decided, and the rule, limit, pin or guard that decided it. */
   decision: string | undefined;
   rule: string | undefined;
+  /** The rules with `dryRun` that would have applied. */
+  dryRun: string[] | undefined;
+  /** How many values of each kind were masked. */
+  masked: Record<string, number> | undefined;
+  /** The gateway answered in the server's place, so the call certainly did not run. */
+  unsent = false;
   /** The server has listed this tool, so its name is not a caller's invention. */
   listed = false;
   cached = false;

@@ -36,6 +36,8 @@ export class Audit {
       arguments: this.withArguments ? clip(record.arguments?.text, MAX_ARGUMENTS_LENGTH) : undefined,
       decision: record.decision,
       rule: record.rule,
+      dryRun: record.dryRun,
+      masked: record.masked,
       cached: record.cached || undefined,
       outcome: record.outcome,
       status: record.status,

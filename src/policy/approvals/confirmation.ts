@@ -8,8 +8,8 @@ import type { Message } from '../../protocol/message.ts';
 import { inputRequired } from '../../protocol/results.ts';
 import type { Keys } from '../../state/keys.ts';
 import { note, refuse } from '../refusal.ts';
-import { argumentsOf } from '../rules/rules.ts';
 import type { Rule } from '../rules/candidates.ts';
+import { argumentsOf } from '../rules/rules.ts';
 import { APPROVAL_MS, APPROVAL_PATH, type Approvals, type Proposal, ROUND_TRIP_MS } from './approvals.ts';
 
 /** Servers' own states are sealed for another purpose, so nothing that a server says can open as one of these. */

@@ -1,8 +1,8 @@
 import type { Variables } from '../../config/schema/condition.ts';
 import type { Json } from '../../json/json.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
+import { type Candidate, decides, mayAllow, narrow, refusingRule } from './candidates.ts';
 import { Plan } from './plan.ts';
-import { refusingRule, decides, mayAllow, narrow, type Candidate } from './candidates.ts';
 import { annotationsOf, callerVariables, targetVariables } from './variables.ts';
 
 /** Past this many remembered candidates, all are forgotten. Callers choose the names, and so how many plans there are. */

@@ -66,5 +66,7 @@ export function mayAllow(candidate: Candidate): boolean {
 export function refusingRule(candidates: readonly Candidate[]): string | undefined {
   if (candidates.some(mayAllow)) return undefined;
   const last = candidates.at(-1);
-  return (last && decides(last) ? last : candidates.find(({ holds }) => holds instanceof Error))?.rule.label ?? NO_MATCH;
+  return (
+    (last && decides(last) ? last : candidates.find(({ holds }) => holds instanceof Error))?.rule.label ?? NO_MATCH
+  );
 }

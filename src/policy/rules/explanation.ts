@@ -1,8 +1,8 @@
 import type { Json } from '../../json/json.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
 import { isListMethod, LISTEN } from '../../protocol/methods.ts';
+import { actionOf, type Candidate, decides, mayAllow, NO_MATCH, type Rule, refusingRule } from './candidates.ts';
 import type { Rules } from './rules.ts';
-import { actionOf, refusingRule, decides, mayAllow, NO_MATCH, type Rule, type Candidate } from './candidates.ts';
 
 export interface Explanation {
   readonly decision: 'allow' | 'confirm' | 'insufficient_scope' | 'deny';
@@ -43,7 +43,13 @@ function explainList(rules: Rules, caller: Caller, target: Target): Explanation 
   const { hiddenBy } = rules.forCaller(caller, target.server);
   const candidate = rules.onMethod(caller, target);
   const decision = hiddenBy || (candidate && !mayAllow(candidate)) ? 'deny' : 'allow';
-  return { decision, rule: hiddenBy ?? candidate?.rule.label ?? NO_MATCH, listed: !hiddenBy, missingScopes: [], trail: [] };
+  return {
+    decision,
+    rule: hiddenBy ?? candidate?.rule.label ?? NO_MATCH,
+    listed: !hiddenBy,
+    missingScopes: [],
+    trail: [],
+  };
 }
 
 function why({ selector, when }: Rule, candidate: Candidate | undefined, target: Target): string {

@@ -1,7 +1,7 @@
 import type { Variables } from '../../config/schema/condition.ts';
 import type { Json } from '../../json/json.ts';
 import type { Target } from '../../protocol/call.ts';
-import { actionOf, refusingRule, decides, narrow, type Rule, type Candidate } from './candidates.ts';
+import { actionOf, type Candidate, decides, narrow, type Rule, refusingRule } from './candidates.ts';
 import { ArgumentReader } from './variables.ts';
 
 export interface RuleVerdict {

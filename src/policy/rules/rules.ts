@@ -9,8 +9,8 @@ import type { Log } from '../../telemetry/log.ts';
 import { note, refuse } from '../refusal.ts';
 import { isUse, useOf } from '../selector.ts';
 import { type CallerRules, CallerRulesCache } from './caller-rules-cache.ts';
+import { type Candidate, candidateOf, decides, mayAllow, type Rule, refusingRule } from './candidates.ts';
 import { Plan, type RuleVerdict } from './plan.ts';
-import { refusingRule, decides, mayAllow, type Rule, type Candidate, candidateOf } from './candidates.ts';
 import { annotationsOf, targetVariables } from './variables.ts';
 
 const REPORT_AGAIN_MS = 10_000;
