@@ -32,9 +32,9 @@ export function createAdmin(parts: AdminParts): Admin {
   const generatedToken = token === undefined && isLoopback(host) ? randomBytes(24).toString('base64url') : undefined;
   const listener = Fastify({ ...UNCOMPILED, forceCloseConnections: true, requestTimeout: config.bounds.slowSender });
   const checkups = new ServerProbe(gateway.catalog, budget);
-  const replicas = new Replicas(config.redis ? state.store : undefined, registry, checkups);
-  const history = new History(state.store, replicas.id);
-  sampleWhileOpen(listener, history, replicas, telemetry);
+  const replicas = new Replicas(state, registry, checkups);
+  const history = new History(state.store, state.members.id);
+  sampleWhileOpen(listener, history, telemetry);
 
   listener.register(probes(isReady, telemetry.registry));
   listener.register(consoleRoutes);

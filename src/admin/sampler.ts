@@ -1,17 +1,14 @@
 import type { FastifyInstance } from 'fastify';
 import type { Telemetry } from '../telemetry/telemetry.ts';
-import type { Replicas } from './replicas.ts';
 import { type History, SAMPLE_MS } from './traffic/history.ts';
 import { readLoads } from './traffic/reading.ts';
 
-/** While `listener` is open, shares this replica's traffic and health. All replicas do so at the same ticks of the clock. */
-export function sampleWhileOpen(listener: FastifyInstance, history: History, replicas: Replicas, telemetry: Telemetry) {
+/** While `listener` is open, shares this replica's traffic. All replicas do so at the same ticks of the clock. */
+export function sampleWhileOpen(listener: FastifyInstance, history: History, telemetry: Telemetry) {
   let timer: NodeJS.Timeout | undefined;
   const missed = (err: unknown) => telemetry.log.debug({ err }, 'A sample could not be shared.');
   const record = (at: number) => history.record(at, readLoads(telemetry.registry)).catch(missed);
   const start = (at: number) => {
-    void replicas.exchange().catch(missed);
-
     const end = () => {
       void record(at);
       // A timer may fire a moment early.
@@ -25,6 +22,6 @@ export function sampleWhileOpen(listener: FastifyInstance, history: History, rep
   listener.addHook('onClose', async () => {
     if (timer === undefined) return;
     clearTimeout(timer);
-    await Promise.all([record(tick()), replicas.leave().catch(missed)]);
+    await record(tick());
   });
 }

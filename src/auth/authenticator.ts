@@ -1,5 +1,6 @@
 import type { Caller } from '../protocol/call.ts';
 import type { Fault } from '../protocol/errors.ts';
+import { SingleFlight } from '../runtime/single-flight.ts';
 import type { Challenges } from './challenges.ts';
 import type { FailureLimit } from './failure-limit.ts';
 import type { AuthMetrics } from './metrics.ts';
@@ -28,7 +29,7 @@ const REFUSAL_KEPT_MS = 5000;
 export class Authenticator {
   /** Apart from the admissions, so that junk cannot push them out. */
   private readonly refusals = new VerdictCache<TokenRejection>(1000, 2 ** 21, REFUSAL_KEPT_MS);
-  private readonly pending = new Map<string, Promise<TokenVerdict>>();
+  private readonly pending = new SingleFlight<TokenVerdict>();
 
   constructor(private readonly parts: AuthenticatorParts) {}
 
@@ -49,21 +50,14 @@ export class Authenticator {
   }
 
   private async examine(header: string, endpoint: string, address: string, lapsed?: TokenAcceptance): Promise<Caller> {
-    const verdict = this.refusals.get(header) ?? (await this.verifyOnce(header, address, lapsed));
+    const verify = () => this.verify(header, address, lapsed);
+    const verdict = this.refusals.get(header) ?? (await this.pending.run(header, verify));
     if (!(verdict instanceof TokenRejection)) return this.admit(verdict, endpoint);
     // A token that was good once comes from a host that needs its 401 in order to refresh.
     const tooMany = verdict.isJunk && !lapsed && (await this.parts.failures.count(address));
     if (!tooMany) throw this.refuse(verdict, endpoint);
     this.parts.metrics.refused('too_many_failures');
     throw tooMany;
-  }
-
-  private verifyOnce(header: string, address: string, lapsed?: TokenAcceptance): Promise<TokenVerdict> {
-    let verdict = this.pending.get(header);
-    if (verdict) return verdict;
-    verdict = this.verify(header, address, lapsed).finally(() => this.pending.delete(header));
-    this.pending.set(header, verdict);
-    return verdict;
   }
 
   private async verify(header: string, address: string, lapsed?: TokenAcceptance): Promise<TokenVerdict> {

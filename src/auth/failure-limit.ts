@@ -2,13 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { normalizeIP } from '@fastify/rate-limit';
 import { LRUCache } from 'lru-cache';
 import { type Fault, tooMany, unavailable } from '../protocol/errors.ts';
+import { SerialQueue } from '../runtime/serial-queue.ts';
 import type { AddressLimiter } from './address-limiter.ts';
-
-/** The questions to issuers of one address that is over its limit. */
-interface Queue {
-  waiting: number;
-  last: Promise<unknown>;
-}
 
 const MAX_QUESTIONS = 256;
 const MAX_QUEUE_LENGTH = 128;
@@ -19,7 +14,8 @@ const PAUSE_AFTER_JUNK_MS = 50;
  * past the limit, bad tokens get 429, and the issuer is asked about that address's opaque tokens one at a time.
  */
 export class FailureLimit {
-  private readonly exceeded = new LRUCache<string, Queue>({ max: 4096 });
+  private readonly exceeded = new LRUCache<string, true>({ max: 4096 });
+  private readonly queue = new SerialQueue();
   private questions = 0;
 
   constructor(private readonly limiter: AddressLimiter) {}
@@ -28,20 +24,23 @@ export class FailureLimit {
   async count(address: string): Promise<Fault | undefined> {
     const leftMs = await this.limiter(address);
     if (leftMs === 0) return undefined;
-    const key = normalizeIP(address);
-    this.exceeded.set(key, this.exceeded.get(key) ?? { waiting: 0, last: Promise.resolve() }, { ttl: leftMs });
+    this.exceeded.set(normalizeIP(address), true, { ttl: leftMs });
     return tooMany('This access token is not valid, and too many such have come from your address.', leftMs);
   }
 
   /** Puts a question to an issuer in its turn. An empty answer means that the token was junk. */
   async pace<T>(address: string, ask: () => Promise<T | undefined>): Promise<T | undefined> {
-    const queue = this.exceeded.get(normalizeIP(address));
-    if (!queue) return this.withinCap(ask);
-    if (queue.waiting >= MAX_QUEUE_LENGTH) throw tooMany('Too many tokens from your address await a check.', 1000);
-    queue.waiting++;
-    const answer = queue.last.then(() => this.withinCap(ask)).finally(() => queue.waiting--);
-    queue.last = answer.then((claims) => (claims ? undefined : sleep(PAUSE_AFTER_JUNK_MS))).catch(() => undefined);
-    return answer;
+    const key = normalizeIP(address);
+    if (!this.exceeded.has(key)) return this.withinCap(ask);
+    const isFull = this.queue.length(key) >= MAX_QUEUE_LENGTH;
+    if (isFull) throw tooMany('Too many tokens from your address await a check.', 1000);
+    return new Promise((resolve, reject) => {
+      const pauseAfterJunk = (claims: T | undefined) => {
+        resolve(claims);
+        return claims ? undefined : sleep(PAUSE_AFTER_JUNK_MS);
+      };
+      this.queue.run(key, () => this.withinCap(ask).then(pauseAfterJunk, reject));
+    });
   }
 
   private async withinCap<T>(ask: () => Promise<T>): Promise<T> {

@@ -66,6 +66,7 @@ export class Membership {
 
   /** Shares this replica's status and reads the others'. */
   async heartbeat(): Promise<void> {
+    if (!this.timer) return;
     await Promise.all([this.writeOwn(), this.list()]);
     for (const [id, { changedAt }] of this.others) if (performance.now() - changedAt > GONE_AFTER_MS) this.remove(id);
   }

@@ -1,4 +1,6 @@
-import { backoffMs } from '../runtime/backoff.ts';
+import { Cancellation } from '../runtime/cancellation.ts';
+import { retry } from '../runtime/retry.ts';
+import { SingleFlight } from '../runtime/single-flight.ts';
 import type { Lease, Leases } from './leases.ts';
 import type { Box } from './mailbox/mailbox.ts';
 import { gone } from './mailbox/rpc.ts';
@@ -17,8 +19,10 @@ export interface StickyLeaseOptions {
  */
 export class StickyLease {
   private lease: Lease | undefined;
-  private regaining: Promise<void> | undefined;
-  private state: 'kept' | 'released' | 'lost' = 'kept';
+  private readonly regaining = new SingleFlight<void>();
+  /** Cancelled once it is released or lost. */
+  private readonly cancellation = new Cancellation();
+  private released = false;
 
   constructor(
     private readonly leases: Leases,
@@ -28,28 +32,28 @@ export class StickyLease {
   ) {}
 
   async acquire(): Promise<boolean> {
-    this.lease = await this.leases.acquire(this.name, this.box.address, () => this.insist(1), this.terms.leaseMs);
+    this.lease = await this.leases.acquire(this.name, this.box.address, () => this.recover(), this.terms.leaseMs);
     return this.lease !== undefined;
   }
 
   /** A promise only while the lease is in doubt. It rejects if the store is still away, or another replica has it. */
   confirm(): Promise<void> | undefined {
-    if (this.lease?.held || this.state === 'released') return undefined;
-    this.regaining ??= this.regain().finally(() => (this.regaining = undefined));
-    return this.regaining;
+    if (this.lease?.held || this.released) return undefined;
+    return this.regaining.run(this.name, () => this.regain());
   }
 
   /** Turns new calls away at once, and lets another replica take over once `stopped` has resolved. */
   async release(stopped?: Promise<void>): Promise<void> {
-    this.state = 'released';
+    this.released = true;
+    this.cancellation.cancel();
     this.box.close();
     await stopped;
-    await this.regaining?.catch(() => {});
+    await this.regaining.get(this.name)?.catch(() => {});
     await this.lease?.release();
   }
 
   private async regain(): Promise<void> {
-    if (this.state === 'kept') {
+    if (!this.cancellation.reason) {
       // The record may have outlasted the outage that kept it from being renewed.
       await this.leases.evict(this.name, this.box.address);
       if (await this.acquire()) return this.terms.onRegained?.();
@@ -58,17 +62,15 @@ export class StickyLease {
     throw gone(true);
   }
 
-  private insist(attempt: number): void {
-    if (this.state !== 'kept') return;
-    this.confirm()?.catch(() => {
-      if (this.terms.exclusive) this.lose();
-      else setTimeout(() => this.insist(attempt + 1), backoffMs(attempt, 100, 500)).unref();
-    });
+  private recover(): void {
+    const { exclusive, leaseMs = 0 } = this.terms;
+    const options = { cancellation: this.cancellation, maxMs: Math.max(500, leaseMs / 50), when: () => !exclusive };
+    retry(async () => this.confirm(), options).catch(() => this.lose());
   }
 
   private lose(): void {
-    if (this.state !== 'kept') return;
-    this.state = 'lost';
+    if (this.cancellation.reason) return;
+    this.cancellation.cancel();
     this.terms.onLost();
   }
 }

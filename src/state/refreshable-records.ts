@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unavailable } from '../protocol/errors.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
-import { randomId } from './keys.ts';
+import { retry } from '../runtime/retry.ts';
+import { SingleFlight } from '../runtime/single-flight.ts';
 import type { State } from './state.ts';
 
 const POLL_MS = 50;
@@ -21,13 +22,13 @@ export interface RefreshOptions {
  * replica at a time renews a record, and finishes whether or not anyone still waits.
  */
 export class RefreshableRecords<T> {
-  private readonly running = new Map<string, Promise<{ value: T | undefined } | undefined>>();
+  private readonly running = new SingleFlight<{ value: T | undefined } | undefined>();
   private readonly ttlMs: number | undefined;
   private readonly deadlineMs: number;
   private readonly lockMs: number;
 
   constructor(
-    private readonly state: Pick<State, 'store' | 'vault'>,
+    private readonly state: Pick<State, 'leases' | 'vault'>,
     { ttlMs, deadlineMs = 10_000 }: RefreshOptions = {},
   ) {
     this.ttlMs = ttlMs;
@@ -53,9 +54,7 @@ export class RefreshableRecords<T> {
       const value: T = JSON.parse(text);
       if (!isStale(value)) return value;
 
-      const attempt = this.running.get(key) ?? this.attempt(key, text, renew).finally(() => this.running.delete(key));
-      this.running.set(key, attempt);
-      const renewed = await attempt;
+      const renewed = await this.running.run(key, () => this.attempt(key, text, renew));
       if (renewed) return renewed.value;
       await sleep(POLL_MS);
     }
@@ -64,33 +63,21 @@ export class RefreshableRecords<T> {
 
   /** Resolves with nothing when another writer was ahead. */
   private async attempt(key: string, text: string, renew: Renew<T>) {
-    const { store, vault } = this.state;
-    const [lock, id] = [`refreshing:${key}`, randomId()];
-    const lockedUntil = performance.now() + this.lockMs;
-    if (!(await store.swap(lock, undefined, id, this.lockMs))) return undefined;
+    const { leases, vault } = this.state;
+    const lease = await leases.acquire(`refreshing:${key}`, '', () => {}, this.lockMs);
+    if (!lease) return undefined;
     try {
       if ((await vault.get(key)) !== text) return undefined;
       const late = () => unavailable('Refreshing a token took too long. Try again.');
       const value = await new Cancellation().within(this.deadlineMs, late, (bounded) =>
         bounded.race(renew(JSON.parse(text))),
       );
-      return (await this.replace(key, text, value, lockedUntil)) ? { value } : undefined;
+      const next = value === undefined ? undefined : JSON.stringify(value);
+      // The old refresh token may be spent by now, so a short outage of the store must not lose the new one.
+      const options = { firstMs: POLL_MS, maxMs: POLL_MS, giveUpMs: this.lockMs };
+      return (await retry(() => vault.swap(key, text, next, this.ttlMs), options)) ? { value } : undefined;
     } finally {
-      // A lock that cannot be deleted expires.
-      await store.swap(lock, id, undefined).catch(() => {});
-    }
-  }
-
-  /** The old refresh token may be spent by now, so a short outage of the store must not lose the new one. */
-  private async replace(key: string, text: string, value: T | undefined, until: number): Promise<boolean> {
-    const next = value === undefined ? undefined : JSON.stringify(value);
-    for (;;) {
-      try {
-        return await this.state.vault.swap(key, text, next, this.ttlMs);
-      } catch (error) {
-        if (performance.now() >= until) throw error;
-        await sleep(POLL_MS);
-      }
+      await lease.release();
     }
   }
 }

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus } from '../cluster/bus.ts';
 import { Leases } from '../cluster/leases.ts';
 import { Mailbox } from '../cluster/mailbox/mailbox.ts';
 import { Membership } from '../cluster/membership.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Fault } from '../protocol/errors.ts';
+import { retry } from '../runtime/retry.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Keys } from './keys.ts';
@@ -43,7 +43,7 @@ export class State {
     readonly store: Store,
     readonly keys: Keys,
     private readonly log: Log,
-    private readonly patient: boolean,
+    private readonly waitsForStore: boolean,
   ) {
     this.vault = new Vault(store, keys);
     this.leases = new Leases(store);
@@ -85,19 +85,16 @@ export class State {
     await this.store.close();
   }
 
-  /** Repeats `work` for as long as the store is away, and logs why. */
-  async whenReachable<R>(work: () => Promise<R>): Promise<R> {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return await work();
-      } catch (error) {
-        if (!(error instanceof Fault)) throw error;
-        const reason = error.cause instanceof Error ? error.cause.message : error.message;
-        if (!this.patient) throw new StateError(`The store cannot be used: ${reason}`);
-        if (attempt % (REMINDER_MS / RETRY_MS) === 0) this.log.warn({ reason }, 'Waiting for Redis before serving.');
-        await sleep(RETRY_MS);
-      }
-    }
+  /** Repeats `work` for as long as the store is unavailable, and logs why. */
+  whenReachable<R>(work: () => Promise<R>): Promise<R> {
+    const when = (error: unknown, failures: number) => {
+      if (!(error instanceof Fault)) return false;
+      const reason = error.cause instanceof Error ? error.cause.message : error.message;
+      if (!this.waitsForStore) throw new StateError(`The store cannot be used: ${reason}`);
+      if (failures % (REMINDER_MS / RETRY_MS) === 1) this.log.warn({ reason }, 'Waiting for Redis before serving.');
+      return true;
+    };
+    return retry(work, { firstMs: RETRY_MS, maxMs: RETRY_MS, when });
   }
 }
 

@@ -71,7 +71,7 @@ describe.skipIf(!hasRedis)('the admin API of two replicas', () => {
     delete flaky.on['tools/list'];
     await expect.poll(elsewhere, { timeout: 40_000, interval: 250 }).toMatchObject([{ health: 'up' }]);
   });
-  const replicasKey = async () => (await cluster.redis.command('keys', '*:replicas'))[0];
+  const replicasKey = async () => (await cluster.redis.command('keys', '*:members'))[0];
 
   test('polling is not held up by a server that hangs, and asks it only once', async () => {
     const hanging = await startMockServer({ on: { 'tools/list': () => {} } });

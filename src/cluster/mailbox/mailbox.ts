@@ -1,5 +1,5 @@
 import { Fault } from '../../protocol/errors.ts';
-import { CellMap } from '../../runtime/cell-map.ts';
+import { SerialQueue } from '../../runtime/serial-queue.ts';
 import { type Keys, randomId } from '../../state/keys.ts';
 import type { Store } from '../../state/store/store.ts';
 import type { Log } from '../../telemetry/log.ts';
@@ -24,7 +24,7 @@ export class Mailbox {
   private readonly boxes: Receiver;
   private readonly wire: Rpc<RpcRequest>;
   private readonly watches: Liveness;
-  private readonly queues = new CellMap<string, Promise<unknown>>();
+  private readonly queues = new SerialQueue();
   private sent = 0;
   private lane = 0;
 
@@ -106,12 +106,7 @@ export class Mailbox {
 
   /** Work that is queued behind a failure fails with it, so that there is no gap and no deadline for each in turn. */
   private inTurn<R>(queue: string, work: () => Promise<R>): Promise<R> {
-    const ahead = this.queues.get(queue);
-    const result = ahead ? ahead.then(work, () => Promise.reject(gone(true))) : Promise.resolve().then(work);
-    const forget = () => this.queues.get(queue) === result && this.queues.delete(queue);
-    this.queues.set(queue, result);
-    result.then(forget, forget);
-    return result;
+    return this.queues.run(queue, work, () => Promise.reject(gone(true)));
   }
 }
 

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { Counter } from 'prom-client';
+import { SerialQueue } from '../../runtime/serial-queue.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import type { Observation, ObservedDefinitions, ObservedList } from './observed-definitions.ts';
 import {
@@ -41,7 +42,7 @@ export class DriftDetector {
   private readonly told = new LRUCache<string, true>({ max: 5000, ttl: TELL_AGAIN_MS });
   /** Many audiences get the same change, and it is reported once. */
   private readonly lastReported = new LRUCache<string, string>({ maxSize: 2 ** 22, sizeCalculation: keySize });
-  private readonly writes = new Map<string, { last: Promise<void>; waiting: number }>();
+  private readonly writes = new SerialQueue();
   private readonly count: Counter<'server' | 'kind' | 'change'>;
 
   constructor(
@@ -77,17 +78,14 @@ export class DriftDetector {
   async afresh(server: string, look: () => Promise<void>): Promise<void> {
     for (const list of [...this.told.keys()]) if (list.startsWith(`${server} `)) this.told.delete(list);
     await look();
-    await this.writes.get(server)?.last;
+    await this.writes.run(server, () => {});
   }
 
   /** In the background, so that a list is served while the store is away. */
   private tell(server: string, list: string, sighting: Observation): void {
-    const queue = this.writes.get(server) ?? { last: Promise.resolve(), waiting: 0 };
-    if (queue.waiting >= MAX_WAITING) return void this.told.delete(list);
-    this.writes.set(server, queue);
+    if (this.writes.length(server) >= MAX_WAITING) return void this.told.delete(list);
     this.told.set(list, true);
-    queue.waiting++;
-    queue.last = queue.last.then(async () => {
+    this.writes.run(server, async () => {
       try {
         const { changes, offer } = await this.offers.record(server, sighting);
         if (sighting.previous.length === 0) this.report(server, sighting.kind, changes);
@@ -96,7 +94,6 @@ export class DriftDetector {
         this.told.delete(list);
         this.telemetry.log.debug({ err, server }, 'A list could not be recorded.');
       }
-      if (--queue.waiting === 0) this.writes.delete(server);
     });
   }
 

@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import type { Call } from '../../protocol/call.ts';
 import type { Item } from '../../protocol/item.ts';
+import { SerialQueue } from '../../runtime/serial-queue.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { refuse } from '../refusal.ts';
 import type { ValidationResult } from './worker.ts';
@@ -18,16 +19,14 @@ interface Thread {
 export class Validator {
   private thread: Thread | undefined;
   /** Each caller has one job with the thread at a time, so slow arguments mostly delay whoever sent them. */
-  private readonly turns = new Map<string, Promise<ValidationResult>>();
+  private readonly turns = new SerialQueue();
 
   constructor(private readonly log: Log) {}
 
   async check(call: Call, tool: Item): Promise<void> {
     const { caller, record, cancellation } = call;
     if (call.request.method !== 'tools/call') return;
-    const turn = Promise.resolve(this.turns.get(caller.key)).then(() => this.run(call, tool));
-    this.turns.set(caller.key, turn);
-    turn.then(() => this.turns.get(caller.key) === turn && this.turns.delete(caller.key));
+    const turn = this.turns.run(caller.key, () => this.run(call, tool));
     const { invalid, unchecked } = await cancellation.race(turn);
     if (invalid !== undefined) {
       throw refuse(record, { decision: 'invalid_arguments', rule: RULE }, `Invalid arguments: ${invalid}.`);

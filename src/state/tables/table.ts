@@ -1,3 +1,4 @@
+import { SerialQueue } from '../../runtime/serial-queue.ts';
 import type { Log } from '../../telemetry/log.ts';
 import type { Row, TableRows } from './table-rows.ts';
 
@@ -26,7 +27,8 @@ interface Entry extends Row {
 export class Table<T> {
   private copy = new Map<string, Entry>();
   private readonly listeners = new Set<(key: string) => void>();
-  private turn: Promise<unknown> = Promise.resolve();
+  /** Reads and writes go one at a time, so that a slow read cannot undo a later write. */
+  private readonly queue = new SerialQueue();
   private recheckAt = Number.POSITIVE_INFINITY;
 
   constructor(
@@ -54,11 +56,13 @@ export class Table<T> {
 
   /** `false` means that `ifMatch` did not hold. This replica's copy has the change on return. */
   put(key: string, value: T, options: WriteOptions = {}): Promise<boolean> {
-    return this.inTurn(() => this.write(key, value, options));
+    return this.queue.run(this.rows.name, () => this.write(key, value, options));
   }
 
   delete(key: string, { ifMatch }: Pick<WriteOptions, 'ifMatch'> = {}): Promise<boolean> {
-    return this.inTurn(() => this.write(key, undefined, { ifMatch, expiresAt: Date.now() + TOMBSTONE_MS }));
+    return this.queue.run(this.rows.name, () =>
+      this.write(key, undefined, { ifMatch, expiresAt: Date.now() + TOMBSTONE_MS }),
+    );
   }
 
   /** Tells of each entry that is added, changed or removed, by any replica. Returns a function that stops it. */
@@ -69,19 +73,12 @@ export class Table<T> {
 
   /** Reads the store now, for a reader that cannot wait for the next poll. */
   async refresh(): Promise<void> {
-    await this.inTurn(() => this.load());
+    await this.queue.run(this.rows.name, () => this.load());
   }
 
   /** False after a write of its own or an expiry: the store must then be read even if its version looks the same. */
   get isSettled(): boolean {
     return Date.now() < this.recheckAt;
-  }
-
-  /** One at a time, so that a slow read cannot undo a later write. */
-  private inTurn<R>(work: () => Promise<R>): Promise<R> {
-    const result = this.turn.then(work);
-    this.turn = result.catch(() => {});
-    return result;
   }
 
   private async write(key: string, value: T | undefined, { ifMatch, expiresAt }: WriteOptions): Promise<boolean> {

@@ -4,8 +4,8 @@ import { gone } from '../../cluster/mailbox/rpc.ts';
 import type { StickyLease } from '../../cluster/sticky-lease.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
-import { backoffMs } from '../../runtime/backoff.ts';
 import type { Cancellation } from '../../runtime/cancellation.ts';
+import { retry } from '../../runtime/retry.ts';
 import { isGone } from '../faults.ts';
 import type { LeaseRegistry } from './lease-registry.ts';
 import type { Opener, Pool, PooledConnection, PoolKey } from './pool.ts';
@@ -29,22 +29,24 @@ export class OwnerRouter {
   ) {}
 
   /** Without an `opener`, it rejects with a fault that `isGone` unless the peer is open. */
-  async send(seat: PoolKey, call: Call, opener?: Opener): Promise<Message> {
-    const deadline = performance.now() + TAKEOVER_MS;
-    for (let attempt = 1; ; attempt++) {
-      const known = this.addresses.get(seat.key);
-      const address = this.pool.opening(seat.key) ? undefined : (known ?? (await this.claims.holderOf(seat.key)));
-      try {
-        if (address === undefined) return await this.sendHere(seat, call, opener);
-        this.addresses.set(seat.key, address);
-        return await this.relay.send(address, call);
-      } catch (error) {
-        if (!isGone(error)) throw error;
-        this.addresses.delete(seat.key);
-        if (known !== undefined) continue;
-        if (!opener || performance.now() > deadline) throw error;
-        await call.cancellation.sleep(backoffMs(attempt, 10, 500));
-      }
+  send(seat: PoolKey, call: Call, opener?: Opener): Promise<Message> {
+    const when = (error: unknown) => opener !== undefined && isGone(error);
+    const options = { cancellation: call.cancellation, firstMs: 10, maxMs: 500, giveUpMs: TAKEOVER_MS, when };
+    return retry(() => this.sendToOwner(seat, call, opener), options);
+  }
+
+  private async sendToOwner(seat: PoolKey, call: Call, opener: Opener | undefined): Promise<Message> {
+    const known = this.addresses.get(seat.key);
+    const address = this.pool.opening(seat.key) ? undefined : (known ?? (await this.claims.holderOf(seat.key)));
+    try {
+      if (address === undefined) return await this.sendHere(seat, call, opener);
+      this.addresses.set(seat.key, address);
+      return await this.relay.send(address, call);
+    } catch (error) {
+      if (!isGone(error)) throw error;
+      this.addresses.delete(seat.key);
+      if (known === undefined) throw error;
+      return this.sendToOwner(seat, call, opener);
     }
   }
 

@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
+import type { Topic } from '../../../cluster/bus.ts';
 import type { Json } from '../../../json/json.ts';
 import { Fault, unavailable } from '../../../protocol/errors.ts';
 import { SlotSet } from '../../../runtime/slot-set.ts';
 import type { State } from '../../../state/state.ts';
 import type { Exchange } from '../../http/exchange.ts';
 import type { Profile } from './handshake.ts';
-import { ReplicaBroadcast } from './replica-broadcast.ts';
 import { HostSession } from './session.ts';
 import type { Settings } from './session-bucket.ts';
 import { SessionStore } from './session-store.ts';
@@ -52,14 +52,15 @@ export class SessionCache {
   private remembersSince = Date.now();
   private purgedAt = 0;
   private readonly ledger: SessionStore;
-  private readonly peers: ReplicaBroadcast<News>;
+  private readonly peers: Topic<News>;
 
   constructor(
-    private readonly state: Pick<State, 'store' | 'keys' | 'mailbox'>,
+    private readonly state: Pick<State, 'store' | 'keys' | 'bus' | 'members'>,
     private readonly lifetimeMs: number,
   ) {
     this.ledger = new SessionStore(state.store, lifetimeMs);
-    this.peers = new ReplicaBroadcast(state, (news) => this.hear(news));
+    this.peers = state.bus.topic('host-sessions');
+    this.peers.subscribe((news) => this.hear(news));
   }
 
   /** Resolves with the new session's id. */
@@ -79,23 +80,23 @@ export class SessionCache {
 
   /** As the store has them now. */
   async settings(session: HostSession): Promise<Settings> {
-    this.peers.join();
+    this.state.members.rejoin();
     return this.adopt(this.live(session), await this.ledger.read(session));
   }
 
   /** Resolves when the change holds on every replica. */
   async change(session: HostSession, change: (settings: Settings) => Settings): Promise<void> {
     const { level } = this.adopt(session, await this.ledger.change(session, change));
-    await this.peers.tell({ kind: 'changed', id: session.id, level });
+    await this.peers.broadcast({ kind: 'changed', id: session.id, level });
   }
 
   async end(session: HostSession): Promise<void> {
     await this.ledger.end(session);
-    await this.peers.tell({ kind: 'ended', name: session.name });
+    await this.peers.broadcast({ kind: 'ended', name: session.name });
   }
 
   async cancel({ name }: HostSession, request: Json): Promise<void> {
-    await this.peers.tell({ kind: 'cancelled', name, request: request.parse() });
+    await this.peers.broadcast({ kind: 'cancelled', name, request: request.parse() });
   }
 
   private unseal(id: string, callerKey: string, endpoint: string): Cached {

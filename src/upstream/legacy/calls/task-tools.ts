@@ -1,6 +1,7 @@
 import type { Json } from '../../../json/json.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
+import { lazy } from '../../../runtime/lazy.ts';
 import type { OutboundRequest } from '../../connection/link.ts';
 import type { Multiplexer } from '../../connection/multiplexer.ts';
 import type { Ask } from '../session/listeners.ts';
@@ -16,8 +17,7 @@ export function offersTasks(capabilities: Json | undefined): boolean {
 
 /** Hosts are not offered 2025 tasks, so a tool that requires one is run as a task here and looks like a plain call. */
 export class TaskTools {
-  private required: ReadonlySet<string> | undefined;
-  private listing: Promise<ReadonlySet<string>> | undefined;
+  private list: (() => Promise<ReadonlySet<string>>) | undefined;
   private listedAt = 0;
 
   constructor(
@@ -27,28 +27,19 @@ export class TaskTools {
   ) {}
 
   forget(): void {
-    this.required = undefined;
-    this.listing = undefined;
+    this.list = undefined;
   }
 
-  call(leg: OutboundRequest): Promise<Message> {
-    if (performance.now() - this.listedAt > KNOWN_FOR_MS) this.forget();
-    if (this.required) return this.run(leg, this.required);
-    return leg.cancellation.race(this.list()).then((required) => this.run(leg, required));
-  }
-
-  private list(): Promise<ReadonlySet<string>> {
-    if (this.listing) return this.listing;
+  async call(leg: OutboundRequest): Promise<Message> {
+    if (!this.list || performance.now() - this.listedAt > KNOWN_FOR_MS) {
+      this.list = lazy(() => this.fetch());
+      this.listedAt = performance.now();
+    }
     // If the list cannot be had, the call itself will meet the reason and report it.
-    const listing: Promise<ReadonlySet<string>> = this.fetch()
-      .catch(() => undefined)
-      .then((required) => {
-        if (this.listing === listing) [this.required, this.listing] = [required, undefined];
-        return required ?? new Set<string>();
-      });
-    this.listedAt = performance.now();
-    this.listing = listing;
-    return listing;
+    const required = await leg.cancellation.race(this.list().catch(() => undefined));
+    return required?.has(leg.request.name ?? '')
+      ? this.runAsTask(leg)
+      : this.multiplexer.request(leg, leg.request, lower);
   }
 
   private async fetch(): Promise<ReadonlySet<string>> {
@@ -63,12 +54,6 @@ export class TaskTools {
       cursor = result?.get('nextCursor')?.string;
     }
     return required;
-  }
-
-  private run(leg: OutboundRequest, required: ReadonlySet<string>): Promise<Message> {
-    return required.has(leg.request.name ?? '')
-      ? this.runAsTask(leg)
-      : this.multiplexer.request(leg, leg.request, lower);
   }
 
   private async runAsTask(leg: OutboundRequest): Promise<Message> {

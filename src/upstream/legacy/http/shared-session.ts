@@ -2,8 +2,8 @@ import { gone } from '../../../cluster/mailbox/rpc.ts';
 import type { Call } from '../../../protocol/call.ts';
 import type { Message } from '../../../protocol/message.ts';
 import { LISTEN, SESSION_ENDED } from '../../../protocol/methods.ts';
-import { backoffMs } from '../../../runtime/backoff.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
+import { keepRunning } from '../../../runtime/retry.ts';
 import { waitAtMost } from '../../../runtime/timeout.ts';
 import type { LeaseRegistry } from '../../connection/lease-registry.ts';
 import type { Pool, PooledConnection, Usage } from '../../connection/pool.ts';
@@ -96,13 +96,12 @@ export class SharedSession implements PooledConnection {
   }
 
   private async takePart(onSettled: () => void): Promise<void> {
-    for (let failures = 1; !this.leaving.reason; failures++) {
-      const startedAt = performance.now();
-      await this.leaving.scope((term) => this.holdOrFollow(term, onSettled)).catch(() => {});
-      if (performance.now() - startedAt > SETTLING_MS) failures = 1;
+    const when = (_: unknown, failures: number) => {
       if (failures > 1) onSettled();
-      await this.leaving.sleep(backoffMs(failures, 20, 1000)).catch(() => {});
-    }
+      return true;
+    };
+    const options = { cancellation: this.leaving, firstMs: 20, maxMs: 1000, stableMs: SETTLING_MS, when };
+    await keepRunning(() => this.leaving.scope((term) => this.holdOrFollow(term, onSettled)), options);
     onSettled();
   }
 

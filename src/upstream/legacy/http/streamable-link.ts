@@ -2,6 +2,7 @@ import { Fault } from '../../../protocol/errors.ts';
 import type { Message } from '../../../protocol/message.ts';
 import { backoffMs } from '../../../runtime/backoff.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
+import { keepRunning } from '../../../runtime/retry.ts';
 import { waitAtMost } from '../../../runtime/timeout.ts';
 import type { Link, NumberedRequest, OutboundRequest, Receiver } from '../../connection/link.ts';
 import { closedHere, Expired, forgotten, unreachable } from '../../faults.ts';
@@ -41,7 +42,7 @@ export class StreamableLink implements Link {
   hear(): Promise<void> {
     if (this.hearing) return this.hearing.ready;
     const stop = new Cancellation();
-    const opened = new Promise<void>((resolve) => this.keepHearing(stop, resolve).catch(resolve));
+    const opened = new Promise<void>((resolve) => this.keepHearing(stop, resolve));
     this.hearing = { ready: waitAtMost(opened, HEARING_MS), stop };
     return this.hearing.ready;
   }
@@ -108,24 +109,19 @@ export class StreamableLink implements Link {
     throw unreachable(this.context.name, 'The stream of a call could not be resumed.', false);
   }
 
-  private async keepHearing(cancellation: Cancellation, onOpen: () => void): Promise<void> {
+  private keepHearing(cancellation: Cancellation, onOpen: () => void): Promise<void> {
     const { client } = this;
     const stream = new EventStream(this.receiver, this.context);
-    for (let failures = 1; ; failures++) {
-      const openedAt = performance.now();
-      const reply = await client
-        .get(stream, { cancellation, reservation: client.reservation }, onOpen)
-        .catch(() => undefined);
-      onOpen();
-      if (reply && isFinal(reply)) {
-        // A server with no route for GET also says 404.
-        if (await client.refusesSession(reply.status)) throw this.expire();
-        if (stream.lastEventId === undefined) return;
-        stream.lastEventId = undefined;
-      }
-      if (performance.now() - openedAt > HEARING_MS) failures = 1;
-      await cancellation.sleep(Math.max(stream.retry ?? 0, backoffMs(failures)));
-    }
+    const listen = async () => {
+      const reply = await client.get(stream, { cancellation, reservation: client.reservation }, onOpen).finally(onOpen);
+      if (!isFinal(reply)) return;
+      // A server with no route for GET also says 404.
+      if (await client.refusesSession(reply.status)) this.expire();
+      else if (stream.lastEventId === undefined) cancellation.cancel();
+      stream.lastEventId = undefined;
+    };
+    const pause = (ms: number) => cancellation.sleep(Math.max(stream.retry ?? 0, ms));
+    return keepRunning(listen, { cancellation, stableMs: HEARING_MS, pause });
   }
 
   private expire(fault = forgotten(this.context.name)): Expired {

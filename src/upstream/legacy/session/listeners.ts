@@ -3,6 +3,7 @@ import type { Call } from '../../../protocol/call.ts';
 import type { Fault } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
 import { ACKNOWLEDGED, LIST_CHANGES, LIST_FLAGS, RESOURCE_UPDATED } from '../../../protocol/methods.ts';
+import { SerialQueue } from '../../../runtime/serial-queue.ts';
 import { untilCancelled } from '../../../runtime/timeout.ts';
 import type { Slow } from '../../connection/link.ts';
 
@@ -33,7 +34,7 @@ export class Listeners {
   /** Anything sent to the others would wait for their acknowledgement, and hold up the response that it needs. */
   private readonly acknowledged = new Set<Call>();
   private readonly subscribed = new Set<string>();
-  private reconciled: Promise<unknown> = Promise.resolve();
+  private readonly rounds = new SerialQueue();
 
   constructor(private readonly ask: Ask) {}
 
@@ -80,7 +81,7 @@ export class Listeners {
 
   /** Brings the server's subscriptions in line with the listeners'. One round at a time, so that none overtakes. */
   private reconcile(): Promise<unknown> {
-    const round = async () => {
+    return this.rounds.run('', async () => {
       const { subscribed } = this;
       const wanted = new Set([...this.listeners.values()].flat());
       const stale = [...subscribed].filter((uri) => !wanted.has(uri) && subscribed.delete(uri));
@@ -88,9 +89,7 @@ export class Listeners {
       const subscribe = async (uri: string) =>
         (await this.ask('resources/subscribe', { uri })).result && subscribed.add(uri);
       await Promise.all([...wanted].filter((uri) => !subscribed.has(uri)).map(subscribe));
-    };
-    this.reconciled = this.reconciled.then(round, round);
-    return this.reconciled;
+    });
   }
 }
 
