@@ -4,6 +4,7 @@ import { Counter, Gauge } from 'prom-client';
 import type { App } from '../app.ts';
 import type { Loaded, LoadOptions } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
+import { SerialQueue } from '../runtime/serial-queue.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 
@@ -23,7 +24,7 @@ type Load = (options: Pick<LoadOptions, 'onFile'>) => Loaded;
 
 /** Applies a changed config to the running gateway, one reload at a time. */
 export class Reloader {
-  private queue = Promise.resolve();
+  private readonly queue = new SerialQueue();
   private stopped = false;
   private settling: NodeJS.Timeout | undefined;
   private readonly watched = new Set<string>();
@@ -62,12 +63,12 @@ export class Reloader {
   }
 
   request(trigger: Trigger): void {
-    if (!this.stopped) this.queue = this.queue.then(() => this.reload(trigger));
+    if (!this.stopped) this.queue.run('config', () => this.reload(trigger));
   }
 
   stop(): Promise<void> {
     this.stopped = true;
-    return this.queue;
+    return this.queue.run('config', () => {});
   }
 
   private async reload(trigger: Trigger): Promise<void> {

@@ -36,6 +36,18 @@ export class StickyLease {
     return this.lease !== undefined;
   }
 
+  /** Takes it from whoever has it. While the store is unavailable, it goes on trying for a free one in the background. */
+  async takeOver(onEvicted: (address: string) => void): Promise<void> {
+    try {
+      while (!(await this.acquire())) {
+        const holder = await this.leases.holder(this.name);
+        if (holder) await this.leases.evict(this.name, holder.address).then(() => onEvicted(holder.address));
+      }
+    } catch {
+      this.recover();
+    }
+  }
+
   /** A promise only while the lease is in doubt. It rejects if the store is still away, or another replica has it. */
   confirm(): Promise<void> | undefined {
     if (this.lease?.held || this.released) return undefined;

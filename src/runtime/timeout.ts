@@ -12,7 +12,7 @@ export function withTimeout<T>(
   outer = new Cancellation(),
 ): Promise<T> {
   const late = () => {
-    const message = `The server "${server}" did not answer the gateway withTimeout ${ms / 1000} s. Try again shortly.`;
+    const message = `The server "${server}" did not answer the gateway within ${ms / 1000} s. Try again shortly.`;
     return new Fault('server_timeout', message, { unsent: true });
   };
   return outer.within(ms, late, work);

@@ -9,7 +9,7 @@ import type { HostSession } from '../session/session.ts';
 import type { Settings } from '../session/session-bucket.ts';
 import { invitePromptReconnection } from './reconnection.ts';
 import { refuseResumption } from './resumption.ts';
-import { claimKey, type Order, Stream, type StreamParts } from './stream.ts';
+import { leaseName, type Order, Stream, type StreamParts } from './stream.ts';
 
 const MAX_URIS = 1000;
 const MAX_URI_BYTES = 32 * 1024;
@@ -71,14 +71,14 @@ export class StreamRegistry {
 
   /** Resolves when the session's stream, if it has one, follows the settings: with the reason, if it cannot watch `uri`. */
   private async reload(session: HostSession, uri?: string): Promise<string | undefined> {
-    const { store, mailbox } = this.parts.state;
-    const holder = await store.get(claimKey(session));
+    const { leases, mailbox } = this.parts.state;
+    const holder = await leases.holder(leaseName(session));
     if (holder === undefined) return undefined;
     let refusal: string | undefined;
     const box = mailbox.open((bytes) => (refusal = bytes.toString()));
     const order: Order = { kind: 'reload', uri, replyTo: box.address };
     // A stream that has gone meanwhile is no failure: the next one starts from the settings.
-    await mailbox.send(holder, Buffer.from(JSON.stringify(order))).catch(() => {});
+    await mailbox.send(holder.address, Buffer.from(JSON.stringify(order))).catch(() => {});
     box.close();
     return refusal;
   }

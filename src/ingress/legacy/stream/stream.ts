@@ -1,9 +1,11 @@
+import { StickyLease } from '../../../cluster/sticky-lease.ts';
 import type { Pipeline } from '../../../gateway/pipeline/pipeline.ts';
 import type { Json } from '../../../json/json.ts';
 import { Fault, type FaultKind } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
 import { listChangesIn, RESOURCE_UPDATED } from '../../../protocol/methods.ts';
 import { backoffMs } from '../../../runtime/backoff.ts';
+import { SerialQueue } from '../../../runtime/serial-queue.ts';
 import type { State } from '../../../state/state.ts';
 import type { Exchange } from '../../http/exchange.ts';
 import type { HostSession } from '../session/session.ts';
@@ -12,7 +14,7 @@ import { prepareReconnection } from './reconnection.ts';
 import { StreamSubscription } from './stream-subscription.ts';
 
 const CHECK_MS = 30_000;
-const CLAIM_MS = 3 * CHECK_MS;
+const LEASE_MS = 150_000;
 const FIRST_RETRY_MS = 500;
 /** What the host itself can mend. After any other failure the stream opens, and keeps trying. */
 const REFUSALS: readonly FaultKind[] = ['forbidden', 'not_found', 'rate_limited'];
@@ -23,11 +25,11 @@ export type Order = { kind: 'leave' } | { kind: 'reload'; uri?: string | undefin
 export interface StreamParts {
   readonly pipeline: Pipeline;
   readonly sessions: SessionCache;
-  readonly state: Pick<State, 'store' | 'mailbox'>;
+  readonly state: Pick<State, 'leases' | 'mailbox'>;
 }
 
-/** Where the store has the mailbox of a session's stream. */
-export function claimKey({ name }: HostSession): string {
+/** The name of the lease whose holder has a session's stream. */
+export function leaseName({ name }: HostSession): string {
   return `host-stream:${name}`;
 }
 
@@ -37,7 +39,7 @@ export class Stream {
   private uris: readonly string[] | undefined;
   /** The subscription may not be what the settings ask for. */
   private behind = true;
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly reloads = new SerialQueue();
 
   constructor(
     private readonly parts: StreamParts,
@@ -49,11 +51,15 @@ export class Stream {
 
   /** Resolves when the stream is over. Rejects only before it has begun. */
   async run(expiresAt: number, reopened: boolean): Promise<void> {
-    const { store, mailbox } = this.parts.state;
+    const { leases, mailbox } = this.parts.state;
     const { exchange, session } = this;
     const box = mailbox.open((bytes) => this.obey(JSON.parse(bytes.toString())));
+    const onLost = () => exchange.cancellation.cancel();
+    const lease = new StickyLease(leases, leaseName(session), box, { leaseMs: LEASE_MS, onLost });
+    const leave = Buffer.from(JSON.stringify({ kind: 'leave' } satisfies Order));
     try {
-      await this.takeOver(box.address).catch(() => {});
+      // A message may go on only one stream. The newest gets them, since a host reconnects when the old one is dead.
+      await lease.takeOver((previous) => mailbox.send(previous, leave).catch(() => {}));
       const agreed = await this.reload().catch((error: unknown) => {
         if (REFUSALS.includes(Fault.from(error).kind)) throw error;
       });
@@ -61,43 +67,28 @@ export class Stream {
       if (reopened && agreed) this.announceChanges(agreed);
       exchange.beat();
       exchange.keepAlive();
-      await this.tend(box.address, expiresAt);
+      await this.tend(expiresAt);
     } finally {
       exchange.cancellation.cancel();
-      box.close();
-      store.swap(claimKey(session), box.address, undefined).catch(() => {});
+      void lease.release();
     }
   }
 
-  /** A message may go on only one stream. The newest gets them, since a host reconnects when the old one is dead. */
-  private async takeOver(address: string): Promise<void> {
-    const { store, mailbox } = this.parts.state;
-    const key = claimKey(this.session);
-    const [previous] = await Promise.all([store.get(key), store.put(key, address, CLAIM_MS)]);
-    const order: Order = { kind: 'leave' };
-    if (previous && previous !== address) mailbox.send(previous, Buffer.from(JSON.stringify(order))).catch(() => {});
-  }
-
-  private async tend(address: string, expiresAt: number): Promise<void> {
+  private async tend(expiresAt: number): Promise<void> {
     const { cancellation } = this.exchange;
     for (let failures = 0; ; ) {
       failures = this.behind ? failures + 1 : 0;
       const pause = this.behind ? backoffMs(failures, FIRST_RETRY_MS, CHECK_MS) : CHECK_MS;
       await cancellation.sleep(Math.min(pause, expiresAt - Date.now())).catch(() => {});
       if (cancellation.reason || Date.now() >= expiresAt) return;
-      const held = await this.stillHeld(address).catch((error: unknown) => Fault.from(error).kind !== 'not_found');
-      if (!held) return;
+      try {
+        const { uris } = await this.parts.sessions.settings(this.session);
+        if (String(uris ?? '') !== String(this.uris ?? '')) this.behind = true;
+      } catch (error) {
+        if (Fault.from(error).kind === 'not_found') return;
+      }
       if (this.behind) await this.catchUp().catch(() => {});
     }
-  }
-
-  private async stillHeld(address: string): Promise<boolean> {
-    const { sessions, state } = this.parts;
-    const key = claimKey(this.session);
-    const { uris } = await sessions.settings(this.session);
-    if (String(uris ?? '') !== String(this.uris ?? '')) this.behind = true;
-    const renew = (expected: string | undefined) => state.store.swap(key, expected, address, CLAIM_MS);
-    return (await renew(address)) || renew(undefined);
   }
 
   private async catchUp(): Promise<void> {
@@ -130,7 +121,7 @@ export class Stream {
 
   /** One at a time, so that the subscription that stays is the one with the latest settings. */
   private reload(): Promise<Json | undefined> {
-    const reloaded = this.turn.then(async () => {
+    return this.reloads.run(this.session.name, async () => {
       this.behind = true;
       const settings = await this.parts.sessions.settings(this.session).catch((error: unknown) => {
         if (Fault.from(error).kind !== 'unavailable') throw error;
@@ -141,7 +132,5 @@ export class Stream {
       this.behind = false;
       return agreed;
     });
-    this.turn = reloaded.catch(() => {});
-    return reloaded;
   }
 }
