@@ -2,7 +2,7 @@ import type { FastifyInstance, FastifyPluginAsync, FastifySchema } from 'fastify
 import type { Config } from '../config/schema/config.ts';
 import { resourceScopes } from './challenges.ts';
 import { openRoutes } from './open-routes.ts';
-import { EVERY_ENDPOINT, METADATA_PATH, resourceUrl, SLUG } from './resources.ts';
+import { EVERY_ENDPOINT, METADATA_PATH, resourceUrl, SLUG, TRANSPORTS, type Transport } from './resources.ts';
 
 const strings = { type: 'array', items: { type: 'string' } };
 
@@ -35,8 +35,8 @@ export function signsPeopleIn({ auth }: Pick<Config, 'auth'>): boolean {
 export function metadataRoutes(config: Pick<Config, 'auth' | 'publicUrl'>): FastifyPluginAsync {
   const { auth, publicUrl } = config;
   const scopes = resourceScopes(auth.scopes);
-  const describe = (endpoint: string) => ({
-    resource: resourceUrl(publicUrl, endpoint),
+  const describe = (endpoint: string, transport?: Transport) => ({
+    resource: resourceUrl(publicUrl, endpoint, transport),
     authorization_servers: signsPeopleIn(config) ? [publicUrl] : auth.issuers.map(({ issuer }) => issuer),
     scopes_supported: scopes.length > 0 ? scopes : undefined,
     bearer_methods_supported: ['header'],
@@ -47,11 +47,17 @@ export function metadataRoutes(config: Pick<Config, 'auth' | 'publicUrl'>): Fast
 
   const routes = (app: FastifyInstance) => {
     app.get('', about('the whole gateway'), async () => describe(EVERY_ENDPOINT));
-    app.get('/mcp', about('the merged endpoint'), async () => describe(''));
-    app.get<{ Params: { name: string } }>('/mcp/:name', about('one server or group', { params }), (request, reply) => {
-      const { name } = request.params;
-      return SLUG.test(name) ? reply.send(describe(name)) : reply.callNotFound();
-    });
+    for (const transport of TRANSPORTS) {
+      app.get(`/${transport}`, about('the merged endpoint'), async () => describe('', transport));
+      app.get<{ Params: { name: string } }>(
+        `/${transport}/:name`,
+        about('one server or group', { params }),
+        (request, reply) => {
+          const { name } = request.params;
+          return SLUG.test(name) ? reply.send(describe(name, transport)) : reply.callNotFound();
+        },
+      );
+    }
   };
   return async (app) => openRoutes(app, METADATA_PATH, routes);
 }

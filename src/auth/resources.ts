@@ -4,13 +4,17 @@ export const EVERY_ENDPOINT = '*';
 export const METADATA_PATH = '/.well-known/oauth-protected-resource';
 export const SLUG = /^[a-z][a-z0-9-]*$/;
 
+/** The first segment of an endpoint's path: Streamable HTTP, or the older HTTP+SSE. Both are one resource. */
+export const TRANSPORTS = ['mcp', 'sse'] as const;
+export type Transport = (typeof TRANSPORTS)[number];
+
 /** RFC 8707 §2: the name of an endpoint, which is a slug, the empty string for `/mcp`, or `EVERY_ENDPOINT`. */
-export function resourceUrl(publicUrl: string, endpoint: string): string {
-  return publicUrl + pathOf(endpoint);
+export function resourceUrl(publicUrl: string, endpoint: string, transport?: Transport): string {
+  return publicUrl + pathOf(endpoint, transport);
 }
 
-export function metadataUrl(publicUrl: string, endpoint: string): string {
-  return publicUrl + METADATA_PATH + pathOf(endpoint);
+export function metadataUrl(publicUrl: string, endpoint: string, transport?: Transport): string {
+  return publicUrl + METADATA_PATH + pathOf(endpoint, transport);
 }
 
 /** The endpoint that a resource or audience names, whatever the case of its host, and with or without a final slash. */
@@ -18,14 +22,16 @@ export function endpointOf(publicUrl: string, resource: string): string | undefi
   if (!URL.canParse(resource)) return undefined;
   const [base, url] = [canonical(publicUrl), canonical(resource)];
   if (url === base) return EVERY_ENDPOINT;
-  if (url === `${base}/mcp`) return '';
-  const slug = url.slice(`${base}/mcp/`.length);
-  return url.startsWith(`${base}/mcp/`) && SLUG.test(slug) ? slug : undefined;
+  if (!url.startsWith(`${base}/`)) return undefined;
+  const [transport, slug, ...more] = url.slice(base.length + 1).split('/');
+  if (!TRANSPORTS.some((each) => each === transport) || more.length > 0) return undefined;
+  if (slug === undefined) return '';
+  return SLUG.test(slug) ? slug : undefined;
 }
 
-function pathOf(endpoint: string): string {
+export function pathOf(endpoint: string, transport: Transport = 'mcp'): string {
   if (endpoint === EVERY_ENDPOINT) return '';
-  return endpoint === '' ? '/mcp' : `/mcp/${encodeURIComponent(endpoint)}`;
+  return endpoint === '' ? `/${transport}` : `/${transport}/${encodeURIComponent(endpoint)}`;
 }
 
 function canonical(url: string): string {

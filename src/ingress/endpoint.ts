@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Auth } from '../auth/auth.ts';
+import { pathOf, type Transport } from '../auth/resources.ts';
 import type { Bounds } from '../config/schema/bounds.ts';
 import type { Pipeline } from '../gateway/pipeline/pipeline.ts';
 import { type Call, CallRecord } from '../protocol/call.ts';
@@ -22,8 +23,11 @@ import { EXPOSED_HEADERS, type OriginGuard } from './http/origin.ts';
 import { RequestIds } from './http/request-ids.ts';
 import { isLegacy } from './legacy/era.ts';
 import { LegacyHosts } from './legacy/legacy-hosts.ts';
+import { recordMessage } from './record-message.ts';
+import { SseHosts } from './sse/sse-hosts.ts';
 
 export interface EndpointParts {
+  readonly publicUrl: string;
   readonly bounds: Bounds;
   readonly origins: OriginGuard;
   readonly shedding: LoadShedding;
@@ -38,23 +42,31 @@ export interface EndpointParts {
 /** Takes a host's HTTP request to an MCP endpoint as far as a checked call, and brings back its response. */
 export class McpEndpoint {
   private readonly legacy: LegacyHosts;
+  private readonly sse: SseHosts;
   private readonly ids = new RequestIds();
 
   constructor(private readonly parts: EndpointParts) {
     this.legacy = new LegacyHosts(parts);
+    this.sse = new SseHosts({ ...parts, legacy: this.legacy }, parts.publicUrl);
   }
 
   /** Unless the request is shed, it ends in one audit record. */
-  accept(request: IncomingMessage, response: ServerResponse, endpoint: string, address: string): void {
+  accept(
+    request: IncomingMessage,
+    response: ServerResponse,
+    transport: Transport,
+    endpoint: string,
+    address: string,
+  ): void {
     const { bounds, shedding, traffic } = this.parts;
     if (shedding.refuses(response)) return;
     const exchange = new Exchange(request, response, new CallRecord(this.ids.next(), address, endpoint), bounds);
     traffic.track(exchange);
-    afterReads(() => this.serve(exchange));
+    afterReads(() => this.serve(exchange, transport));
   }
 
   /** Never rejects. */
-  private async serve(exchange: Exchange): Promise<void> {
+  private async serve(exchange: Exchange, transport: Transport): Promise<void> {
     const { bounds, auth, pipeline, budget } = this.parts;
     const { request, record } = exchange;
     const { endpoint, address } = record;
@@ -66,16 +78,16 @@ export class McpEndpoint {
       if (exchange.cancellation.reason) return;
       pipeline.checkEndpoint(caller, endpoint, record);
       exchange.reservation = budget.reservation(caller.key);
-      const message =
+      const body =
         request.method === 'POST'
-          ? this.read(
-              exchange,
-              await readBody(request, bounds.requestBody, exchange.reservation, exchange.cancellation),
-            )
+          ? await readBody(request, bounds.requestBody, exchange.reservation, exchange.cancellation)
           : undefined;
+      if (transport === 'sse') return await this.sse.serve(exchange, caller, body);
+      const message = body && this.read(exchange, body);
       if (isLegacy(request, message)) return await this.legacy.serve(exchange, caller, message);
       if (!message) {
-        throw new Fault('method_not_allowed', 'Send MCP messages with POST.', { headers: { allow: 'POST, OPTIONS' } });
+        const advice = `Send MCP messages with POST. A host that speaks only HTTP+SSE connects to ${pathOf(endpoint, 'sse')}.`;
+        throw new Fault('method_not_allowed', advice, { headers: { allow: 'POST, OPTIONS' } });
       }
 
       const call = this.modernCall(exchange, message);
@@ -87,7 +99,8 @@ export class McpEndpoint {
       const answer = await pipeline.handle(call);
       exchange.respond(answer, statusOfCode(answer.errorCode));
     } catch (error) {
-      this.refuse(exchange, Fault.from(error));
+      const fault = Fault.from(error);
+      this.refuse(exchange, transport === 'sse' ? this.sse.withOwnMetadata(fault, endpoint) : fault);
     }
   }
 
@@ -110,10 +123,7 @@ export class McpEndpoint {
     const message = readHostMessage(body, this.parts.bounds.nesting);
     exchange.id = message.id;
     checkShape(message);
-    record.method = message.method || undefined;
-    record.name = message.name;
-    record.arguments = message.params?.get('arguments');
-    this.parts.telemetry.callStarted(record, message, request.headers);
+    recordMessage(record, message, request.headers, this.parts.telemetry);
     checkId(message);
     if (message.isRequest && !exchange.takesJson && !exchange.takesStreams) {
       throw new Fault('not_acceptable', `Accept must allow ${JSON_TYPE} or ${SSE_TYPE}.`);

@@ -29,11 +29,11 @@ export interface Ingress {
 
 export function createIngress(parts: IngressParts): Ingress {
   const { config, auth, telemetry, plugins } = parts;
-  const { bounds } = config;
+  const { bounds, publicUrl } = config;
   const origins = new OriginGuard(config);
   const shedding = new LoadShedding(bounds.eventLoopDelay, telemetry);
   const traffic = new InFlight(bounds, telemetry);
-  const endpoint = new McpEndpoint({ ...parts, bounds, origins, shedding, traffic });
+  const endpoint = new McpEndpoint({ ...parts, publicUrl, bounds, origins, shedding, traffic });
   const listener = createListener(config, endpoint, origins, plugins, telemetry.log);
   listener.addHook('onClose', async () => shedding.close());
   auth.revocations.onRevoked(() => traffic.cancelRevoked((caller) => auth.revocations.matches(caller)));

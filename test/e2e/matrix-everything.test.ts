@@ -8,7 +8,7 @@ import { officialStdio, startEverything } from '../support/servers.js';
 
 const DEPLOYMENTS = [...(hasRedis ? [['two replicas', false]] : []), ['one replica with embedded state', true]];
 const PAIRS = Object.keys(SDK_HOSTS).flatMap((host) => ['http', 'sse', 'stdio'].map((server) => [host, server]));
-const userOf = (host) => (host === 'SDK 1.x' ? 'user-a' : 'user-b');
+const userOf = (host) => `user-${'abc'[Object.keys(SDK_HOSTS).indexOf(host)]}`;
 const DOCUMENT = 'demo://resource/static/document/architecture.md';
 const PAGE = 'https://example.com/in';
 

@@ -44,7 +44,7 @@ describe.each(DEPLOYMENTS)('the fixtures through %s', (_, embedded) => {
     test('uses resources, prompts and completion', async () => {
       expect((await client.listResources()).resources).toHaveLength(3);
       expect((await client.readResource({ uri: 'test://template/7/data' })).contents[0].text).toBe('{"id":"7"}');
-      const code = name === 'SDK 1.x' ? -32002 : -32602;
+      const code = name.startsWith('SDK 1.x') ? -32002 : -32602;
       await expect(client.readResource({ uri: 'test://missing' })).rejects.toMatchObject({ code });
       const ref = { type: 'ref/prompt', name: 'test_prompt_with_arguments' };
       const { messages } = await client.getPrompt({ name: ref.name, arguments: { arg1: 'a', arg2: 'b' } });

@@ -19,11 +19,23 @@ export async function connectLegacy(url, options = {}) {
   return connect({ Client, StreamableHTTPClientTransport }, url, options);
 }
 
-async function connect(sdk, url, { token, headers, prepare, transport, ...options }) {
+/** The official 1.x client over HTTP+SSE, at a URL under `/sse`. It takes the same options. */
+export async function connectSse(url, options = {}) {
+  const { Client } = await import('@modelcontextprotocol/sdk/client/index.js');
+  const { SSEClientTransport } = await import('@modelcontextprotocol/sdk/client/sse.js');
+  return connect({ Client }, url, options, SSEClientTransport);
+}
+
+async function connect(
+  sdk,
+  url,
+  { token, headers, prepare, transport, ...options },
+  Transport = sdk.StreamableHTTPClientTransport,
+) {
   const client = new sdk.Client(INFO, options);
   await prepare?.(client);
   const requestInit = { headers: { ...(token && { authorization: `Bearer ${token}` }), ...headers } };
   stoppable(() => client.close());
-  await client.connect(new sdk.StreamableHTTPClientTransport(new URL(url), { requestInit, ...transport }));
+  await client.connect(new Transport(new URL(url), { requestInit, ...transport }));
   return client;
 }

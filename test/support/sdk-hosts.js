@@ -1,5 +1,5 @@
 import * as legacyTypes from '@modelcontextprotocol/sdk/types.js';
-import { connectLegacy, connectModern } from './sdk-clients.js';
+import { connectLegacy, connectModern, connectSse } from './sdk-clients.js';
 
 const CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: {}, roots: { listChanged: true } };
 const LISTS = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
@@ -42,17 +42,20 @@ async function start(connect, url, token, keyOf) {
   return host;
 }
 
+async function startLegacy(connect, url, token) {
+  const host = await start(connect, url, token, (method) => LEGACY_SCHEMAS[method]);
+  const { client } = host;
+  return Object.assign(host, {
+    call: (name, args = {}, options = {}) => client.callTool({ name, arguments: args }, undefined, options),
+    setLevel: (level) => client.setLoggingLevel(level),
+    subscribe: (uri) => client.subscribeResource({ uri }),
+  });
+}
+
 /** The official clients of both eras, with `call`, `setLevel` and `subscribe` for what they spell differently. */
 export const SDK_HOSTS = {
-  async 'SDK 1.x'(url, token) {
-    const host = await start(connectLegacy, url, token, (method) => LEGACY_SCHEMAS[method]);
-    const { client } = host;
-    return Object.assign(host, {
-      call: (name, args = {}, options = {}) => client.callTool({ name, arguments: args }, undefined, options),
-      setLevel: (level) => client.setLoggingLevel(level),
-      subscribe: (uri) => client.subscribeResource({ uri }),
-    });
-  },
+  'SDK 1.x': (url, token) => startLegacy(connectLegacy, url, token),
+  'SDK 1.x over HTTP+SSE': (url, token) => startLegacy(connectSse, url.replace('/mcp', '/sse'), token),
 
   async 'SDK 2.x'(url, token) {
     const host = await start(connectModern, url, token, (method) => method);

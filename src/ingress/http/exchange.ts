@@ -35,9 +35,12 @@ export class Exchange {
   waiting = false;
   /** Gives each event of the stream an id from now on. */
   nameEvent: ((last: boolean) => string) | undefined;
+  /** The message was passed to the replica that holds the host's stream, which writes its audit record. */
+  relayed = false;
+  /** Present while the host is behind in reading. Resolves when it has caught up or gone. */
+  drained: Promise<void> | undefined;
   private form: 'unstarted' | 'stream' | 'json' | 'ended' = 'unstarted';
   private heartbeat: Alarm | undefined;
-  private drained: Promise<void> | undefined;
   private onDesertedEnd: (() => void) | undefined;
 
   constructor(

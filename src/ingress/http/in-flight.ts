@@ -61,6 +61,12 @@ export class InFlight {
     response.once('socket', () => socket.off('close', close));
   }
 
+  /** The same, for an exchange that has no HTTP response of its own. */
+  trackUntil(exchange: Exchange, done: Promise<void>): void {
+    const place = this.open.add(exchange);
+    done.then(() => this.end(place));
+  }
+
   /** Ends what a revoked caller still has open. */
   cancelRevoked(revoked: (caller: Caller) => boolean): void {
     const fault = new Fault('denied', 'Your access was revoked.');
@@ -102,7 +108,7 @@ export class InFlight {
 
   private end(place: Slot<Exchange>): void {
     this.open.remove(place);
-    this.telemetry.callEnded(place.member.record);
+    if (!place.member.relayed) this.telemetry.callEnded(place.member.record);
     if (this.open.size === 0) this.events.emit('quiet');
   }
 

@@ -3,6 +3,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import cors from '@fastify/cors';
 import Fastify, { type FastifyInstance, type FastifyPluginAsync, type FastifyReply } from 'fastify';
+import { TRANSPORTS } from '../../auth/resources.ts';
 import type { Bounds } from '../../config/schema/bounds.ts';
 import type { Config } from '../../config/schema/config.ts';
 import { UNCOMPILED } from '../../net/uncompiled.ts';
@@ -17,7 +18,9 @@ import { mcpRouteSchema } from './route-schemas.ts';
 /** Longer than the 60 s after which balancers drop idle connections, so that it is always they who close. */
 const KEEP_ALIVE_MS = 75_000;
 const PREFLIGHT_SECONDS = 7200;
-const MCP_PATHS = ['/mcp', '/mcp/:name'];
+const MCP_PATHS = TRANSPORTS.flatMap((transport) =>
+  [`/${transport}`, `/${transport}/:name`].map((url) => ({ url, transport })),
+);
 const MCP_METHODS = ['POST', 'GET', 'DELETE'] as const;
 const OTHER_METHODS = ['HEAD', 'PUT', 'PATCH'] as const;
 
@@ -69,15 +72,15 @@ export function createListener(
 
 /** The endpoint takes over at the first hook, since the token is checked before the body is read. */
 function serveMcp(app: FastifyInstance, endpoint: McpEndpoint): void {
-  for (const url of MCP_PATHS) {
+  for (const { url, transport } of MCP_PATHS) {
     for (const method of [...MCP_METHODS, ...OTHER_METHODS]) {
       app.route<{ Params: { name?: string } }>({
         url,
         method,
-        schema: mcpRouteSchema(method, url),
+        schema: mcpRouteSchema(transport, method, url),
         onRequest(request, reply) {
           reply.hijack();
-          endpoint.accept(request.raw, reply.raw, request.params.name ?? '', request.ip);
+          endpoint.accept(request.raw, reply.raw, transport, request.params.name ?? '', request.ip);
         },
         handler() {},
       });
@@ -93,7 +96,7 @@ async function servePreflight(app: FastifyInstance, origins: OriginGuard): Promi
     maxAge: PREFLIGHT_SECONDS,
     strictPreflight: false,
   });
-  for (const url of MCP_PATHS)
+  for (const { url } of MCP_PATHS)
     app.options(url, { schema: { hide: true } }, (_request, reply) => reply.code(204).send());
 }
 

@@ -1,5 +1,6 @@
 import type {} from '@fastify/swagger';
 import type { FastifySchema } from 'fastify';
+import type { Transport } from '../../auth/resources.ts';
 import { JSON_TYPE, SSE_TYPE } from '../../protocol/http/headers.ts';
 
 const message = { type: 'object', description: 'One JSON-RPC 2.0 message.', additionalProperties: true };
@@ -55,8 +56,33 @@ const OPERATIONS: Record<string, FastifySchema> = {
   },
 };
 
-export function mcpRouteSchema(method: string, url: string): FastifySchema {
-  const operation = OPERATIONS[method];
+const SSE_OPERATIONS: Record<string, FastifySchema> = {
+  GET: {
+    summary: 'Open the stream of a host that speaks only HTTP+SSE',
+    response: {
+      200: { description: 'An `endpoint` event with the URL to post to, then every message.', content: stream },
+      ...REFUSALS,
+    },
+  },
+  POST: {
+    summary: 'Send an MCP message whose reply goes on an HTTP+SSE stream',
+    querystring: {
+      type: 'object',
+      required: ['sessionId'],
+      properties: { sessionId: text("From the stream's `endpoint` event.") },
+    },
+    body: message,
+    response: {
+      202: { description: 'The message was accepted.', type: 'null' },
+      400: refusal('The message is malformed.'),
+      405: refusal('The request names no stream.'),
+      ...REFUSALS,
+    },
+  },
+};
+
+export function mcpRouteSchema(transport: Transport, method: string, url: string): FastifySchema {
+  const operation = (transport === 'sse' ? SSE_OPERATIONS : OPERATIONS)[method];
   if (!operation) return { hide: true };
   const params = { type: 'object', properties: { name: text('A server or a group.') } };
   return { ...operation, tags: ['MCP'], security: [{ accessToken: [] }], ...(url.includes(':') && { params }) };

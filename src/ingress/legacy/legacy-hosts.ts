@@ -29,8 +29,8 @@ export interface LegacyParts {
 
 /** Serves hosts of 2024-11-05 to 2025-11-25, so that the pipeline sees only modern calls. */
 export class LegacyHosts {
+  readonly sessions: SessionCache;
   private readonly pipeline: Pipeline;
-  private readonly sessions: SessionCache;
   private readonly questions: InputRequestRelay;
   private readonly calls: Calls;
   private readonly streams: StreamRegistry;
@@ -62,29 +62,40 @@ export class LegacyHosts {
   /** `message` is absent for GET and DELETE. Rejects with what the request is to be refused for. */
   async serve(exchange: Exchange, caller: Caller, message: Message | undefined): Promise<void> {
     const { request, record } = exchange;
-    if (message?.method === 'initialize') return this.initialize(exchange, caller, message);
+    if (message?.method === 'initialize') return void (await this.initialize(exchange, caller, message));
     const finding = this.sessions.find(sessionIdOf(exchange), caller.key, record.endpoint);
     const session = finding instanceof Promise ? await finding : finding;
-    record.version = session.profile.version;
+    if (message) return this.serveInSession(exchange, session, message);
     if (request.method === 'DELETE') return this.end(exchange, session);
-    if (message && !message.isRequest) {
-      await this.accept(exchange, session, message);
-      return exchange.finish(202);
-    }
-    if (exchange.cancellation.reason) throw exchange.cancellation.reason;
+    return this.listen(exchange, caller, session, isReconnection(exchange));
+  }
 
+  async serveInSession(exchange: Exchange, session: HostSession, message: Message): Promise<void> {
+    exchange.record.version = session.profile.version;
+    if (message.isRequest) return this.cancellable(exchange, session, () => this.answer(exchange, session, message));
+    await this.accept(exchange, session, message);
+    exchange.finish(202);
+  }
+
+  /** Sends the session's notifications until the exchange is cancelled or the caller's token expires. */
+  listen(exchange: Exchange, caller: Caller, session: HostSession, reopened: boolean): Promise<void> {
+    exchange.record.version = session.profile.version;
+    return this.cancellable(exchange, session, () => this.streams.serve(exchange, caller, session, reopened));
+  }
+
+  /** Runs work where `notifications/cancelled` and the end of the session can find it. */
+  private async cancellable(exchange: Exchange, session: HostSession, work: () => Promise<void>): Promise<void> {
+    if (exchange.cancellation.reason) throw exchange.cancellation.reason;
     const place = this.sessions.serving.add({ exchange, session });
     try {
-      await (message
-        ? this.answer(exchange, session, message)
-        : this.streams.serve(exchange, caller, session, isReconnection(exchange)));
+      await work();
     } finally {
       this.sessions.serving.remove(place);
     }
   }
 
-  /** The session id is a header, so nothing is sent until it is known that there will be one. */
-  private async initialize(exchange: Exchange, caller: Caller, request: Message): Promise<void> {
+  /** Resolves with the session's id, if one was opened. The id is a header, so no heartbeat may go before it. */
+  async initialize(exchange: Exchange, caller: Caller, request: Message): Promise<string | undefined> {
     const profile = readProfile(request, exchange.takesStreams);
     const { version } = profile;
     exchange.record.version = version;
@@ -92,10 +103,12 @@ export class LegacyHosts {
     const response = await this.pipeline
       .handle(callOf(exchange, undefined, discover))
       .catch((error: unknown) => errorResponse(exchange, error));
-    if (!response.result) return exchange.respond(response);
-    exchange.header(SESSION_HEADER, await this.sessions.open(caller.key, exchange.record.endpoint, profile));
+    if (!response.result) return void exchange.respond(response);
+    const id = await this.sessions.open(caller.key, exchange.record.endpoint, profile);
+    exchange.header(SESSION_HEADER, id);
     this.opened.inc({ version });
     exchange.respond(initializeResult(request.id, version, response.result));
+    return id;
   }
 
   private answer(exchange: Exchange, session: HostSession, request: Message): Promise<void> {
@@ -130,7 +143,8 @@ export class LegacyHosts {
     await this.pipeline.deliver(callOf(exchange, session, message));
   }
 
-  private async end(exchange: Exchange, session: HostSession): Promise<void> {
+  async end(exchange: Exchange, session: HostSession): Promise<void> {
+    exchange.record.version = session.profile.version;
     // Servers are to hear of it even if the host does not wait for the answer.
     exchange.persistent = true;
     await this.sessions.end(session);

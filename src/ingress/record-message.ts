@@ -1,0 +1,17 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { CallRecord } from '../protocol/call.ts';
+import type { Message } from '../protocol/message.ts';
+import type { Telemetry } from '../telemetry/telemetry.ts';
+
+/** Notes what a host's message asks for, in its audit record and its trace. */
+export function recordMessage(
+  record: CallRecord,
+  message: Message,
+  headers: IncomingHttpHeaders,
+  telemetry: Telemetry,
+): void {
+  record.method = message.method || undefined;
+  record.name = message.name;
+  record.arguments = message.params?.get('arguments');
+  telemetry.callStarted(record, message, headers);
+}
