@@ -7,7 +7,7 @@ const FOUNDATION = ['protocol', 'json', 'runtime'];
 const EVERYWHERE = [...FOUNDATION, 'net', 'telemetry'];
 const STATE = ['state', 'cluster'];
 const MAY_IMPORT = {
-  admin: ['gateway', 'catalog', 'policy', 'upstream', 'auth', ...STATE],
+  admin: ['history', 'gateway', 'catalog', 'policy', 'upstream', 'auth', ...STATE],
   account: ['auth', 'oauth-server', 'pages', 'policy', 'upstream', 'credentials', ...STATE],
   ingress: ['auth', 'gateway', ...STATE],
   'oauth-server': ['auth', 'pages', ...STATE],

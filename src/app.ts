@@ -11,6 +11,7 @@ import type { ServerEntry } from './config/schema/servers.ts';
 import { parseServerEntry } from './config/server-entry.ts';
 import { openCredentials } from './credentials/credentials.ts';
 import { createGateway } from './gateway/gateway.ts';
+import { openHistory } from './history/history.ts';
 import { renewCertificate } from './ingress/http/certificate.ts';
 import { drain } from './ingress/http/drain.ts';
 import { createIngress } from './ingress/ingress.ts';
@@ -41,6 +42,7 @@ export interface App {
 export async function assemble(config: Config, telemetry: Telemetry, isReady: () => boolean) {
   const { bounds, publicUrl } = config;
   const state = await openState(config, telemetry);
+  const history = openHistory(config, telemetry);
   const outbound = new Outbound(bounds);
   const budget = new ByteBudget(bounds.bufferedBytes, bounds.callerShare);
   const base = { config, state, outbound, budget, telemetry };
@@ -70,14 +72,14 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     approvalPage({ ...base, signIn }),
   ];
   const ingress = createIngress({ ...base, auth, pipeline: gateway.pipeline, plugins });
-  const admin = createAdmin({ ...base, auth, registry, gateway, parseServerEntry, isReady });
+  const admin = createAdmin({ ...base, auth, registry, gateway, history, parseServerEntry, isReady });
 
   const close = async () => {
     await Promise.all([ingress.listener.close(), admin.listener.close(), registry.close()]);
     await gateway.close();
     signIn.close();
     auth.close();
-    await Promise.all([outbound.close(), state.close()]);
+    await Promise.all([outbound.close(), state.close(), history?.close()]);
   };
   return { registry, gateway, ingress, admin, close };
 }

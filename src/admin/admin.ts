@@ -9,6 +9,7 @@ import { Replicas } from './replicas.ts';
 import { accessRoutes } from './routes/access.ts';
 import { consoleRoutes } from './routes/console.ts';
 import { gatewayInfoRoutes } from './routes/gateway-info.ts';
+import { historyRoutes } from './routes/history.ts';
 import { pinRoutes } from './routes/pins.ts';
 import { probes } from './routes/probes.ts';
 import { revocationRoutes } from './routes/revocations.ts';
@@ -42,6 +43,7 @@ export function createAdmin(parts: AdminParts): Admin {
     gatewayInfoRoutes(parts, replicas),
     trafficRoutes(history, telemetry.registry),
     serverRoutes(parts, createReporter(parts, checkups, replicas)),
+    historyRoutes(parts.history),
     pinRoutes(parts),
     accessRoutes(parts),
     revocationRoutes(parts.auth.revocations),

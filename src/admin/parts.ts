@@ -1,6 +1,7 @@
 import type { Auth } from '../auth/auth.ts';
 import type { Config } from '../config/schema/config.ts';
 import type { Gateway } from '../gateway/gateway.ts';
+import type { History } from '../history/history.ts';
 import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
@@ -14,6 +15,7 @@ export interface AdminParts {
   readonly auth: Auth;
   readonly registry: Registry;
   readonly gateway: Gateway;
+  readonly history: History | undefined;
   readonly parseServerEntry: EntryParser;
   readonly isReady: () => boolean;
 }

@@ -6,6 +6,7 @@ import { PATHS } from '../oauth-server/paths.ts';
 import { describeStore } from '../state/store/describe.ts';
 import { hideSecrets, reasonOf } from '../telemetry/error-summary.ts';
 import { type DryRun, startDryRun } from './check/dry-run.ts';
+import { checkHistory } from './check/history.ts';
 import { checkServer } from './check/server.ts';
 import { type ConfigOption, configFileOf } from './config-file.ts';
 
@@ -22,6 +23,7 @@ export async function run(options: ConfigOption): Promise<void> {
     ['config', notes.map((found) => ({ ok: true, found, fix: 'Portico runs without it.' }))],
     ['config', serverErrors.map((found) => ({ ok: false, found, fix: 'Until then, this server is not served.' }))],
     ['state', checkState(config)],
+    ['history', checkHistory(config)],
     ...config.auth.issuers.map((entry): Check => [`issuer ${entry.issuer}`, checkIssuer(entry, outbound)]),
     ['sign-in', checkLogin(config, outbound)],
   ];

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
 
 const program = new Command('portico')
@@ -49,6 +49,21 @@ command('code', 'print a one-time code for the sign-in page').option('--user <na
 command('reseal', 'encrypt stored state again, under the first secret');
 
 command('check', 'check the config, and reach everything that it names');
+
+command('calls', 'list calls from the history, newest first')
+  .option('--user <name>', 'an e-mail address or a subject')
+  .option('--group <name>', 'a group of the caller')
+  .option('--client <id>', 'an OAuth client, by id or name')
+  .option('--server <name>', 'the server that was called')
+  .option('--method <name>', 'a method, such as tools/call')
+  .option('--name <name>', "a tool, prompt or resource, in the server's own names")
+  .option('--outcome <outcome>', 'an outcome, or "error" for any failure')
+  .option('--request-id <id>', 'the id in an error or a log line')
+  .option('--from <time>', 'an ISO 8601 date or time')
+  .option('--to <time>', 'the same; a date includes that day')
+  .option('--limit <number>', 'the most calls (default: 100, and all of them as CSV)')
+  .option('--cursor <cursor>', 'go on from an earlier page')
+  .addOption(new Option('--format <format>', 'how to print them').choices(['table', 'json', 'csv']).default('table'));
 
 command('explain', 'say which rule decides a call, and why')
   .requiredOption('--server <name>', 'the server that is called')

@@ -68,6 +68,8 @@ export function methodTarget(server: string, method: string): Target {
 export class CallRecord {
   readonly startedAt = performance.now();
   caller: Caller | undefined;
+  /** The name that the host gives itself in `clientInfo`. */
+  host: string | undefined;
   version: string | undefined;
   method: string | undefined;
   server: string | undefined;
@@ -92,6 +94,10 @@ export class CallRecord {
   errorCode: number | undefined;
   /** The kind of fault, when the gateway made the error. */
   errorKind: string | undefined;
+  /** Why, in words for the operator. */
+  cause: string | undefined;
+  /** The response, if it is an error that the gateway did not make. */
+  failure: Message | undefined;
   /** Headers that steps add to the response, such as `RateLimit`, as names and values in turn. */
   readonly headers: string[] = [];
 

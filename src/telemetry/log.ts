@@ -9,11 +9,10 @@ export function openLog(level: string, output: DestinationStream): Log {
 }
 
 /** Formatting a date costs as much as the rest of a line, so it is done once a millisecond. */
-export function timestamps(): () => string {
+export function timestamps(): (now?: number) => string {
   let at = 0;
   let text = '';
-  return () => {
-    const now = Date.now();
+  return (now = Date.now()) => {
     if (now !== at) [at, text] = [now, `,"time":"${new Date(now).toISOString()}"`];
     return text;
   };

@@ -7,6 +7,7 @@ import type { Message } from '../protocol/message.ts';
 import { GATEWAY_INFO } from '../protocol/versions.ts';
 import { Audit } from './audit.ts';
 import type { Ending } from './conventions.ts';
+import { reasonOf } from './error-summary.ts';
 import { LineWriter } from './line-writer.ts';
 import { type Log, openLog } from './log.ts';
 import { CallMetrics } from './metrics/call-metrics.ts';
@@ -37,7 +38,7 @@ export class Telemetry {
     const stream = to === 1 ? process.stdout : to === 2 ? process.stderr : to;
     this.output = new LineWriter(stream, (lines) => dropped.inc(lines));
     this.log = openLog(config.log.level, this.output);
-    this.audit = new Audit(this.output, config.log.arguments);
+    this.audit = new Audit(this.output, config.log);
   }
 
   /** Turns on what only a running gateway needs: process metrics, and traces if the environment asks for them. */
@@ -76,8 +77,9 @@ export class Telemetry {
     return { call: span?.call ?? call, end };
   }
 
-  /** Logs the part of a fault that the caller is not shown. In a storm, the audit records tell of the rest. */
+  /** Logs the part of a fault that the caller is not shown. Past a rate, only the audit records have it. */
   fault(fault: Fault, record: CallRecord): void {
+    record.cause = fault.cause === undefined ? fault.message : reasonOf(fault.cause);
     if (fault.cause === undefined || this.countFault(`${fault.kind} ${record.server}`) > MAX_FAULTS_A_SECOND) return;
     const fields = { err: fault.cause, requestId: record.requestId, server: record.server };
     this.log[fault.kind === 'internal' ? 'error' : 'warn'](fields, fault.message);

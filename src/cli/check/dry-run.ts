@@ -28,13 +28,13 @@ export async function startDryRun(config: Config) {
       done();
     },
   });
-  const telemetry = new Telemetry({ log: { level: 'info', arguments: false } }, log);
+  const telemetry = new Telemetry({ log: { level: 'info', arguments: false, errors: false } }, log);
   /** The last lines that a stdio server printed, which usually say why it exited. */
   const lastWords = async (server: string) => {
     await telemetry.close();
     return [...new Set(printed.get(server))];
   };
 
-  const alone = { ...config, redis: undefined, stateDir, mcpServers: {}, groups: {} };
+  const alone = { ...config, redis: undefined, history: undefined, stateDir, mcpServers: {}, groups: {} };
   return { ...(await assemble(alone, telemetry, () => false)), bounds: config.bounds, lastWords };
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { auth } from './auth.ts';
 import { bounds } from './bounds.ts';
+import { history, resolveHistory } from './history.ts';
 import { limits } from './limits.ts';
 import { policy } from './policy.ts';
 import { group, server } from './servers.ts';
@@ -44,6 +45,7 @@ const admin = z.strictObject({
 const log = z.strictObject({
   level: z.enum(['debug', 'info', 'warn', 'error']).default('info').describe('Audit records are written at any level.'),
   arguments: z.boolean().default(false).describe("Adds each call's arguments to its audit record."),
+  errors: z.boolean().default(false).describe("Adds a server's own error text to the audit record."),
 });
 
 export const configSchema = z
@@ -52,6 +54,7 @@ export const configSchema = z
     listen: listen.prefault({}).describe('The public listener.'),
     admin: admin.prefault({}).describe('The admin listener.'),
     ...state,
+    history,
     allowedOrigins: z.array(origin).default([]).describe('Origins of web pages that may call the gateway, or `*`.'),
     auth: auth.prefault({}).describe('Who may sign in. Absent: built-in sign-in with one-time codes.'),
     mcpServers: z.record(z.string(), server).describe('The servers, by name.'),
@@ -61,9 +64,13 @@ export const configSchema = z
     log: log.prefault({}).describe('The log on stdout.'),
     bounds: bounds.prefault({}).describe('Sizes, deadlines and caps.'),
   })
-  .transform((config) => {
+  .transform((config, context) => {
     const local = `${config.listen.tls ? 'https' : 'http'}://localhost:${config.listen.port}`;
-    return { ...config, publicUrl: (config.publicUrl ?? local).replace(/\/+$/, '') };
+    return {
+      ...config,
+      history: resolveHistory(config, context),
+      publicUrl: (config.publicUrl ?? local).replace(/\/+$/, ''),
+    };
   });
 
 /** A checked config. Servers and groups are keyed by slug, and file paths are absolute. */

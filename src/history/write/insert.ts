@@ -1,0 +1,42 @@
+import { CompiledQuery, type InsertQueryBuilder } from 'kysely';
+import type { Sql, Tables } from '../database/tables.ts';
+
+/** Statements take one of these numbers of rows, so that there are few of them to compile and prepare. */
+const SIZES = [256, 64, 16, 4, 1];
+
+type Builder = InsertQueryBuilder<Tables, keyof Tables, unknown>;
+
+/** Inserts many rows into one table. Building a query costs more than running it, so each is built once. */
+export class BulkInsert<Row> {
+  private readonly statements = new Map<number, string>();
+
+  /** `finish` may add a clause that takes no parameters. */
+  constructor(
+    private readonly table: keyof Tables,
+    private readonly columns: readonly (keyof Row)[],
+    private readonly finish = (insert: Builder): Builder => insert,
+  ) {}
+
+  async run(sql: Sql, rows: readonly Row[]): Promise<void> {
+    let done = 0;
+    for (const size of SIZES) {
+      while (rows.length - done >= size) {
+        const values: unknown[] = [];
+        for (const end = done + size; done < end; done++) {
+          for (const column of this.columns) values.push((rows[done] as Row)[column]);
+        }
+        await sql.executeQuery(CompiledQuery.raw(this.statement(sql, size), values));
+      }
+    }
+  }
+
+  private statement(sql: Sql, size: number): string {
+    let text = this.statements.get(size);
+    if (text === undefined) {
+      const blank = Object.fromEntries(this.columns.map((column) => [column, 0]));
+      text = this.finish(sql.insertInto(this.table).values(new Array(size).fill(blank))).compile().sql;
+      this.statements.set(size, text);
+    }
+    return text;
+  }
+}
