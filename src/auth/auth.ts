@@ -43,7 +43,9 @@ const MAX_TOKEN_CHARACTERS = 2 ** 25;
 export async function createAuth({ config, state, outbound, telemetry }: AuthParts): Promise<Auth> {
   const { log, audit, registry } = telemetry;
   const table = await state.table<Revocation>('revocations', { restore: true });
-  const revocations = new RevocationList(table, state.keys, audit);
+  const { login, issuers, enterprise } = config.auth;
+  const accepted = [login ?? [], issuers, enterprise].flat().map(({ issuer }) => issuer);
+  const revocations = new RevocationList(table, state.keys, audit, [config.publicUrl, ...accepted]);
   const tokens = new OwnTokens(config.publicUrl, state.keys);
   const admissions = new VerdictCache<TokenAcceptance>(MAX_VERDICTS, MAX_TOKEN_CHARACTERS);
   const verifier = new Verifier(config, tokens, { outbound, state, log, onWithdrawn: () => admissions.clear() });

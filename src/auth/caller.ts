@@ -3,6 +3,12 @@ import { digest } from '../runtime/digest.ts';
 
 export type Claims = Readonly<Record<string, unknown>>;
 
+const CLIENT_GRANT = /^client[-_]credentials$/;
+const WORKLOAD_SUBJECT = /^(system:serviceaccount:|spiffe:\/\/)/;
+/** Claims that only Kubernetes, GitHub Actions and GitLab CI put in their workloads' tokens. */
+const WORKLOAD_CLAIMS = ['kubernetes.io', 'workflow_ref', 'job_workflow_ref', 'pipeline_id'];
+const GOOGLE_SERVICE_ACCOUNT = /\.gserviceaccount\.com$/;
+
 export function callerKey(issuer: string, subject: string): string {
   return digest(JSON.stringify([issuer, subject]), 16);
 }
@@ -14,7 +20,7 @@ export function groupsOverage(claims: Claims): boolean {
 
 /** Reads verified claims, in any issuer's dialect. There is no caller if they name no one. */
 export function callerOf(
-  { issuer, trustEmail }: { issuer: string; trustEmail: boolean },
+  { issuer, trustEmail, machine = false }: { issuer: string; trustEmail: boolean; machine?: boolean },
   claims: Claims,
   token: string,
   expiresAt: number,
@@ -23,7 +29,6 @@ export function callerOf(
   // Entra's `sub` differs for each application, while `oid` is what its admins see.
   const subject = firstText(isEntra(claims) && claims.oid, claims.sub, claims.username, client);
   if (subject === undefined) return undefined;
-  const machine = isMachine(claims, subject, client);
   const email = vouchedEmail(claims, trustEmail)?.toLowerCase();
   return {
     issuer,
@@ -31,7 +36,7 @@ export function callerOf(
     key: callerKey(issuer, subject),
     email,
     client,
-    machine,
+    machine: machine || isMachine(claims, subject, client),
     scopes: new Set([claims.scope, claims.scp].flatMap(texts).flatMap((scopes) => scopes.match(/\S+/g) ?? [])),
     claims: normalise(claims, email),
     token,
@@ -65,11 +70,19 @@ function vouchedEmail(claims: Claims, trustEmail: boolean): string | undefined {
   return texts([trustEmail && claims.email, ...candidates]).find((address) => address.includes('@'));
 }
 
-/** RFC 9068 §2.2 makes the client the subject. Auth0, Entra and Keycloak have marks of their own. */
+/** Whether a token shows that it is a client's own, or a workload's. */
 function isMachine(claims: Claims, subject: string, client: string | undefined): boolean {
+  // RFC 9068 §2.2 makes the client the subject. Auth0 adds a suffix.
   if (subject === client || subject === `${client}@clients`) return true;
   if (isEntra(claims)) return claims.idtyp === 'app' || claims.oid === claims.sub;
-  return claims.preferred_username === `service-account-${client?.toLowerCase()}`;
+  return (
+    texts([claims.gty, claims.grant_type]).some((grantType) => CLIENT_GRANT.test(grantType)) ||
+    WORKLOAD_SUBJECT.test(subject) ||
+    WORKLOAD_CLAIMS.some((name) => name in claims) ||
+    GOOGLE_SERVICE_ACCOUNT.test(String(claims.email)) ||
+    // Keycloak's name for a client's own account.
+    claims.preferred_username === `service-account-${client?.toLowerCase()}`
+  );
 }
 
 function isEntra(claims: Claims): boolean {

@@ -21,6 +21,8 @@ import { unguardedScopes } from './scopes.ts';
 import type { Services } from './services.ts';
 import { createThrottle } from './throttle.ts';
 
+const REVOKED = 'An admin revoked it.';
+
 /** Someone who is signed in to the gateway's own pages. */
 export interface Person extends Visitor {
   /** The same as the `key` of the callers that their tokens stand for. */
@@ -52,7 +54,7 @@ export class SignIn {
       logins,
       assertions: new Assertions(parts, admission),
       browsers: new BrowserSessions(config, state.keys),
-      clients: new ClientRegistry(config.auth, outbound),
+      clients: new ClientRegistry(config.auth, outbound, telemetry.log),
       codes: new OneTimeCodes(state),
       throttle: createThrottle(state.store, config.auth.signInLimit),
       engine: lazy(async () => (await import('./endpoints/engine.ts')).createEngine(this.services)),
@@ -64,7 +66,11 @@ export class SignIn {
     }
     auth.revocations.onAdded(async (revocation) => {
       const matches = (holder: TokenHolder) => covers(revocation, admission.asInToken(holder));
-      await Promise.all([grants.deleteWhere(matches, 'An admin revoked it.'), logins?.deleteWhere(matches)]);
+      await grants.deleteWhere(matches, REVOKED);
+      // A grant knows the person as of its last refresh. Their login may know an address that it and its tokens lack.
+      await logins?.deleteWhere(matches, async (person) => {
+        for (const grant of await grants.of(person)) await grants.end(grant, REVOKED);
+      });
     });
   }
 

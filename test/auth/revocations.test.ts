@@ -35,7 +35,7 @@ test.each([
 
 test('an issuer narrows it', async () => {
   const token = await issuer.token({ sub: 'user-c' });
-  await auth.revocations.add({ subject: 'user-c', issuer: 'https://other.test' });
+  await auth.revocations.add({ subject: 'user-c', issuer: PUBLIC_URL });
   expect(await auth.status(token)).toBe(200);
   await auth.revocations.add({ subject: 'user-c', issuer: issuer.url });
   expect(await auth.status(token)).toBe(401);

@@ -61,7 +61,7 @@ export async function startGlewlwyd() {
   const userOf = (username, fields) => ({
     username,
     email: `${username}@example.com`,
-    scope: SCOPES,
+    scope: [...SCOPES, 'g_profile'],
     enabled: true,
     ...fields,
   });
@@ -72,6 +72,13 @@ export async function startGlewlwyd() {
     addUser: (name, fields) => admin('POST', 'user/', userOf(name, { password: PASSWORD, ...fields })),
     changeUser: (name, fields) => admin('PUT', `user/${name}`, userOf(name, fields)),
     changeClient: (fields) => admin('PUT', `client/${client.client_id}`, { ...client, ...fields }),
+    async revokeTokens(username) {
+      const visitor = new Visitor();
+      await api(visitor, 'POST', 'auth/', { username, password: PASSWORD });
+      for (const { token_hash: hash } of await api(visitor, 'GET', 'oidc/token')) {
+        await api(visitor, 'DELETE', `oidc/token/${encodeURIComponent(hash)}`);
+      }
+    },
     allowGateway({ url }) {
       client.redirect_uri.push(`${url}/oauth/callback`);
       return this.changeClient();

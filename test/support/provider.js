@@ -32,6 +32,8 @@ export async function startProvider({ thin = true } = {}) {
     accessSeconds: 3600,
     /** May change the body of a token response. */
     tamper: undefined,
+    /** Given a request's path, may return `[status, body]` to answer it with. */
+    intercept: undefined,
     /** The URL of each request, and the body of each successful token response. */
     requests: [],
     issued: [],
@@ -86,7 +88,9 @@ export async function startProvider({ thin = true } = {}) {
 
   server.on('request', (request, response) => {
     provider.requests.push(new URL(request.url, url));
+    const [status, body] = provider.intercept?.(request.url) ?? [];
     if (provider.down) response.writeHead(503).end();
+    else if (status) response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     else if (request.url.startsWith('/interaction/')) interact(request, response);
     else oidc.callback()(request, response);
   });

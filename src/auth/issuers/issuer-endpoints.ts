@@ -39,7 +39,7 @@ export async function fetchObject(
 
 export async function fetchKeys({ issuer, jwksUri }: KeySource, outbound: Outbound): Promise<JSONWebKeySet> {
   const endpoint = await locate(issuer, 'jwks_uri', jwksUri, outbound);
-  const { keys } = await fetchObject(endpoint);
+  const { keys } = await fetchObject(endpoint, { headers: { accept: 'application/json, application/jwk-set+json' } });
   if (!Array.isArray(keys)) throw new Error(`${endpoint.url} is not a key set.`);
   return { keys };
 }

@@ -15,6 +15,8 @@ export class RevocationList {
     private readonly table: Table<Revocation>,
     private readonly keys: Pick<Keys, 'digest'>,
     private readonly audit: Pick<Audit, 'event'>,
+    /** Every issuer whose callers the gateway accepts. */
+    private readonly issuers: readonly string[],
   ) {
     table.onChange(() => {
       this.byName = undefined;
@@ -28,6 +30,10 @@ export class RevocationList {
     const until = expiresAt === undefined ? undefined : Date.parse(expiresAt);
     if (until !== undefined && until <= Date.now())
       throw new Fault('invalid_request', '"expiresAt" has already passed.');
+    if (issuer !== undefined && !this.issuers.includes(issuer)) {
+      const known = [...new Set(this.issuers)].join(', ');
+      throw new Fault('invalid_request', `No caller has that "issuer". Leave it out, or use one of these: ${known}`);
+    }
     const id = this.keys.digest('revocation', JSON.stringify([nameOf(request), issuer, expiresAt])).slice(0, 22);
     const revocation = { id, ...request, createdAt: this.table.get(id)?.createdAt ?? new Date().toISOString() };
     await this.table.put(id, revocation, { expiresAt: until });

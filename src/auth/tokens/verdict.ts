@@ -13,7 +13,7 @@ export interface TokenAcceptance {
 
 export type TokenVerdict = TokenAcceptance | TokenRejection;
 
-export type ClaimRequirements = Pick<IssuerEntry, 'issuer' | 'audience' | 'require' | 'trustEmail'>;
+export type ClaimRequirements = Pick<IssuerEntry, 'issuer' | 'audience' | 'require' | 'trustEmail' | 'machine'>;
 
 /** Claims that their issuer is known to have made. */
 export interface Attested {
@@ -45,10 +45,9 @@ export function evaluateClaims(
   if (!(Number(claims.nbf ?? 0) * 1000 <= now + CLOCK_SKEW_MS)) return new TokenRejection('not_yet_valid');
 
   const audiences = acceptedAudiences(claims, terms, publicUrl);
-  if (!isBearerAccessToken(attested, audiences)) return new TokenRejection('not_access_token');
-  if (audiences.length === 0) return new TokenRejection('wrong_audience');
-
   const caller = callerOf(terms, claims, token, until);
+  if (!isBearerAccessToken(attested, audiences, caller)) return new TokenRejection('not_access_token');
+  if (audiences.length === 0) return new TokenRejection('wrong_audience');
   if (!caller) return new TokenRejection('incomplete');
   if (groupsOverage(claims)) return new TokenRejection('groups_overage');
   if (!meets(caller.claims, terms.require)) return new TokenRejection('required_claim');
@@ -63,12 +62,14 @@ function acceptedAudiences(claims: Claims, { audience }: ClaimRequirements, publ
 }
 
 /** Few issuers mark their access tokens as RFC 9068 asks, so the others' must be told from ID tokens by their claims. */
-function isBearerAccessToken({ claims, type }: Attested, audiences: string[]): boolean {
+function isBearerAccessToken({ claims, type }: Attested, audiences: string[], caller: Caller | undefined): boolean {
   // RFC 7800: it is bound to a key, whose possession we do not check.
   if (claims.cnf !== undefined) return false;
   const marks = texts([type, claims.typ, claims.token_use]).filter((mark) => !NEUTRAL_TYPES.test(mark));
   if (marks.length > 0) return marks.every((mark) => ACCESS_TYPES.test(mark));
   if (SIGN_IN_CLAIMS.some((name) => name in claims)) return false;
+  // No one signs in as a workload, so its token is not the ID token of a sign-in.
+  if (caller?.machine) return true;
   // An ID token's audience is a client id. Where ours could be one too, something must show that access was granted.
   const mayBeClientId = audiences.some((audience) => !URL.canParse(audience));
   const askedByAnother = typeof claims.azp === 'string' && !audiences.includes(claims.azp);

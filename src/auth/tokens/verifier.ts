@@ -54,7 +54,7 @@ export class Verifier {
     if (!attested) return new TokenRejection('invalid');
     const { idp } = attested.claims;
     const issuer = typeof idp === 'string' ? idp : this.publicUrl;
-    return evaluateClaims(attested, { issuer, require: {}, trustEmail: true }, this.publicUrl);
+    return evaluateClaims(attested, { issuer, require: {}, trustEmail: true, machine: false }, this.publicUrl);
   }
 
   /** The config lets at most one prefix match, so no issuer is shown another's token. */

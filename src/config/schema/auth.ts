@@ -30,6 +30,10 @@ const issuer = z
       .boolean()
       .default(false)
       .describe('Believes `email` when `email_verified` is absent. Only for an issuer where people cannot choose it.'),
+    machine: z
+      .boolean()
+      .default(false)
+      .describe('Its callers are workloads and not people, so they cannot confirm a call or connect an account.'),
     introspection: introspection.optional().describe('Asks the issuer about tokens that are not JWTs (RFC 7662).'),
   })
   .refine((entry) => Object.keys(entry.require).length > 0 || !isShared(entry.issuer), {

@@ -28,9 +28,12 @@ const PROVIDER_HOSTS = [
 
 const copiedClaim = z
   .string()
-  .refine((name) => !/^(iss|sub|aud|exp|nbf|iat|jti|sid|idp|cnf|scp|scope|client_id)$/.test(name), {
-    error: 'is a claim that the gateway sets itself',
-  });
+  .refine(
+    (name) => !/^(iss|sub|aud|exp|nbf|iat|jti|sid|idp|cnf|scp|scope|client_id|aliases|_claim_names)$/.test(name),
+    {
+      error: 'is a claim that the gateway sets itself',
+    },
+  );
 
 const login = z
   .strictObject({
@@ -41,6 +44,14 @@ const login = z
       .describe("The kind of provider. Default: known from the issuer's host, and otherwise `openid`."),
     clientId: z.string().min(1).describe("The gateway's client id at the provider."),
     clientSecret: z.string().min(1).optional().describe("The gateway's client secret at the provider."),
+    clientAuthentication: z
+      .enum(['basic', 'post'])
+      .optional()
+      .describe("How the secret is sent. Default: `post` if the provider's metadata offers it, otherwise `basic`."),
+    trustEmail: z
+      .boolean()
+      .default(false)
+      .describe('Believes `email` when `email_verified` is absent. Only for a provider where people cannot choose it.'),
     allow: allow.describe('Who may sign in. One match is enough.'),
     scopes: scopes.default([]).describe('Scopes to ask the provider for, beyond those that sign-in needs.'),
     parameters: z
@@ -123,6 +134,12 @@ export const signIn = {
     .default({})
     .describe('Clients that are known in advance, by client id.'),
   allowClients: allowClients.optional().describe('Limits the clients that are not in `clients`. Default: any.'),
+  clientMetadataDocuments: z
+    .boolean()
+    .default(true)
+    .describe(
+      'Invites hosts to name themselves by a metadata URL. Set it to false where the gateway has no internet access.',
+    ),
   grants: z
     .array(grant)
     .optional()

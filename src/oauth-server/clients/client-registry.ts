@@ -2,6 +2,7 @@ import type { AuthConfig } from '../../config/schema/auth.ts';
 import type { ClientEntry } from '../../config/schema/sign-in.ts';
 import type { Outbound } from '../../net/outbound.ts';
 import { digest } from '../../runtime/digest.ts';
+import type { Log } from '../../telemetry/log.ts';
 import { OAuthError } from '../oauth-error.ts';
 import { type Client, destinationOf, isListed, redirectHostOf } from './client.ts';
 import { isDocumentUrl, MetadataDocuments } from './metadata-documents.ts';
@@ -15,10 +16,12 @@ export class ClientRegistry {
   constructor(
     private readonly settings: Pick<AuthConfig, 'clients' | 'allowClients'>,
     outbound: Outbound,
+    log?: Pick<Log, 'warn'>,
   ) {
     this.configured = new Map(Object.entries(settings.clients).map(([id, entry]) => [id, configuredClient(id, entry)]));
-    this.documents = new MetadataDocuments((url) =>
-      outbound.guarded(isListed(url, settings.allowClients) ? [url] : []),
+    this.documents = new MetadataDocuments(
+      (url) => outbound.guarded(isListed(url, settings.allowClients) ? [url] : []),
+      log,
     );
   }
 

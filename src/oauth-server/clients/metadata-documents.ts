@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Fetch } from '../../net/bounded-fetch.ts';
 import { RefusedAddress } from '../../net/guard.ts';
 import { unavailable } from '../../protocol/errors.ts';
+import type { Log } from '../../telemetry/log.ts';
 import { OAuthError } from '../oauth-error.ts';
 import { type Client, destinationOf } from './client.ts';
 import { clientName } from './registration.ts';
@@ -11,6 +12,9 @@ const MAX_URL_LENGTH = 1000;
 const MAX_DOCUMENT_BYTES = 16 * 1024;
 const MIN_CACHE_MS = 30_000;
 const MAX_CACHE_MS = 86_400_000;
+
+export const OFFLINE_REMEDY =
+  'If the gateway has no internet access, set auth.clientMetadataDocuments to false, and hosts will register instead.';
 
 const document = z.object({
   client_id: z.string(),
@@ -48,12 +52,16 @@ export class MetadataDocuments {
     },
   });
 
-  constructor(private readonly fetchFor: (url: string) => Fetch) {}
+  constructor(
+    private readonly fetchFor: (url: string) => Fetch,
+    private readonly log?: Pick<Log, 'warn'>,
+  ) {}
 
   async find(url: string): Promise<Client> {
     const found = await this.cache.fetch(url);
-    if (found === undefined)
-      throw unavailable("The client's metadata document cannot be fetched just now.", undefined, 5);
+    if (found === undefined) {
+      throw unavailable(`The client's metadata document cannot be fetched just now. ${OFFLINE_REMEDY}`, undefined, 5);
+    }
     if (typeof found !== 'string') return found;
     // Client ID Metadata Documents §4.4: errors and invalid documents must not be cached.
     this.cache.delete(url);
@@ -66,9 +74,10 @@ export class MetadataDocuments {
       if (response.status >= 500 || response.status === 429) throw new Error(`${url} answered ${response.status}.`);
       return response;
     } catch (error) {
+      this.log?.warn({ err: error, client: url }, `A client's metadata document cannot be fetched. ${OFFLINE_REMEDY}`);
       // One answer for both, so that strangers cannot learn which internal names exist.
       if (error instanceof RefusedAddress || (error as NodeJS.ErrnoException).code === 'ENOTFOUND') return undefined;
-      throw unavailable("The client's metadata document cannot be fetched just now.", error, 5);
+      throw error;
     }
   }
 }

@@ -35,6 +35,6 @@ export function serverMetadata(config: Pick<Config, 'auth' | 'publicUrl'>) {
     revocation_endpoint_auth_methods_supported: CLIENT_AUTH_METHODS,
     revocation_endpoint_auth_signing_alg_values_supported: CLIENT_AUTH_ALGORITHMS,
     authorization_response_iss_parameter_supported: true,
-    client_id_metadata_document_supported: true,
+    client_id_metadata_document_supported: auth.clientMetadataDocuments,
   };
 }

@@ -100,7 +100,7 @@ export class GrantTypes {
     const person = await who().catch(async (error) => {
       throw error instanceof NotAdmitted ? await end(error.message) : error;
     });
-    const next = await grants.spend(grant, spent);
+    const next = await grants.spend(grant, spent, person);
     if (!next) throw await end(reuse);
     const scopes = grantable(wanted, person, client, config.auth);
     const tokens = await this.issue(holderOf({ ...next, person }), audience, scopes, params);
@@ -109,9 +109,9 @@ export class GrantTypes {
 
   private async issue(holder: TokenHolder, audience: string, scopes: string[], params: Params) {
     const { auth, config, events } = this.services;
-    const { issuer, subject, email, client } = holder;
+    const { issuer, subject, email, aliases, client } = holder;
     const ttlMs = config.auth.lifetimes.accessToken;
-    const claims = { ...holder.claims, email, idp: issuer === config.publicUrl ? undefined : issuer };
+    const claims = { ...holder.claims, email, aliases, idp: issuer === config.publicUrl ? undefined : issuer };
     const token = await auth.tokens.issue({ subject, audience, scopes, ttlMs, client, claims });
     const grant = holder.claims?.sid;
     events.record('token.issued', holder, { grantType: params.grant_type, grant, resource: audience, scopes });

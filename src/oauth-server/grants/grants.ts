@@ -73,16 +73,19 @@ export class Grants {
     return generation > 0 && spentAt !== undefined && Date.now() - spentAt <= this.lifetimes.refreshGrace;
   }
 
-  /** Spends a generation, and returns the grant as it then is. `undefined` when the grant no longer accepts it. */
-  async spend(grant: Grant, generation: number): Promise<Grant | undefined> {
+  /**
+   * Spends a generation, records the person as they are now, and returns the updated grant. `undefined` when the grant
+   * no longer accepts that generation.
+   */
+  async spend(grant: Grant, generation: number, person: Identity): Promise<Grant | undefined> {
     if (!this.accepts(grant, generation)) return undefined;
     if (generation < grant.generation) return grant;
     const spentAt = [Date.now(), ...grant.spentAt].slice(0, MAX_IN_GRACE);
-    const next = { ...grant, generation: generation + 1, spentAt };
+    const next = { ...grant, person, generation: generation + 1, spentAt };
     const ttlMs = Math.max(1, grant.expiresAt - Date.now());
     if (await this.state.vault.swap(PREFIX + grant.id, JSON.stringify(grant), JSON.stringify(next), ttlMs)) return next;
     const current = await this.find(grant.id);
-    return current && this.spend(current, generation);
+    return current && this.spend(current, generation, person);
   }
 
   /** Deletes a grant, and revokes the access tokens that it issued. */
@@ -90,6 +93,13 @@ export class Grants {
     const expiresAt = new Date(Date.now() + this.lifetimes.accessToken + UNREDEEMED_MS).toISOString();
     await this.revocations.add({ tokenId: grant.id, expiresAt });
     await this.delete(grant, reason);
+  }
+
+  /** A person's grants, newest first. */
+  async of(person: Pick<Identity, 'issuer' | 'subject'>): Promise<Grant[]> {
+    const ids = (await this.state.store.fields(indexOf(person))).keys();
+    const grants = await Promise.all(Array.from(ids, (id) => this.find(id)));
+    return grants.filter((grant) => grant !== undefined).sort((a, b) => b.expiresAt - a.expiresAt);
   }
 
   async deleteWhere(matches: (holder: TokenHolder) => boolean, reason: string): Promise<void> {
@@ -101,21 +111,21 @@ export class Grants {
 
   private async delete(grant: Grant, reason: string): Promise<void> {
     await this.state.vault.delete(PREFIX + grant.id);
-    await this.state.store.putFields(indexOf(grant), { [grant.id]: undefined }, this.lifetimes.grant);
+    await this.state.store.putFields(indexOf(grant.person), { [grant.id]: undefined }, this.lifetimes.grant);
     this.events.record('grant.ended', holderOf(grant), { ...describe(grant), reason });
   }
 
   /** Keeps a person's newest grants. */
   private async makeRoom(grant: Grant): Promise<void> {
     const { store } = this.state;
-    const newestFirst = [...(await store.fields(indexOf(grant)))].sort(([, a], [, b]) => Number(b) - Number(a));
+    const newestFirst = [...(await store.fields(indexOf(grant.person)))].sort(([, a], [, b]) => Number(b) - Number(a));
     const changes: Record<string, string | undefined> = { [grant.id]: String(grant.expiresAt) };
     for (const [id] of newestFirst.slice(MAX_PER_PERSON - 1)) {
       const oldest = await this.find(id);
       if (oldest) await this.delete(oldest, `The person has ${MAX_PER_PERSON} newer grants.`);
       changes[id] = undefined;
     }
-    await store.putFields(indexOf(grant), changes, this.lifetimes.grant);
+    await store.putFields(indexOf(grant.person), changes, this.lifetimes.grant);
   }
 }
 
@@ -127,8 +137,8 @@ export function holderOf({ person, client, id }: Grant): TokenHolder {
   return { ...person, client, claims: { ...person.claims, sid: id } };
 }
 
-function indexOf({ person }: Grant): string {
-  return `grants-of:${callerKey(person.issuer, person.subject)}`;
+function indexOf({ issuer, subject }: Pick<Identity, 'issuer' | 'subject'>): string {
+  return `grants-of:${callerKey(issuer, subject)}`;
 }
 
 function describe({ id, resource }: Grant) {

@@ -7,6 +7,9 @@ import { type Identity, isAmong, NotAdmitted } from './identity.ts';
 /** The part of a request's headers that a token's claims may take, once they are encoded. */
 const CLAIMS_SHARE = 0.5;
 
+const NO_VERIFIED_ADDRESS =
+  ' It has no verified e-mail address. If the provider never marks addresses as verified, your administrator can set auth.login.trustEmail.';
+
 /** Decides whether someone whom a provider has identified may use the gateway. */
 export class Admission {
   constructor(
@@ -39,7 +42,7 @@ export class Admission {
     const { auth, bounds } = this.config;
     const who = identity.email ?? 'This account';
     if (!isAmong(allow, identity)) {
-      const hint = !identity.email && (allow.domains || allow.emails) ? ' It has no verified e-mail address.' : '';
+      const hint = !identity.email && (allow.domains || allow.emails) ? NO_VERIFIED_ADDRESS : '';
       return `${who} may not use this gateway.${hint} Use another account, or ask your administrator for access.`;
     }
     if (this.isRevoked(identity)) return `${who} has had its access revoked. Ask your administrator.`;

@@ -7,7 +7,7 @@ import type { Identity } from './identity.ts';
 
 const SESSION = 'browser-session';
 
-export type Visitor = Pick<Identity, 'issuer' | 'subject' | 'email'>;
+export type Visitor = Pick<Identity, 'issuer' | 'subject' | 'email' | 'aliases'>;
 
 /** Two cookies: one tells a browser from others, and one says who signed in with it. */
 export class BrowserSessions {
@@ -44,8 +44,8 @@ export class BrowserSessions {
     throw new Notice(403, 'That form has expired', 'Go back, reload the page and try again. Cookies must be allowed.');
   }
 
-  remember(reply: FastifyReply, { issuer, subject, email }: Visitor): void {
-    const session = JSON.stringify({ issuer, subject, email });
+  remember(reply: FastifyReply, { issuer, subject, email, aliases }: Visitor): void {
+    const session = JSON.stringify({ issuer, subject, email, aliases });
     const sealed = this.keys.seal(SESSION, '', session, this.config.auth.lifetimes.browser);
     // On localhost every port shares our cookies, a host's callback among them. `__Host-` needs the root.
     const paths = this.secure ? ['/'] : ACCOUNT_PATHS.map((path) => new URL(this.config.publicUrl + path).pathname);

@@ -1,6 +1,7 @@
 import type { ServerMetadata } from 'openid-client';
 import type { Claims } from '../../auth/caller.ts';
 import type { Fetch } from '../../net/bounded-fetch.ts';
+import { ProviderError } from './provider-error.ts';
 
 const PAGE_SIZE = 100;
 const MAX_PAGES = 10;
@@ -37,10 +38,9 @@ export class GitHub {
     return Response.json(body, { status: body.error ? 400 : 200 });
   };
 
-  /** `undefined` when GitHub no longer accepts the token. */
-  async claims(token: string): Promise<Claims | undefined> {
+  async claims(token: string): Promise<Claims> {
     const response = await this.get('/user', token);
-    if (response.status === 401) return undefined;
+    if (response.status === 401) throw new ProviderError(401, undefined, 'GitHub does not accept the token');
     const user = await bodyOf<{ id: number; login: string; name: string | null }>(response);
     const [emails, organizations, teams] = await Promise.all([
       this.list<{ email: string; primary: boolean; verified: boolean }>('/user/emails', token),

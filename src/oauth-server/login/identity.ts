@@ -7,6 +7,8 @@ export interface Identity {
   readonly subject: string;
   /** Only an address that the provider vouches for. */
   readonly email?: string | undefined;
+  /** Any other address that the provider gave, so that a revocation can name it. */
+  readonly aliases?: readonly string[] | undefined;
   readonly domain?: string | undefined;
   /** What their access tokens carry besides: `name`, `groups`, `roles` and the operator's choice. */
   readonly claims: Claims;
@@ -22,7 +24,7 @@ export class NotAdmitted extends Error {
   }
 }
 
-type Dialect = Pick<LoginEntry, 'issuer'> & Partial<LoginEntry> & { trustEmail?: boolean };
+type Dialect = Pick<LoginEntry, 'issuer'> & Partial<LoginEntry>;
 
 export function identityOf(given: Claims, dialect: Dialect): Identity {
   const { issuer, type, groupsClaim, rolesClaim, claims: chosen = [], trustEmail = false } = dialect;
@@ -32,10 +34,13 @@ export function identityOf(given: Claims, dialect: Dialect): Identity {
   if (!caller) throw new NotAdmitted('The provider did not say who you are. Ask your administrator to check it.');
 
   const { subject, email, claims } = caller;
+  const addresses = texts([given.email, given.upn, given.preferred_username]).map((name) => name.toLowerCase());
+  const aliases = [...new Set(addresses)].filter((name) => name.includes('@') && name !== email);
   const identity = {
     issuer,
     subject,
     email,
+    aliases: aliases.length > 0 ? aliases : undefined,
     domain: (type === 'google' ? texts(given.hd)[0] : email?.split('@').at(-1))?.toLowerCase(),
     claims: {
       ...Object.fromEntries(chosen.map((name) => [name, claimAt(claims, name)])),
@@ -59,6 +64,11 @@ export function isAmong(people: People, { email, domain, claims }: Identity): bo
     any(people.emails, email) ||
     any(people.domains, domain) ||
     any(people.groups, claims.groups) ||
+    // Keycloak writes groups as paths, such as `/staff`.
+    any(
+      people.groups?.map((group) => `/${group}`),
+      claims.groups,
+    ) ||
     any(people.roles, claims.roles)
   );
 }

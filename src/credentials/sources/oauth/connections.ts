@@ -16,6 +16,7 @@ export interface Owner {
   readonly issuer: string;
   readonly subject: string;
   readonly email?: string | undefined;
+  readonly aliases?: readonly string[] | undefined;
 }
 
 /** One person's account at one server. It holds all that a refresh needs, so the server has no say in where that goes. */
@@ -102,7 +103,8 @@ export class Connections {
 
   private async announce(key: string, change: Change, connection: Connection, reason?: string): Promise<void> {
     const { id, owner, server, metadata, scopes } = connection;
-    this.audit.event(change, { ...owner, server, serverIssuer: metadata.issuer, scopes, reason });
+    const { issuer, subject, email } = owner;
+    this.audit.event(change, { issuer, subject, email, server, serverIssuer: metadata.issuer, scopes, reason });
     await this.changes.put(key, { change, id }, { expiresAt: Date.now() + NEWS_MS });
   }
 }

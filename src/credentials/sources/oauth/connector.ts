@@ -93,7 +93,7 @@ export class Connector {
 
     const { metadata, client, resource, scopes } = attempt;
     const tokens = await (await this.accounts.endpointOf(attempt)).redeem(callback, attempt, { resource });
-    const owner = { issuer: person.issuer, subject: person.subject, email: person.email };
+    const owner = { issuer: person.issuer, subject: person.subject, email: person.email, aliases: person.aliases };
     const made = { id: randomId(), owner, server: this.context.name, connectedAt: Date.now() };
     await this.accounts.add(person.key, { ...made, metadata, client, resource, scopes, ...held(tokens) });
     return true;
