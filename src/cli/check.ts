@@ -2,7 +2,7 @@ import { checkIssuer, type IssuerFinding } from '../auth/issuers/check-issuer.ts
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Outbound } from '../net/outbound.ts';
-import { PATHS } from '../oauth-server/paths.ts';
+import { checkLogin } from '../oauth-server/login/check-login.ts';
 import { describeStore } from '../state/store/describe.ts';
 import { hideSecrets, reasonOf } from '../telemetry/error-summary.ts';
 import { type DryRun, startDryRun } from './check/dry-run.ts';
@@ -67,18 +67,4 @@ function printable(text: string): string {
 async function checkState(config: Config): Promise<IssuerFinding[]> {
   const { ok, summary, advice } = await describeStore(config);
   return [{ ok, found: summary, fix: advice.join(' ') }];
-}
-
-async function checkLogin(config: Config, outbound: Outbound): Promise<IssuerFinding[]> {
-  const { login } = config.auth;
-  if (!login) return [];
-  const uri = config.publicUrl + PATHS.callback;
-  const fix = `Register this redirect URI there: ${uri}`;
-  try {
-    const { LoginProvider } = await import('../oauth-server/login/provider.ts');
-    await LoginProvider.connect(login, uri, outbound.guarded([login.issuer]));
-    return [{ ok: true, found: `People sign in at ${login.issuer}.`, fix }];
-  } catch (error) {
-    return [{ ok: false, found: `${login.issuer}: ${reasonOf(error)}`, fix: `Check auth.login.issuer. ${fix}` }];
-  }
 }
