@@ -18,6 +18,7 @@ import { createIngress } from './ingress/ingress.ts';
 import { Outbound } from './net/outbound.ts';
 import { SignIn } from './oauth-server/sign-in.ts';
 import { ByteBudget } from './runtime/byte-budget.ts';
+import { Cancellation } from './runtime/cancellation.ts';
 import { openState } from './state/state.ts';
 import type { Telemetry } from './telemetry/telemetry.ts';
 import { registerServerMetrics } from './upstream/metrics.ts';
@@ -55,8 +56,9 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     credentials.connections.removeWhere((owner) => covers(revocation, { ...owner, claims: { iss: publicUrl } })),
   );
 
+  const stopping = new Cancellation();
   const openServer = (name: string, entry: ServerEntry) => {
-    const context = { ...base, name, entry, bounds, publicUrl };
+    const context = { ...base, name, entry, bounds, publicUrl, stopping };
     return new Server(credentials.wrap(openTransport(context), context), context);
   };
   const registered = await state.table('servers', { sealed: true, restore: true });
@@ -81,12 +83,12 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     auth.close();
     await Promise.all([outbound.close(), state.close(), history?.close()]);
   };
-  return { registry, gateway, ingress, admin, close };
+  return { registry, gateway, ingress, admin, stopping, close };
 }
 
 export async function startApp(config: Config, telemetry: Telemetry): Promise<App> {
   let ready = false;
-  const { registry, gateway, ingress, admin, close } = await assemble(config, telemetry, () => ready);
+  const { registry, gateway, ingress, admin, stopping, close } = await assemble(config, telemetry, () => ready);
   try {
     await ingress.listener.listen({ host: config.listen.host, port: config.listen.port });
     await admin.listener.listen({ host: config.admin.host, port: config.admin.port });
@@ -105,7 +107,10 @@ export async function startApp(config: Config, telemetry: Telemetry): Promise<Ap
     renewCertificate: () => renewCertificate(ingress.listener, config),
     async stop() {
       ready = false;
-      await drain(config, ingress, () => registry.idle());
+      await drain(config, ingress, () => {
+        stopping.cancel();
+        return registry.idle();
+      });
       await close();
     },
   };

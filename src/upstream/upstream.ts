@@ -4,6 +4,7 @@ import type { Outbound } from '../net/outbound.ts';
 import type { Call } from '../protocol/call.ts';
 import type { Message } from '../protocol/message.ts';
 import type { ByteBudget } from '../runtime/byte-budget.ts';
+import type { Cancellation } from '../runtime/cancellation.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 
@@ -44,4 +45,6 @@ export interface UpstreamContext {
   readonly outbound: Outbound;
   readonly state: State;
   readonly telemetry: Telemetry;
+  /** Cancelled when this replica is stopping, and has begun to wait for its calls. */
+  readonly stopping: Cancellation;
 }

@@ -2,6 +2,7 @@ import type { Json } from '../../../json/json.ts';
 import type { Call } from '../../../protocol/call.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import type { Message } from '../../../protocol/message.ts';
+import { Cancellation } from '../../../runtime/cancellation.ts';
 import { gaugeOf } from '../../connection/gauges.ts';
 import type { Handler, Relay } from '../../connection/relay.ts';
 import { isGone } from '../../faults.ts';
@@ -10,6 +11,7 @@ import type { Signals } from '../http/signals.ts';
 
 const PARKED = 'parked ';
 const ANSWER_PURPOSE = 'server-request';
+const DRAIN_WAIT_MS = 5000;
 
 interface Parked {
   readonly caller: string;
@@ -34,7 +36,7 @@ export class ParkedCalls {
     const caller = call.caller.key;
     const own = [...this.parked].filter((each) => each.caller === caller);
     if (own.length >= this.context.bounds.parkedPerCaller) own[0]?.abandon();
-    const release = this.relay.hold();
+    const release = this.holdDrain();
     const gauge = gaugeOf(this.context, 'portico_server_parked_calls');
     gauge.inc();
     const { address, giveUp } = this.once(resume, abandon, () => {
@@ -87,6 +89,22 @@ export class ParkedCalls {
 
   close(): void {
     for (const parked of this.parked) parked.abandon();
+  }
+
+  /**
+   * Makes a drain wait for a parked call, but only briefly, since a modern host abandons one without saying so. The
+   * call can still be resumed for as long as the replica runs. Returns the function that ends the wait.
+   */
+  private holdDrain(): () => void {
+    const { stopping } = this.context;
+    const waiting = new Cancellation();
+    const countDown = () => void setTimeout(() => waiting.cancel(), DRAIN_WAIT_MS).unref();
+    stopping.on(countDown);
+    waiting.on(this.relay.hold());
+    return () => {
+      stopping.off(countDown);
+      waiting.cancel();
+    };
   }
 
   /** An address that takes one call. Either `handler` or `onSilence` runs, and `onEnd` with both. */
