@@ -7,7 +7,18 @@ const FOUNDATION = ['protocol', 'json', 'runtime'];
 const EVERYWHERE = [...FOUNDATION, 'net', 'telemetry'];
 const STATE = ['state', 'cluster'];
 const MAY_IMPORT = {
-  admin: ['history', 'gateway', 'catalog', 'policy', 'upstream', 'auth', ...STATE],
+  admin: [
+    'config',
+    'history',
+    'gateway',
+    'catalog',
+    'policy',
+    'upstream',
+    'credentials',
+    'auth',
+    'oauth-server',
+    ...STATE,
+  ],
   account: ['auth', 'oauth-server', 'pages', 'policy', 'upstream', 'credentials', ...STATE],
   ingress: ['auth', 'gateway', ...STATE],
   'oauth-server': ['auth', 'pages', ...STATE],

@@ -8,9 +8,13 @@ export default async function callers(rig, compare) {
   const portico = await rig.portico({ mcpServers });
   const crowded = await rig.portico({ mcpServers, limits: undefined });
   const tokens = await rig.tokens(USERS);
+  const { key } = (await portico.admin('/api/keys', { body: { name: 'bench', groups: ['staff'] } })).json;
+  const call = rig.call(portico.endpoint('wiki'));
+  const withKey = { ...call, headers: { ...call.headers, authorization: `Bearer ${key}` } };
   const against = 'One token';
   await compare('Callers and endpoints', [
-    load(against, portico, rig.call(portico.endpoint('wiki'))),
+    load(against, portico, call),
+    load('One key', portico, withKey, { against }),
     load('Through `/mcp`', portico, rig.call(portico.endpoint(), 'wiki__small'), { against }),
     load('10,000 users in rotation, under the default limit', crowded, rig.call(crowded.endpoint('wiki')), {
       against,

@@ -10,6 +10,7 @@ import { accessRoutes } from './routes/access.ts';
 import { consoleRoutes } from './routes/console.ts';
 import { gatewayInfoRoutes } from './routes/gateway-info.ts';
 import { historyRoutes } from './routes/history.ts';
+import { keyRoutes } from './routes/keys.ts';
 import { pinRoutes } from './routes/pins.ts';
 import { probes } from './routes/probes.ts';
 import { revocationRoutes } from './routes/revocations.ts';
@@ -47,6 +48,7 @@ export function createAdmin(parts: AdminParts): Admin {
     pinRoutes(parts),
     accessRoutes(parts),
     revocationRoutes(parts.auth.revocations),
+    keyRoutes(parts),
   ].flat();
   listener.register(api(routes, byAdminToken(token ?? generatedToken), telemetry.log), { prefix: '/api' });
   return { listener, generatedToken };

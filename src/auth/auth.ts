@@ -8,6 +8,8 @@ import { addressLimiter } from './address-limiter.ts';
 import { Authenticator } from './authenticator.ts';
 import { Challenges } from './challenges.ts';
 import { FailureLimit } from './failure-limit.ts';
+import type { StoredKey } from './keys/api-key.ts';
+import { ApiKeys } from './keys/api-keys.ts';
 import { metadataRoutes } from './metadata.ts';
 import { AuthMetrics } from './metrics.ts';
 import type { Revocation } from './revocations/revocation.ts';
@@ -33,13 +35,14 @@ export interface Auth {
   readonly routes: FastifyPluginAsync;
   readonly revocations: RevocationList;
   readonly tokens: OwnTokens;
+  readonly keys: ApiKeys;
   close(): void;
 }
 
 const MAX_VERDICTS = 25_000;
 const MAX_TOKEN_CHARACTERS = 2 ** 25;
 
-/** Waits for the revocations, and for no issuer. */
+/** Waits for the revocations and keys, and for no issuer. */
 export async function createAuth({ config, state, outbound, telemetry }: AuthParts): Promise<Auth> {
   const { log, audit, registry } = telemetry;
   const table = await state.table<Revocation>('revocations', { restore: true });
@@ -47,8 +50,10 @@ export async function createAuth({ config, state, outbound, telemetry }: AuthPar
   const accepted = [login ?? [], issuers, enterprise].flat().map(({ issuer }) => issuer);
   const revocations = new RevocationList(table, state.keys, audit, [config.publicUrl, ...accepted]);
   const tokens = new OwnTokens(config.publicUrl, state.keys);
+  const storedKeys = await state.table<StoredKey>('api-keys', { sealed: true, restore: true });
+  const keys = new ApiKeys(storedKeys, state.store, config.publicUrl, telemetry);
   const admissions = new VerdictCache<TokenAcceptance>(MAX_VERDICTS, MAX_TOKEN_CHARACTERS);
-  const verifier = new Verifier(config, tokens, { outbound, state, log, onWithdrawn: () => admissions.clear() });
+  const verifier = new Verifier(config, tokens, keys, { outbound, state, log, onWithdrawn: () => admissions.clear() });
   const { max, window } = config.auth.failures;
   const failures = new FailureLimit(addressLimiter(new SharedCounter(state.store, 'auth-failures'), max, window));
   const challenges = new Challenges(config.publicUrl, config.auth.scopes);
@@ -64,6 +69,7 @@ export async function createAuth({ config, state, outbound, telemetry }: AuthPar
     routes: metadataRoutes(config),
     revocations,
     tokens,
+    keys,
     close: () => verifier.close(),
   };
 }

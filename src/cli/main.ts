@@ -41,6 +41,7 @@ command('serve', 'run the gateway')
 
 command('token', 'print an access token for the whole gateway')
   .option('--user <name>', 'who it is for', 'admin')
+  .option('--group <name>', 'a group of theirs (repeatable)', repeated)
   .option('--scope <scope>', 'a scope that it carries (repeatable)', repeated)
   .option('--ttl <duration>', 'how long it lasts', '1h');
 

@@ -37,5 +37,6 @@ export function createIngress(parts: IngressParts): Ingress {
   const listener = createListener(config, endpoint, origins, plugins, telemetry.log);
   listener.addHook('onClose', async () => shedding.close());
   auth.revocations.onRevoked(() => traffic.cancelRevoked((caller) => auth.revocations.matches(caller)));
+  auth.keys.onEnded((ended) => traffic.cancelRevoked((caller) => caller === ended));
   return { listener, traffic };
 }

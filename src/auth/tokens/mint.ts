@@ -8,9 +8,14 @@ const CLIENT = 'portico-cli';
 export function mintToken(
   { publicUrl }: Pick<Config, 'publicUrl'>,
   keys: Pick<Keys, 'derive'>,
-  { user, scopes, ttlMs }: { user: string; scopes: readonly string[]; ttlMs: number },
+  {
+    user,
+    groups,
+    scopes,
+    ttlMs,
+  }: { user: string; groups?: readonly string[]; scopes: readonly string[]; ttlMs: number },
 ): Promise<string> {
-  const claims = user.includes('@') ? { email: user } : {};
+  const claims = { email: user.includes('@') ? user : undefined, groups };
   const order = { subject: user, audience: publicUrl, client: CLIENT, scopes, ttlMs, claims };
   return new OwnTokens(publicUrl, keys).issue(order);
 }

@@ -3,6 +3,7 @@ const REASONS = {
   missing: 'This endpoint needs an access token. Sign in, and send it in the Authorization header as a Bearer token.',
   malformed: 'The Authorization header must be the word Bearer, a space and one access token.',
   invalid: 'The access token is not valid. Sign in again.',
+  unknown_key: 'The key is not valid. It may have expired or been revoked. Ask an admin for a new one.',
   unknown_issuer: 'The access token is from an issuer that this gateway does not accept. Sign in again.',
   expired: 'The access token has expired. Refresh it, or sign in again.',
   not_yet_valid: "The access token is not valid yet. Check its issuer's clock.",
@@ -27,6 +28,6 @@ export class TokenRejection {
 
   /** No issuer stands behind the token. Only these count against an address: the rest come from honest hosts. */
   get isJunk(): boolean {
-    return this.reason === 'malformed' || this.reason === 'invalid' || this.reason === 'unknown_issuer';
+    return ['malformed', 'invalid', 'unknown_issuer', 'unknown_key'].includes(this.reason);
   }
 }

@@ -2,6 +2,8 @@ import type { Config } from '../../config/schema/config.ts';
 import { unavailable } from '../../protocol/errors.ts';
 import { Introspection } from '../issuers/introspection.ts';
 import { KeySet, type KeySetParts } from '../issuers/key-set.ts';
+import { KEY_PREFIX } from '../keys/api-key.ts';
+import type { ApiKeys } from '../keys/api-keys.ts';
 import type { OwnTokens } from './own-tokens.ts';
 import { signedClaims, unverifiedClaims } from './signed-claims.ts';
 import { TokenRejection } from './token-rejection.ts';
@@ -22,6 +24,7 @@ export class Verifier {
   constructor(
     config: Pick<Config, 'auth' | 'publicUrl'>,
     private readonly own: OwnTokens,
+    private readonly apiKeys: ApiKeys,
     parts: KeySetParts,
   ) {
     this.publicUrl = config.publicUrl;
@@ -35,6 +38,7 @@ export class Verifier {
 
   /** Throws `unavailable` when the issuer is needed and cannot be reached. */
   async verify(token: string, pace: Pace): Promise<TokenVerdict> {
+    if (token.startsWith(KEY_PREFIX)) return this.verifyKey(token, pace);
     const claimed = unverifiedClaims(token);
     if (!claimed) return this.introspect(token, pace);
     if (claimed.iss === this.publicUrl) return this.verifyOwn(token);
@@ -46,6 +50,11 @@ export class Verifier {
 
   close(): void {
     for (const { keys } of this.keySets.values()) keys.close();
+  }
+
+  private async verifyKey(key: string, pace: Pace): Promise<TokenVerdict> {
+    const acceptance = this.apiKeys.accept(key) ?? (await pace(() => this.apiKeys.acceptAfterRefresh(key)));
+    return acceptance ?? new TokenRejection('unknown_key');
   }
 
   /** A person is known by the provider where they signed in, so that two providers' subjects never meet. */
