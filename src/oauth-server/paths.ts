@@ -10,8 +10,8 @@ export const PATHS = {
   callback: '/oauth/callback',
 } as const;
 
-/** Where the pages for a signed-in person lie. */
-export const ACCOUNT_PATHS = ['/account', '/connections'];
+/** Where the pages and the API for a signed-in person are. */
+export const ACCOUNT_PATHS = ['/account', '/connections', '/console', '/api'];
 
 /** How long a person has to get from a host's request to the end of signing in. */
 export const PENDING_MS = 10 * 60_000;

@@ -12,6 +12,8 @@ import { Assertions } from './grants/assertions.ts';
 import { Grants } from './grants/grants.ts';
 import { Admission } from './login/admission.ts';
 import { BrowserSessions, type Visitor } from './login/browser-sessions.ts';
+import { ConfirmedPeople } from './login/confirmed-people.ts';
+import type { Identity } from './login/identity.ts';
 import { Logins } from './login/logins.ts';
 import { OneTimeCodes } from './login/one-time-codes.ts';
 import { pageRoutes } from './page-routes.ts';
@@ -38,6 +40,7 @@ export class SignIn {
   /** Whether a browser can sign in. It cannot when there are only external `auth.issuers`. */
   readonly available: boolean;
   private readonly services: Services;
+  private readonly confirmed: ConfirmedPeople;
 
   constructor(parts: SignInParts) {
     const { config, state, outbound, telemetry, auth } = parts;
@@ -46,6 +49,7 @@ export class SignIn {
     const grants = new Grants(state, config.auth.lifetimes, auth.revocations, events);
     const logins = config.auth.login && new Logins(config.auth.login, parts, admission);
     this.available = signsPeopleIn(config);
+    this.confirmed = new ConfirmedPeople(logins, config.auth.lifetimes.accessToken);
     this.services = {
       ...parts,
       events,
@@ -113,6 +117,14 @@ export class SignIn {
     if (request.method !== 'GET') throw new Notice(403, 'You are signed out', 'Go back and reload the page.');
     reply.redirect(`${config.publicUrl}${PATHS.login}?${new URLSearchParams({ next: request.url })}`, 303);
     return undefined;
+  }
+
+  /** The person in this browser, with claims no older than an access token's. It checks no form and sends no reply. */
+  async confirmedPerson(request: FastifyRequest): Promise<Identity | undefined> {
+    const { browsers, admission } = this.services;
+    const session = browsers.visitor(request);
+    const person = session?.issuer === admission.issuer ? await this.confirmed.of(session) : undefined;
+    return person && !admission.isRevoked(person) ? person : undefined;
   }
 
   /** The caller that a person's tokens would be, but for a client and scopes. Groups can outgrow a cookie. */

@@ -5,6 +5,7 @@ import { history, resolveHistory } from './history.ts';
 import { limits } from './limits.ts';
 import { policy } from './policy.ts';
 import { group, server } from './servers.ts';
+import { who } from './sign-in.ts';
 import { state } from './state.ts';
 import { filePath, httpUrl } from './units.ts';
 
@@ -40,6 +41,13 @@ const admin = z.strictObject({
   host: z.string().default('127.0.0.1').describe('The address to listen on.'),
   port: port.default(9090).describe('The port of probes, metrics, the API and the console.'),
   token: z.string().min(1).optional().describe('The bearer token of `/api`.'),
+  access: z
+    .strictObject({
+      admins: who.optional().describe('Who may do everything.'),
+      auditors: who.optional().describe('Who may read everything, and change nothing.'),
+    })
+    .optional()
+    .describe('Serves the console and its API on the public port too, behind sign-in.'),
 });
 
 const log = z.strictObject({

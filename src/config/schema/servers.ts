@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { credentials } from './credentials.ts';
+import { who } from './sign-in.ts';
 import { count, duration, filePath, httpUrl, oneOrMore } from './units.ts';
 
 const tls = z.strictObject({
@@ -26,6 +27,9 @@ export const server = z
     timeout: duration.optional().describe('How long the server may stay silent on a call. Default: `bounds.silence`.'),
     maxInFlight: count.default(1024).describe('The most calls in flight to this server, per replica.'),
     disabled: z.boolean().optional().describe('Leaves the server out.'),
+    owners: who
+      .optional()
+      .describe('With `admin.access`: who sees its health and history, and changes its credentials and overrides.'),
     include: z
       .array(z.string().min(1))
       .optional()

@@ -14,6 +14,11 @@ const people = {
   roles: names.optional().describe('Roles.'),
 };
 
+/** People who are given a role. */
+export const who = z.strictObject(people).refine((lists) => Object.values(lists).some((list) => list?.length), {
+  error: 'must name domains, emails, groups or roles',
+});
+
 const allow = z
   .strictObject({ ...people, everyone: z.boolean().optional().describe('Admits anyone whom the provider signs in.') })
   .refine(({ everyone, ...lists }) => everyone || Object.values(lists).some((list) => list?.length), {

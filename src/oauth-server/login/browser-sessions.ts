@@ -9,6 +9,9 @@ const SESSION = 'browser-session';
 
 export type Visitor = Pick<Identity, 'issuer' | 'subject' | 'email' | 'aliases'>;
 
+/** What the session cookie holds. */
+export type BrowserSession = Visitor & { readonly signedInAt?: number };
+
 /** Two cookies: one tells a browser from others, and one says who signed in with it. */
 export class BrowserSessions {
   private readonly secure: boolean;
@@ -45,14 +48,14 @@ export class BrowserSessions {
   }
 
   remember(reply: FastifyReply, { issuer, subject, email, aliases }: Visitor): void {
-    const session = JSON.stringify({ issuer, subject, email, aliases });
+    const session = JSON.stringify({ issuer, subject, email, aliases, signedInAt: Date.now() });
     const sealed = this.keys.seal(SESSION, '', session, this.config.auth.lifetimes.browser);
     // On localhost every port shares our cookies, a host's callback among them. `__Host-` needs the root.
     const paths = this.secure ? ['/'] : ACCOUNT_PATHS.map((path) => new URL(this.config.publicUrl + path).pathname);
     for (const path of paths) this.write(reply, 'session', sealed, path);
   }
 
-  visitor(request: FastifyRequest): Visitor | undefined {
+  visitor(request: FastifyRequest): BrowserSession | undefined {
     const session = this.keys.open(SESSION, '', this.read(request, 'session') ?? '');
     return session && JSON.parse(session.toString());
   }
