@@ -10,7 +10,7 @@ import { DatabaseThread } from './database-thread.ts';
 import { Backlog } from './write/backlog.ts';
 import { lineOf } from './write/batch.ts';
 
-const WRITE_INTERVAL_MS = 500;
+const WRITE_INTERVAL_MS = 1000;
 const MAX_RETRY_MS = 5000;
 const EXPIRY_INTERVAL_MS = 60_000;
 const CLOSE_TIMEOUT_MS = 2000;

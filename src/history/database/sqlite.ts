@@ -14,9 +14,9 @@ export function openSqlite(file: string, maxBytes: number): Database {
   const db = new Libsql(file, { timeout: BUSY_TIMEOUT_MS });
   const pragma = (name: string) => (db.prepare(`pragma ${name}`).raw().all() as [[number]])[0][0];
   // Freed pages go back to the disk at each commit. A power cut can lose the last commits, and cannot damage the file.
-  if (pragma('page_count') === 0) db.exec('pragma auto_vacuum = full');
+  if (pragma('page_count') === 0) db.exec('pragma page_size = 8192; pragma auto_vacuum = full');
   db.exec(`pragma journal_mode = wal; pragma synchronous = normal; pragma journal_size_limit = ${MAX_LOG_BYTES}`);
-  db.exec('pragma cache_size = -16000; pragma wal_autocheckpoint = 4000');
+  db.exec('pragma cache_size = -32000; pragma wal_autocheckpoint = 2000');
   const pageSize = pragma('page_size');
 
   const statements = new LRUCache<string, SqliteStatement>({

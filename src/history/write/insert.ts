@@ -1,5 +1,5 @@
 import { CompiledQuery, type InsertQueryBuilder } from 'kysely';
-import type { Sql, Tables } from '../database/tables.ts';
+import type { Database, Sql, Tables } from '../database/tables.ts';
 
 /** Statements take one of these numbers of rows, so that there are few of them to compile and prepare. */
 const SIZES = [256, 64, 16, 4, 1];
@@ -12,6 +12,7 @@ export class BulkInsert<Row> {
 
   /** `finish` may add a clause that takes no parameters. */
   constructor(
+    private readonly dialect: Database['dialect'],
     private readonly table: keyof Tables,
     private readonly columns: readonly (keyof Row)[],
     private readonly finish = (insert: Builder): Builder => insert,
@@ -34,7 +35,9 @@ export class BulkInsert<Row> {
     let text = this.statements.get(size);
     if (text === undefined) {
       const blank = Object.fromEntries(this.columns.map((column) => [column, 0]));
-      text = this.finish(sql.insertInto(this.table).values(new Array(size).fill(blank))).compile().sql;
+      const insert = sql.insertInto(this.table).values(new Array(size).fill(blank));
+      // A failure undoes the whole transaction, so SQLite need not copy each page to be able to undo one statement.
+      text = this.finish(this.dialect === 'sqlite' ? insert.orFail() : insert).compile().sql;
       this.statements.set(size, text);
     }
     return text;

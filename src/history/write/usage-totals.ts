@@ -1,6 +1,14 @@
 import { sql } from 'kysely';
 import { OTHER } from '../../telemetry/conventions.ts';
-import { dayOf, type RecordRow, type Sql, USAGE_TABLES, type UsageColumn, type UsageRow } from '../database/tables.ts';
+import {
+  type Database,
+  dayOf,
+  type RecordRow,
+  type Sql,
+  USAGE_TABLES,
+  type UsageColumn,
+  type UsageRow,
+} from '../database/tables.ts';
 import { BulkInsert } from './insert.ts';
 
 /** Callers can make up names, and usage is kept for long. Past this many in a day, new ones count as `_OTHER`. */
@@ -10,15 +18,19 @@ const MAX_NAMES_A_DAY = 10_000;
 export class UsageTotals {
   private readonly names = new Set<string>();
   private day = 0;
-  private readonly tables = USAGE_TABLES.map(([table, key]) => {
-    const plus = (column: string) => sql<number>`${sql.ref(`${table}.${column}`)} + ${sql.ref(`excluded.${column}`)}`;
-    const insert = new BulkInsert<UsageRow>(table, [...key, 'calls', 'micros'], (builder) =>
-      builder.onConflict((conflict) =>
-        conflict.columns(key).doUpdateSet({ calls: plus('calls'), micros: plus('micros') }),
-      ),
-    );
-    return { key, insert };
-  });
+  private readonly tables: { key: readonly UsageColumn[]; insert: BulkInsert<UsageRow> }[];
+
+  constructor(dialect: Database['dialect']) {
+    this.tables = USAGE_TABLES.map(([table, key]) => {
+      const plus = (column: string) => sql<number>`${sql.ref(`${table}.${column}`)} + ${sql.ref(`excluded.${column}`)}`;
+      const insert = new BulkInsert<UsageRow>(dialect, table, [...key, 'calls', 'micros'], (builder) =>
+        builder.onConflict((conflict) =>
+          conflict.columns(key).doUpdateSet({ calls: plus('calls'), micros: plus('micros') }),
+        ),
+      );
+      return { key, insert };
+    });
+  }
 
   async add(db: Sql, records: readonly RecordRow[]): Promise<void> {
     let rows: UsageRow[] = [];

@@ -21,10 +21,13 @@ const COLUMNS = [
 
 /** Stores batches: each one's records and their part of the daily totals, in one transaction. */
 export class Writer {
-  private readonly records = new BulkInsert<RecordRow>('portico_records', COLUMNS);
-  private readonly usage = new UsageTotals();
+  private readonly records: BulkInsert<RecordRow>;
+  private readonly usage: UsageTotals;
 
-  constructor(private readonly database: Database) {}
+  constructor(private readonly database: Database) {
+    this.records = new BulkInsert(database.dialect, 'portico_records', COLUMNS);
+    this.usage = new UsageTotals(database.dialect);
+  }
 
   /** Storing a batch again does nothing, so it is safe to retry when a commit's answer was lost. */
   store(batch: Batch): Promise<void> {

@@ -1,16 +1,24 @@
 import { randomBytes } from 'node:crypto';
 
-const DIGITS = 32;
+const TIME_DIGITS = 12;
+const RANDOM_DIGITS = 20;
 const BATCH = 64;
 
-/** Random ids, drawn in batches. `randomUUID` joins twenty pieces, which a header and a log line then pay to flatten. */
+/**
+ * Ids of 32 hex digits. They start with the time, so that the history's index of them grows only at its end. The random
+ * rest is drawn in batches.
+ */
 export class RequestIds {
   private digits = '';
+  private at = 0;
+  private time = '';
 
   next(): string {
-    this.digits ||= randomBytes((BATCH * DIGITS) / 2).toString('hex');
-    const id = this.digits.slice(0, DIGITS);
-    this.digits = this.digits.slice(DIGITS);
+    const now = Date.now();
+    if (now !== this.at) [this.at, this.time] = [now, now.toString(16).padStart(TIME_DIGITS, '0')];
+    this.digits ||= randomBytes((BATCH * RANDOM_DIGITS) / 2).toString('hex');
+    const id = this.time + this.digits.slice(0, RANDOM_DIGITS);
+    this.digits = this.digits.slice(RANDOM_DIGITS);
     return id;
   }
 }
