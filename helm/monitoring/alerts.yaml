@@ -75,12 +75,20 @@ groups:
           description: Audit records with the errorKind rate_limited name the callers.
 
       - alert: PorticoStoreDown
-        expr: portico_store_up{job="portico"} == 0
+        expr: portico_store_up{job="portico"} == 0 unless portico_store_full{job="portico"} == 1
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: Replica {{ $labels.instance }} cannot reach its store.
-          description: Sign-in, approvals and limits with long windows answer 503, and no new replica can start.
+          summary: Replica {{ $labels.instance }} cannot use its store.
+          description: Sign-in, approvals and limits with long windows answer 503, and no new replica can start. Its log has the cause.
+
+      - alert: PorticoStoreFull
+        expr: portico_store_full{job="portico"} == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The store of replica {{ $labels.instance }} is out of memory or disk space.
+          description: What needs it answers 503, as when it is down. Raise Redis's maxmemory, or free or grow the disk.
 
       - alert: PorticoStoreSlow
         expr: |

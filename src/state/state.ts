@@ -89,6 +89,7 @@ export class State {
   whenReachable<R>(work: () => Promise<R>): Promise<R> {
     const when = (error: unknown, failures: number) => {
       if (!(error instanceof Fault)) return false;
+      if (error.cause instanceof StateError) throw error.cause;
       const reason = error.cause instanceof Error ? error.cause.message : error.message;
       if (!this.waitsForStore) throw new StateError(`The store cannot be used: ${reason}`);
       if (failures % (REMINDER_MS / RETRY_MS) === 1) this.log.warn({ reason }, 'Waiting for Redis before serving.');

@@ -144,6 +144,10 @@ tests:
         values: 1x30
       - series: portico_store_up{job="portico", instance="a"}
         values: 0x5 1x25
+      - series: portico_store_up{job="portico", instance="b"}
+        values: 0x5 1x25
+      - series: portico_store_full{job="portico", instance="b"}
+        values: 1x5 0x25
       - series: portico_config_last_reload_successful{job="portico", instance="a"}
         values: 0x30
       - series: portico_log_lines_dropped_total{job="portico", instance="a"}
@@ -155,6 +159,7 @@ tests:
         eval_time: 3m
         exp_samples:
           - { labels: '{alertname="PorticoStoreDown", instance="a"}', value: 1 }
+          - { labels: '{alertname="PorticoStoreFull", instance="b"}', value: 1 }
           - { labels: '{alertname="PorticoAuditRecordsLost", instance="a"}', value: 1 }
       - expr: *firing
         eval_time: 20m

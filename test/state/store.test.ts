@@ -56,7 +56,8 @@ for (const [name, available, start] of BACKENDS) {
       await store.put('brief', '1', 200.5);
       await store.swap('brief', '1', '2', 'keep');
       await store.putFields('map', { a: '1' }, 200);
-      await expect.poll(() => collect(store.keys(''))).toEqual(['format', 'kept', 'renewed', 'secret-check']);
+      const keys = async () => (await collect(store.keys(''))).filter((key) => key !== 'members');
+      await expect.poll(keys).toEqual(['format', 'kept', 'renewed', 'secret-check']);
       expect([await store.get('brief'), await store.take('brief')]).toEqual([undefined, undefined]);
       expect(await store.swap('brief', undefined, '3')).toBe(true);
     });

@@ -13,11 +13,13 @@ export function gatewayInfoRoutes({ config, gateway, state }: AdminParts, replic
     const kind = name === '' ? 'all' : singleServer ? 'server' : 'group';
     return { name, kind, url: `${publicUrl}/mcp${name && `/${name}`}`, servers: [...servers.keys()], search } as const;
   };
-  const describeStore = () =>
-    state.describe().then(
-      (description) => ({ reachable: true, ...description }),
-      (error: unknown) => ({ reachable: false, summary: Fault.from(error).message, warnings: [] }),
-    );
+  const describeStore = async () => {
+    const description = await state.describe().catch((error: unknown) => Fault.from(error));
+    const { problem } = state.store;
+    if (!problem && !(description instanceof Fault)) return { reachable: true, ...description };
+    const summary = `The store ${problem?.full ? 'is full' : 'is unavailable'}: ${problem?.reason ?? (description as Fault).message}`;
+    return { reachable: false, summary, warnings: [] };
+  };
 
   return [
     route(getGateway, async () => ({

@@ -3,11 +3,12 @@ import { join, resolve } from 'node:path';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { openState, type State, type StateConfig } from '../state.ts';
+import { WRITE_CHECK } from './write-health.ts';
 
 export interface StoreReport {
   readonly ok: boolean;
   readonly summary: string;
-  /** What to mend. With `ok`, these are warnings. */
+  /** What to fix. With `ok`, these are warnings. */
   readonly advice: string[];
 }
 
@@ -20,15 +21,20 @@ export async function describeStore(config: StateConfig): Promise<StoreReport> {
   let state: State | undefined;
   try {
     state = await openState(config, { log: pino({ enabled: false }), registry: new Registry() }, { alongside: true });
-    const { summary, warnings } = await state.describe();
+    const opened = state;
+    await opened.whenReachable(() => opened.store.put(WRITE_CHECK, '', 1));
+    const { summary, warnings } = await opened.whenReachable(() => opened.describe());
     return { ok: true, summary, advice: warnings };
   } catch (error) {
+    const { message } = error as Error;
+    if (/\bOOM\b|\bMISCONF\b|no space/i.test(message))
+      return { ok: false, summary: message, advice: ['Give the store more memory or disk space.'] };
     const advice = config.redis
       ? [
           'Check the address, the password and TLS under "redis". An ACL user needs the keys and channels of the prefix.',
         ]
       : [];
-    return { ok: false, summary: (error as Error).message, advice };
+    return { ok: false, summary: message, advice };
   } finally {
     await state?.close();
   }

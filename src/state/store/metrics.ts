@@ -6,7 +6,12 @@ export type StoreMetrics = ReturnType<typeof storeMetrics>;
 
 export function storeMetrics(registry: Registry, store: () => Store | undefined) {
   const registers = [registry];
-  gauge(registry, 'portico_store_up', 'Whether the store answered lately.', () => (store()?.reachable ? 1 : 0));
+  gauge(registry, 'portico_store_up', 'Whether the store answers and takes writes.', () =>
+    store()?.reachable ? 1 : 0,
+  );
+  gauge(registry, 'portico_store_full', "Whether the store's memory or disk is full.", () =>
+    store()?.problem?.full ? 1 : 0,
+  );
   return {
     commands: new Counter({
       name: 'portico_redis_commands_total',
@@ -16,7 +21,7 @@ export function storeMetrics(registry: Registry, store: () => Store | undefined)
     }),
     errors: new Counter({
       name: 'portico_store_errors_total',
-      help: 'Store operations that failed, or were not tried because the store was away.',
+      help: 'Store operations that failed, or were not tried because the store was unavailable.',
       registers,
     }),
     duration: new Histogram({

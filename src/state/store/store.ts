@@ -11,6 +11,14 @@ export interface FieldSwap {
   readonly next: string | undefined;
 }
 
+/** Why the store cannot be used. */
+export interface StoreProblem {
+  /** Its memory or disk is full. */
+  readonly full: boolean;
+  /** In the store's own words, for operators. */
+  readonly reason: string;
+}
+
 /**
  * What replicas share. Values are text. Every method throws the `unavailable` fault, quickly, when the store cannot
  * answer, and no command is ever sent twice.
@@ -44,7 +52,8 @@ export interface Store {
 
   /** What and where it is, and what about its set-up could lose state. */
   describe(): Promise<{ summary: string; warnings: string[] }>;
-  /** Whether the store answered lately. */
+  readonly problem: StoreProblem | undefined;
+  /** Whether there is no `problem`: the store answers, and takes writes. */
   readonly reachable: boolean;
   close(): Promise<void>;
 }

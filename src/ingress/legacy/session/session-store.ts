@@ -1,5 +1,6 @@
 import { randomId } from '../../../state/keys.ts';
 import type { Store } from '../../../state/store/store.ts';
+import { WRITE_CHECK } from '../../../state/store/write-health.ts';
 import { updateRecord } from '../../../state/update-record.ts';
 import {
   deservesNote,
@@ -56,6 +57,8 @@ export class SessionStore {
       const settings = found && settingsIn(found, ticket);
       return settings ? change(found, settings) : found;
     });
+    // The bucket may be missing because the store has been refusing writes. This then fails, as in any other outage.
+    if (!page) await this.store.put(WRITE_CHECK, '', 1);
     return page && settingsIn(page, ticket);
   }
 

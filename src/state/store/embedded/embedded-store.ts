@@ -5,17 +5,21 @@ import type { Log } from '../../../telemetry/log.ts';
 import { prepareStateDir, SERVE_FIRST, StateError } from '../../state-dir.ts';
 import type { StoreMetrics } from '../metrics.ts';
 import type { Reservation, Settlement } from '../quota.ts';
-import type { FieldSwap, Lifetime, Store } from '../store.ts';
+import type { FieldSwap, Lifetime, Store, StoreProblem } from '../store.ts';
+import { WRITE_CHECK, WriteHealth } from '../write-health.ts';
 import { Records } from './records.ts';
 import { reserve } from './reserve.ts';
 import { lockForServing } from './serve-lock.ts';
 
 const SWEEP_MS = 10_000;
 const MAX_EXPIRING_RECORDS = 1_000_000;
+/** A small write may fit in pages that LMDB already has, however full the disk is. */
+const PROBE_BYTES = 256 * 1024;
 
 /** The store of a single `serve`, in a folder. Commands may open it alongside. */
 export class EmbeddedStore implements Store {
-  reachable = true;
+  private closed = false;
+  private readonly writes: WriteHealth;
   private readonly channels = new EventEmitter().setMaxListeners(0);
   private readonly sweeper: NodeJS.Timeout;
 
@@ -37,8 +41,17 @@ export class EmbeddedStore implements Store {
     log: Log,
     private readonly unlock?: () => Promise<void>,
   ) {
+    this.writes = new WriteHealth(log);
     const sweep = () => records.sweep().catch((err) => log.error({ err }, 'Expired records could not be deleted.'));
     this.sweeper = setInterval(sweep, SWEEP_MS).unref();
+  }
+
+  get problem(): StoreProblem | undefined {
+    return this.writes.problem;
+  }
+
+  get reachable(): boolean {
+    return !this.closed && !this.problem;
   }
 
   async get(key: string): Promise<string | undefined> {
@@ -111,8 +124,9 @@ export class EmbeddedStore implements Store {
   }
 
   async close(): Promise<void> {
-    if (!this.reachable) return;
-    this.reachable = false;
+    if (this.closed) return;
+    this.closed = true;
+    this.writes.close();
     clearInterval(this.sweeper);
     await this.records.close();
     await this.unlock?.();
@@ -155,7 +169,11 @@ export class EmbeddedStore implements Store {
     try {
       return await this.records.transaction(work, flush);
     } catch (error) {
-      throw this.failure(error);
+      const fault = this.failure(error);
+      if (this.closed) throw fault;
+      const probe = () => this.put(WRITE_CHECK, ' '.repeat(PROBE_BYTES), 1).then(() => this.delete(WRITE_CHECK));
+      const refusal = this.writes.refused(error as Error, probe);
+      throw error instanceof Fault ? error : refusal;
     } finally {
       done();
     }

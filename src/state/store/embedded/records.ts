@@ -29,7 +29,7 @@ export class Records {
 
   constructor(
     readonly folder: string,
-    private readonly mostExpiring: number,
+    private readonly maxExpiring: number,
   ) {
     this.root = open({ path: join(folder, FILE), ...PRIVATE });
     this.records = this.root.openDB({ name: 'records', encoding: 'json', keyEncoding: 'binary' });
@@ -38,7 +38,11 @@ export class Records {
 
   /** Changes survive a crash once it resolves, and with `flush` a power cut. If `work` throws, none are made. */
   async transaction<R>(work: () => R, flush = false): Promise<R> {
-    const result = await this.root.childTransaction(work);
+    const result = await this.root.childTransaction(work).catch(async (error) => {
+      // The cause of a failed commit is a second promise, which would end the process if it were left unhandled.
+      await error.commitError;
+      throw error;
+    });
     if (flush) await this.root.flushed;
     return result;
   }
@@ -99,7 +103,7 @@ export class Records {
   }
 
   private isFull(): boolean {
-    return (this.expiries.getStats() as { entryCount: number }).entryCount >= this.mostExpiring;
+    return (this.expiries.getStats() as { entryCount: number }).entryCount >= this.maxExpiring;
   }
 }
 

@@ -1,16 +1,20 @@
+import type { RedisOptions } from 'ioredis';
 import { unavailable } from '../../../protocol/errors.ts';
 import type { Log } from '../../../telemetry/log.ts';
+import { StateError } from '../../state-dir.ts';
 import type { StoreMetrics } from '../metrics.ts';
 import type { RedisClient } from './client.ts';
 
 const PROBE_MS = 250;
+/** Replies with which Redis refuses every command. */
+const NOT_SERVING = /^(LOADING|BUSY|MASTERDOWN|NOAUTH) /;
 
 /** Gives every command a deadline. Once Redis has missed one, commands fail at once until it answers again. */
 export class RedisConnection {
   /** Resolves when the first attempt to connect has ended, either way. */
   readonly attempted: Promise<unknown>;
-  /** Why Redis is away. */
-  private trouble: Error | undefined = new Error('Redis has not answered yet.');
+  /** Why Redis is unavailable. */
+  trouble: Error | undefined = new Error('Redis has not answered yet.');
   private announced = false;
   private probe: NodeJS.Timeout | undefined;
   private closed = false;
@@ -30,17 +34,14 @@ export class RedisConnection {
     );
   }
 
-  get reachable(): boolean {
-    return this.trouble === undefined;
-  }
-
   async run<R>(command: string, send: (client: RedisClient) => Promise<R>): Promise<R> {
     try {
       if (this.trouble) throw this.trouble;
       return await this.send(command, send);
     } catch (cause) {
       this.metrics.errors.inc();
-      if (cause instanceof Overdue && !this.trouble) this.fail(cause);
+      const { message } = cause as Error;
+      if (!this.trouble && (cause instanceof Overdue || NOT_SERVING.test(message))) this.fail(cause as Error);
       throw unavailable("The gateway's store is not answering. Try again shortly.", cause);
     }
   }
@@ -58,6 +59,7 @@ export class RedisConnection {
     try {
       return await withDeadline(send(this.client), this.commandMs);
     } catch (error) {
+      if (!this.client.isCluster && /\bMOVED \d/.test((error as Error).message)) throw this.isCluster();
       // ioredis attaches the command's arguments, passwords among them, and errors are logged.
       throw withoutArguments(error as Error);
     } finally {
@@ -65,10 +67,17 @@ export class RedisConnection {
     }
   }
 
+  private isCluster(): StateError {
+    const { host, port } = this.client.options as RedisOptions;
+    return new StateError(
+      `The Redis at ${host}:${port} is a cluster. In the place of its URL, write redis: { cluster: ["${host}:${port}"] }, with "password" and "tls" if it needs them.`,
+    );
+  }
+
   private fail(error: Error): void {
     if (this.closed) return;
     if (!this.trouble) {
-      this.log?.warn({ reason: error.message }, 'Redis is away. What needs it gets 503 until it is back.');
+      this.log?.warn({ reason: error.message }, 'Redis is unavailable. What needs it gets 503 until it is back.');
       this.announced = true;
     }
     this.trouble = withoutArguments(error);
@@ -76,7 +85,7 @@ export class RedisConnection {
       if (this.client.status === 'ready')
         await this.send('ping', (client) => client.ping()).then(
           () => this.recover(),
-          () => {},
+          (refusal: Error) => (this.trouble &&= refusal),
         );
       this.probe = undefined;
       if (this.trouble) this.fail(this.trouble);

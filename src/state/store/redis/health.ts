@@ -8,8 +8,8 @@ export function assessHealth(infos: readonly string[]): { product: string; warni
     const version = field('redis_version') ?? '';
     product = valkey ? `Valkey ${valkey}` : `Redis ${version}`;
 
-    if (Number.parseFloat(version) < 6.2) {
-      warnings.add(`Redis ${version} is too old for sign-ins and approvals. Upgrade to 6.2 or later.`);
+    if (Number.parseFloat(version) < 6) {
+      warnings.add(`Redis ${version} is too old. Upgrade to 6.0 or later.`);
     }
     const policy = field('maxmemory_policy') ?? 'noeviction';
     if (policy !== 'noeviction' && field('maxmemory') !== '0') {

@@ -1,18 +1,26 @@
 import { Cluster, type Redis } from 'ioredis';
 import type { RedisSettings } from '../../../config/schema/state.ts';
+import type { Fault } from '../../../protocol/errors.ts';
 import type { Log } from '../../../telemetry/log.ts';
 import type { StoreMetrics } from '../metrics.ts';
-import type { Reservation, Settlement } from '../quota.ts';
-import type { FieldSwap, Lifetime, Store } from '../store.ts';
+import { QUOTA_PREFIX, type Reservation, type Settlement } from '../quota.ts';
+import type { FieldSwap, Lifetime, Store, StoreProblem } from '../store.ts';
+import { WRITE_CHECK, WriteHealth } from '../write-health.ts';
 import { createClient, locationOf, type RedisClient } from './client.ts';
 import { RedisConnection } from './connection.ts';
 import { assessHealth } from './health.ts';
 import { optional, SCRIPTS } from './scripts.ts';
 import { Subscriber } from './subscriber.ts';
 
+/** Replies with which Redis refuses writes while it still answers reads. */
+const WRITE_REFUSED = /\b(OOM|MISCONF|NOREPLICAS|READONLY|NOPERM)\b/;
+/** Enough keys that no one node of a cluster has them all. */
+const SLOT_SAMPLES = 16;
+
 /** The store that replicas share. */
 export class RedisStore implements Store {
   private readonly redis: RedisConnection;
+  private readonly writes: WriteHealth;
   private readonly prefix: string;
   private readonly location: string;
   private readonly connect: (log?: Log, main?: RedisClient) => RedisConnection;
@@ -26,6 +34,7 @@ export class RedisStore implements Store {
   }
 
   private constructor(settings: RedisSettings, commandMs: number, metrics: StoreMetrics, log: Log) {
+    this.writes = new WriteHealth(log);
     this.prefix = settings.prefix;
     this.location = locationOf(settings);
     this.connect = (log, main) => new RedisConnection(createClient(settings, commandMs, main), commandMs, metrics, log);
@@ -33,8 +42,13 @@ export class RedisStore implements Store {
     for (const [name, lua] of Object.entries(SCRIPTS)) this.redis.client.defineCommand(name, { lua });
   }
 
+  get problem(): StoreProblem | undefined {
+    const { trouble } = this.redis;
+    return trouble ? { full: false, reason: trouble.message } : this.writes.problem;
+  }
+
   get reachable(): boolean {
-    return this.redis.reachable;
+    return !this.redis.trouble && !this.writes.problem;
   }
 
   async get(key: string): Promise<string | undefined> {
@@ -42,20 +56,26 @@ export class RedisStore implements Store {
   }
 
   async put(key: string, value: string, ttlMs?: number): Promise<void> {
-    await this.redis.run('set', (client) => client.call('set', this.prefix + key, value, ...setOptions(ttlMs)));
+    await this.write('set', key, (client) => client.call('set', this.prefix + key, value, ...setOptions(ttlMs)));
   }
 
   async delete(key: string): Promise<void> {
-    await this.redis.run('del', (client) => client.del(this.prefix + key));
+    await this.write('del', key, (client) => client.del(this.prefix + key));
   }
 
   async take(key: string): Promise<string | undefined> {
-    return (await this.redis.run('getdel', (client) => client.getdel(this.prefix + key))) ?? undefined;
+    // GETDEL came with Redis 6.2, and some hosted services run 6.0.
+    const take = (client: RedisClient) =>
+      client.getdel(this.prefix + key).catch((error: Error) => {
+        if (!/unknown command/i.test(error.message)) throw error;
+        return client.take(1, this.prefix + key);
+      });
+    return (await this.write('getdel', key, take)) ?? undefined;
   }
 
   async swap(key: string, expected: string | undefined, next: string | undefined, ttlMs?: Lifetime): Promise<boolean> {
     const args = [this.prefix + key, optional(expected), optional(next), ...setOptions(ttlMs)];
-    return (await this.redis.run('swap', (client) => client.swap(1, ...args))) === 1;
+    return (await this.write('swap', key, (client) => client.swap(1, ...args))) === 1;
   }
 
   async *keys(prefix: string): AsyncIterable<string> {
@@ -79,19 +99,19 @@ export class RedisStore implements Store {
   async putFields(key: string, fields: Record<string, string | undefined>, ttlMs?: number): Promise<void> {
     const pairs = Object.entries(fields).flatMap(([field, value]) => [field, optional(value)]);
     const args = [this.prefix + key, ttlMs === undefined ? '' : wholeMs(ttlMs), ...pairs];
-    await this.redis.run('putFields', (client) => client.putFields(1, args));
+    await this.write('putFields', key, (client) => client.putFields(1, args));
   }
 
   async swapField(swap: FieldSwap, stamp: { key: string; field: string; value: string }): Promise<boolean> {
     const keys = [this.prefix + swap.key, this.prefix + stamp.key];
     const args = [swap.field, optional(swap.expected), optional(swap.next), stamp.field, stamp.value];
-    return (await this.redis.run('swapField', (client) => client.swapField(2, ...keys, ...args))) === 1;
+    return (await this.write('swapField', swap.key, (client) => client.swapField(2, ...keys, ...args))) === 1;
   }
 
   async reserve(reservation: Reservation): Promise<Settlement> {
     const keys = reservation.claims.map(({ key }) => this.prefix + key);
     const args = [...keys, JSON.stringify(reservation)];
-    const [refusals, grants] = await this.redis.run('reserve', (client) => client.reserve(keys.length, args));
+    const [refusals, grants] = await this.write('reserve', QUOTA_PREFIX, (client) => client.reserve(keys.length, args));
     return { refusals, grants: grants.map(([id, extra, left, ttlMs]) => ({ id, extra, left, ttlMs })) };
   }
 
@@ -109,6 +129,8 @@ export class RedisStore implements Store {
   }
 
   async describe(): Promise<{ summary: string; warnings: string[] }> {
+    // A cluster that was given as one URL refuses some of these, and the error names the remedy.
+    await Promise.all(Array.from({ length: SLOT_SAMPLES }, (_, index) => this.get(`${WRITE_CHECK}:${index}`)));
     const nodes = await this.primaries();
     const infos = await Promise.all(nodes.map((node) => this.redis.run('info', () => node.info()))).catch(() => []);
     const { product, warnings } = assessHealth(infos);
@@ -117,8 +139,19 @@ export class RedisStore implements Store {
   }
 
   async close(): Promise<void> {
+    this.writes.close();
     this.subscriber?.close();
     this.redis.close();
+  }
+
+  private write<R>(command: string, key: string, send: (client: RedisClient) => Promise<R>): Promise<R> {
+    return this.redis.run(command, send).catch((fault: Fault) => {
+      const cause = fault.cause as Error;
+      if (!WRITE_REFUSED.test(cause.message)) throw fault;
+      // The tag sends the probe to the node of a cluster that refused.
+      const tag = /\{([^}]+)\}/.exec(key)?.[1] ?? this.prefix + key;
+      throw this.writes.refused(cause, () => this.put(`${WRITE_CHECK}:{${tag}}`, '', 1));
+    });
   }
 
   private channel(name: string): string {

@@ -7,6 +7,7 @@ type GrantRow = [id: number, extra: number, left: number, ttlMs: number];
 declare module 'ioredis' {
   interface RedisCommander<Context> {
     swap(keys: 1, ...args: Argument[]): Result<number, Context>;
+    take(keys: 1, key: string): Result<string | null, Context>;
     putFields(keys: 1, args: Argument[]): Result<null, Context>;
     reserve(keys: number, args: Argument[]): Result<[refusals: number[], grants: GrantRow[]], Context>;
     swapField(keys: 2, ...args: Argument[]): Result<number, Context>;
@@ -31,6 +32,11 @@ export const SCRIPTS = {
     local value = optional(ARGV[2])
     if value then redis.call('SET', KEYS[1], value, unpack(ARGV, 3)) else redis.call('DEL', KEYS[1]) end
     return 1`,
+
+  take: `
+    local value = redis.call('GET', KEYS[1])
+    if value then redis.call('DEL', KEYS[1]) end
+    return value`,
 
   // lifetime, then fields and values in turn
   putFields: `${OPTIONAL}
