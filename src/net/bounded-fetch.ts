@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { formatBytes } from '../protocol/errors.ts';
-import { GATEWAY_INFO } from '../protocol/versions.ts';
+import { USER_AGENT } from '../protocol/versions.ts';
 
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
@@ -40,8 +40,11 @@ export function boundedFetch(route: Route): Fetch {
 async function follow(request: Request, route: Route, signal: AbortSignal): Promise<Response> {
   const { method, redirect } = request;
   const body = request.body && Buffer.from(await request.arrayBuffer());
-  const headers: Record<string, string> = { ...Object.fromEntries(request.headers), 'accept-encoding': 'identity' };
-  headers['user-agent'] ||= `${GATEWAY_INFO.name}/${GATEWAY_INFO.version}`;
+  const headers: Record<string, string> = {
+    ...Object.fromEntries(request.headers),
+    'accept-encoding': 'identity',
+    'user-agent': USER_AGENT,
+  };
 
   let url = new URL(request.url);
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {

@@ -3,7 +3,9 @@ import type { LookupFunction } from 'node:net';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { type Dispatcher, Pool, ProxyAgent } from 'undici';
 import type { Bounds } from '../config/schema/bounds.ts';
+import { USER_AGENT } from '../protocol/versions.ts';
 import { boundedFetch, type Fetch, type Route } from './bounded-fetch.ts';
+import { ConnectionPool } from './connection-pool.ts';
 import { pinPublicAddresses, type Resolver, systemResolver } from './guard.ts';
 import { proxyFor } from './proxy.ts';
 
@@ -15,7 +17,9 @@ export interface TlsFiles {
 }
 
 /** undici would end a call after 300 s of silence. Callers keep their own deadlines. */
-const PATIENT = { headersTimeout: 0, bodyTimeout: 0 };
+const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+/** Shorter than proxies keep an idle connection, so that no request crosses their closing of one. */
+const PROXY_IDLE_MS = 1000;
 
 /** Every HTTP request that the gateway makes starts here. */
 export class Outbound {
@@ -58,15 +62,24 @@ export class Outbound {
   private open(url: URL, socket: { secureContext?: SecureContext; lookup?: LookupFunction }): Dispatcher {
     const timeout = this.bounds.connect;
     const proxy = proxyFor(url, this.env);
-    if (!proxy) return new Pool(url.origin, { ...PATIENT, connect: { ...socket, timeout, autoSelectFamily: true } });
+    if (!proxy) {
+      return new ConnectionPool(url.origin, {
+        ...NO_TIMEOUTS,
+        connect: { ...socket, timeout, autoSelectFamily: true },
+      });
+    }
     return new ProxiedPool(url.origin, {
       uri: proxy.href,
       // Proxies commonly refuse CONNECT to any port but 443, so plain HTTP is forwarded.
       proxyTunnel: false,
+      headers: { 'user-agent': USER_AGENT },
       proxyTls: { timeout },
       requestTls: { ...socket, timeout },
       clientFactory: (origin, options) => new Pool(origin, { ...options, headersTimeout: timeout }),
-      factory: (origin, options) => new Pool(origin, { ...options, ...PATIENT }),
+      factory: (origin, options) =>
+        url.protocol === 'https:'
+          ? new ConnectionPool(url.origin, { ...options, ...NO_TIMEOUTS })
+          : new Pool(origin, { ...options, ...NO_TIMEOUTS, keepAliveTimeout: PROXY_IDLE_MS }),
     });
   }
 

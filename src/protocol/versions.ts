@@ -7,3 +7,6 @@ export const LEGACY_VERSIONS: readonly string[] = ['2025-11-25', '2025-06-18', '
 export const SUPPORTED_VERSIONS: readonly string[] = [MODERN_VERSION];
 
 export const GATEWAY_INFO = { name: 'portico', version: '0.1.0' } as const;
+
+/** Firewalls commonly refuse a request that has none. */
+export const USER_AGENT = `${GATEWAY_INFO.name}/${GATEWAY_INFO.version}`;

@@ -5,6 +5,7 @@ import { toBytes } from '../../json/splice.ts';
 import type { Call, Target } from '../../protocol/call.ts';
 import { Fault, formatBytes } from '../../protocol/errors.ts';
 import { JSON_TYPE } from '../../protocol/http/headers.ts';
+import { USER_AGENT } from '../../protocol/versions.ts';
 import { Selector } from '../selector.ts';
 
 export type Stage = 'request' | 'result' | 'error' | 'notification';
@@ -53,7 +54,8 @@ export class Guard {
   }
 
   private async post(body: Buffer, signal: AbortSignal, charge: (bytes: number) => void): Promise<Json> {
-    const headers = { 'content-type': JSON_TYPE, ...this.entry.headers };
+    const defaults = { 'content-type': JSON_TYPE, 'user-agent': USER_AGENT };
+    const headers = { ...defaults, ...Object.fromEntries(new Headers(this.entry.headers)) };
     const response = await this.dispatcher.request({ path: this.path, method: 'POST', headers, body, signal });
     const chunks: Buffer[] = [];
     let size = 0;
