@@ -58,6 +58,10 @@ export class Json {
     return this.source[this.start] === 0x74;
   }
 
+  get isNull(): boolean {
+    return this.source[this.start] === 0x6e;
+  }
+
   /** The value's own bytes, not copied. */
   get bytes(): Buffer {
     return this.source.subarray(this.start, this.end);

@@ -3,7 +3,7 @@ import type { ByteReservation } from '../runtime/byte-budget.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { Message, type Outcome } from './message.ts';
 import { META } from './methods.ts';
-import { GATEWAY_INFO, MODERN_VERSION } from './versions.ts';
+import { GATEWAY_INFO, LEGACY_VERSIONS, MODERN_VERSION } from './versions.ts';
 
 /** Who is calling. One object serves every call made with one token, so it can key a `WeakMap`. */
 export interface Caller {
@@ -37,6 +37,8 @@ export interface Call {
   readonly endpoint: string;
   /** A short, stable name for the host's session, where the host has one. */
   readonly session: string | undefined;
+  /** The request's log level is the gateway's: its legacy host has set none, and takes whatever the server sends. */
+  readonly logLevelImplied?: boolean | undefined;
   /** `Mcp-Param-*`, with names in lower case. Absent when the host cannot send them, and we derive them. */
   readonly paramHeaders: HeaderFields | undefined;
   /** Headers that authenticate this call to its server. */
@@ -128,6 +130,11 @@ export const ignore: Notify = () => undefined;
 
 export function capabilitiesOf(call: Call): Json {
   return call.request.meta?.get(META.capabilities) ?? NO_CAPABILITIES;
+}
+
+/** Only a legacy host has a session, and it has none yet when it sends `initialize`. */
+export function isFromLegacyHost({ session, record }: Call): boolean {
+  return session !== undefined || LEGACY_VERSIONS.includes(record.version ?? '');
 }
 
 /** A modern request of the gateway's own. */

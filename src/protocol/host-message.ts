@@ -58,7 +58,7 @@ export function readHostMessage(bytes: Buffer, maxDepth: number): Message {
   if (json.kind === 'array') throw invalid('Batches are not supported. Send each message in its own request.');
   if (!json.isObject) throw invalid('The body must be one JSON-RPC message.');
   guardMessage(json);
-  const message = new Message(bytes, json);
+  const message = withoutNulls(new Message(bytes, json));
   if (message.id && !isId(message.id)) throw invalid('"id" must be a string or an integer.');
   return message;
 }
@@ -83,6 +83,22 @@ export function checkShape(message: Message): void {
 /** A server could take a call without an id for a call, and so it would run unjudged. */
 export function checkId({ id, method, isResponse }: Message): void {
   if (!id && !isResponse && !method.startsWith('notifications/')) throw invalid(`A ${method} request needs an "id".`);
+}
+
+/** Some hosts write `null` for what they leave out. It is removed, so that no server can read it as something else. */
+function withoutNulls(message: Message): Message {
+  const { json, params, meta, result, error } = message;
+  const isNull = (member: Json) => member.isNull;
+  if (!json.members.some(isNull) && !params?.members.some(isNull) && !meta?.members.some(isNull)) return message;
+  return message.edit((splice) => {
+    const drop = (object: Json | undefined, keys: string[]) => {
+      for (const key of keys) if (object?.get(key)?.isNull) splice.remove(object, key);
+    };
+    drop(json, message.method.startsWith('notifications/') ? ['params', 'id'] : ['params']);
+    if (result && error) drop(json, [error.isNull ? 'error' : 'result']);
+    drop(params, ['_meta', 'arguments', 'cursor', 'task', 'requestState', 'inputResponses']);
+    drop(meta, ['progressToken', META.logLevel]);
+  });
 }
 
 function isId(id: Json): boolean {

@@ -1,7 +1,7 @@
 import { Json, type Spans } from '../json/json.ts';
 import { join, type Part, sizeOf, toPieces } from '../json/pieces.ts';
 import { Splice, toParts } from '../json/splice.ts';
-import { Fault } from './errors.ts';
+import type { Fault } from './errors.ts';
 import { CACHEABLE_METHODS, NAME_PARAMS } from './methods.ts';
 
 /** An id as it was read, which keeps its exact spelling, or one of our own. */
@@ -25,22 +25,6 @@ export class Message {
     private root?: Json,
     private knownOutcome?: Outcome,
   ) {}
-
-  /** Reads what a server sent. What hosts send goes through `readHostMessage`, which is stricter. */
-  static read(bytes: Buffer, maxDepth?: number): Message {
-    const message = new Message(bytes, Json.read(bytes, maxDepth));
-    const { json, method, result, error } = message;
-    const parts = Number(method !== '') + Number(result !== undefined) + Number(error !== undefined);
-    const whole = method !== '' || result?.isObject || message.errorCode !== undefined;
-    if (parts !== 1 || !whole || json.get('jsonrpc')?.string !== '2.0') {
-      throw new Fault('invalid_request', 'The message is not one JSON-RPC request, notification or response.');
-    }
-    // These are the levels that the gateway reads, so the host must not be able to read them differently.
-    if (json.repeatsKey || (result ?? error ?? message.params)?.repeatsKey) {
-      throw new Fault('invalid_request', 'A key appears twice in one object.');
-    }
-    return message;
-  }
 
   static of(members: object, outcome?: Outcome): Message {
     return new Message(toPieces(toParts(members)), undefined, outcome);

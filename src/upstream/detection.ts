@@ -1,8 +1,9 @@
 import type { Json } from '../json/json.ts';
-import { type Call, sideCall } from '../protocol/call.ts';
-import { type Fault, HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION } from '../protocol/errors.ts';
+import { type Call, isFromLegacyHost, sideCall } from '../protocol/call.ts';
+import { Fault, HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
+import type { DualEra } from './dual-era.ts';
 import { badReply, Mismatch } from './faults.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
@@ -11,8 +12,17 @@ const SILENCE_MS = 3000;
 
 /** One way that a server might speak. It holds nothing open until it is used. */
 export interface Candidate extends Upstream {
+  /** Answers detection's `probe`, where that depends on the call that is waiting. */
+  probe?(probe: Call, waiting: Call): Promise<Message>;
   /** Another way has worked, so what this one is still opening is not needed. */
   giveUp?(reason: Fault): void;
+}
+
+export interface Candidates {
+  /** In order of preference. */
+  readonly all: readonly Candidate[];
+  /** Present where a modern server might also issue legacy sessions. */
+  readonly dualEra?: DualEra | undefined;
 }
 
 /** Detects again, for a call that the server did not run. `undefined`: the call has had its second chance. */
@@ -21,25 +31,29 @@ export type Reconsider = (call: Call) => Promise<Upstream | undefined>;
 /** Finds out how a server speaks. Only a success makes a verdict, so an outage or a refused credential leaves none. */
 export class Detection implements Upstream {
   private readonly candidates: readonly Candidate[];
+  private readonly dualEra: DualEra | undefined;
   private current: Candidate | undefined;
   private readonly onLastChance = new WeakSet<Call>();
 
   constructor(
     private readonly context: UpstreamContext,
-    /** In order of preference. */
-    candidates: (reconsider: Reconsider) => Candidate[],
+    candidates: (reconsider: Reconsider) => Candidates,
     /** What the candidates share, and is closed after them. */
     private readonly shared?: { close(): Promise<void> },
   ) {
-    this.candidates = candidates(async (call) => {
+    const { all, dualEra } = candidates(async (call) => {
       if (this.onLastChance.has(call)) return undefined;
       this.onLastChance.add(call);
-      return this.detect(call);
+      if (isFromLegacyHost(call) && dualEra?.issuesSessions) dualEra.invalidate();
+      await this.detect(call);
+      return this.choose(call);
     });
+    this.candidates = all;
+    this.dualEra = dualEra;
   }
 
   get perCaller(): boolean {
-    return this.current?.perCaller ?? true;
+    return (this.current?.perCaller ?? true) || this.dualEra?.issuesSessions === true;
   }
 
   get detected(): Upstream['detected'] {
@@ -47,13 +61,17 @@ export class Detection implements Upstream {
   }
 
   send(call: Call): Promise<Message> {
-    return this.current ? this.current.send(call) : this.detect(call).then((found) => found.send(call));
+    const chosen = this.current ? this.choose(call) : this.detect(call).then(() => this.choose(call));
+    return chosen instanceof Promise ? chosen.then((found) => found.send(call)) : chosen.send(call);
   }
 
   /** Another replica may have opened a session with a server that this one has never reached. */
   async deliver(call: Call): Promise<void> {
-    if (this.current) await this.current.deliver(call);
-    else if (call.session === undefined) await (await this.detect(call)).deliver(call);
+    const { current, dualEra } = this;
+    if (call.session === undefined) await (current ?? (await this.detect(call))).deliver(call);
+    else if (current?.detected.era === 'modern' && dualEra && dualEra.issuesSessions !== false)
+      await dualEra.legacy.deliver(call);
+    else if (current) await current.deliver(call);
     else await Promise.all(this.candidates.map((candidate) => candidate.deliver(call)));
   }
 
@@ -70,15 +88,30 @@ export class Detection implements Upstream {
     await this.shared?.close();
   }
 
+  /** The detected way of speaking or, for a legacy host, a legacy session if the server also has those. */
+  private choose(call: Call): Upstream | Promise<Upstream> {
+    const { dualEra } = this;
+    const current = this.current as Candidate;
+    if (!dualEra || current.detected.era !== 'modern' || !isFromLegacyHost(call)) return current;
+    const chosen = () => (dualEra.issuesSessions ? dualEra.legacy : current);
+    if (!dualEra.needsProbe) return chosen();
+    const discover = (probe: Call) => {
+      this.onLastChance.add(probe);
+      return dualEra.legacy.send(probe);
+    };
+    return dualEra.probe(call, discover).then(chosen);
+  }
+
   private async detect(call: Call): Promise<Upstream> {
     const found = await call.cancellation.scope((cancellation) => {
       const probe = { ...sideCall(call, 'server/discover'), cancellation };
       this.onLastChance.add(probe);
-      return this.firstToAnswer(probe).finally(() => cancellation.cancel());
+      return this.firstToAnswer(probe, call).finally(() => cancellation.cancel());
     });
     if (found === this.current) return found;
     const { name, telemetry } = this.context;
     this.current = found;
+    this.dualEra?.invalidate();
     telemetry.log.info({ server: name, ...found.detected }, 'Detected how a server speaks.');
     const outrun = new Mismatch(badReply(name, 'speaks another protocol'));
     for (const other of this.candidates) if (other !== found) other.giveUp?.(outrun);
@@ -86,7 +119,7 @@ export class Detection implements Upstream {
   }
 
   /** A silent candidate stays in the race, because the server may only be slow to start. */
-  private firstToAnswer(probe: Call): Promise<Candidate> {
+  private firstToAnswer(probe: Call, waiting: Call): Promise<Candidate> {
     const { candidates, context } = this;
     const silence = Math.min(SILENCE_MS, (context.entry.timeout ?? Infinity) / 2);
     return new Promise((resolve, reject) => {
@@ -98,21 +131,34 @@ export class Detection implements Upstream {
         started++;
         const refuse = (fault?: Fault) => {
           if (refusals.push(fault) < candidates.length) return start(index + 1);
-          // A bare status says least about what is wrong.
-          const telling = refusals.findLast((each) => each && !each.details.response) ?? refusals.find(Boolean);
-          reject(telling ?? badReply(context.name, `does not speak ${MODERN_VERSION}`));
+          reject(mostInformative(refusals) ?? badReply(context.name, `does not speak ${MODERN_VERSION}`));
         };
         // Callers' sessions are not given up for an older transport just because the server is slow.
         const holdsSessions = candidate === this.current && candidate.detected.era === 'legacy';
         if (!holdsSessions) probe.cancellation.sleep(silence).then(() => start(index + 1), reject);
-        candidate.send(probe).then(
+        (candidate.probe?.(probe, waiting) ?? candidate.send(probe)).then(
           (response) => (isModern(response) ? resolve(candidate) : refuse()),
-          (error) => (error instanceof Mismatch || error.kind === 'server_bad_reply' ? refuse(error) : reject(error)),
+          (error) => (mayBeAnotherWay(error, candidate) ? refuse(error) : reject(error)),
         );
       };
       start(0);
     });
   }
+}
+
+/** A legacy server, or a firewall in front of it, may forbid the unknown method `server/discover` or crash on it. */
+function mayBeAnotherWay(fault: Fault, { detected }: Candidate): boolean {
+  if (fault instanceof Mismatch || fault.kind === 'server_bad_reply') return true;
+  if (detected.era !== 'modern' || detected.transport !== 'http' || !(fault instanceof Fault)) return false;
+  const { response, unsent } = fault.details;
+  return response ? response.status === 403 || response.status === 502 : fault.kind === 'server_unreachable' && !unsent;
+}
+
+/** An outage or a refusal explains the most, and a bare status the least. */
+function mostInformative(refusals: readonly (Fault | undefined)[]): Fault | undefined {
+  const faults = refusals.filter((fault) => fault !== undefined);
+  const outage = faults.find((fault) => !(fault instanceof Mismatch) && fault.kind !== 'server_bad_reply');
+  return outage ?? faults.findLast(({ details }) => !details.response) ?? faults[0];
 }
 
 /** Versioning, "Backward Compatibility": only a discovery or a modern error shows a modern server. */

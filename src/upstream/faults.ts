@@ -38,11 +38,15 @@ export function timedOut(server: string, problem: string): Fault {
   return new Fault('server_timeout', `The server "${server}" ${problem}. ${MAY_HAVE_RUN}`, { cause: problem });
 }
 
-/** An HTTP status that came without a JSON-RPC response. A server's 401 is never the host's to mend. */
-export function refusedByStatus(server: string, status: number, challenge?: string): Fault {
+/** An HTTP status that is not passed on as a JSON-RPC response. A server's 401 is never the host's to fix. */
+export function refusedByStatus(server: string, status: number, challenge?: string, reason?: string): Fault {
   const details = { cause: `HTTP ${status}`, response: { status, challenge } };
   if (status === 401 || status === 403) {
-    const message = `The server "${server}" refused the gateway's credential. Ask the gateway's operator to check it.`;
+    const problem =
+      status === 401
+        ? "refused the gateway's credential. Ask the gateway's operator to check it"
+        : `refused the request (${reason ?? 'HTTP 403'}). Ask the gateway's operator whether it should be allowed`;
+    const message = `The server "${server}" ${problem}.`;
     return new Fault('server_refused', message, { ...details, unsent: true });
   }
   if (status === 429) return new Fault('server_busy', `The server "${server}" is busy. Try again shortly.`, details);

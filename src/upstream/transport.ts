@@ -1,4 +1,5 @@
-import { type Candidate, Detection, type Reconsider } from './detection.ts';
+import { type Candidates, Detection, type Reconsider } from './detection.ts';
+import { DualEra } from './dual-era.ts';
 import { HttpSessions } from './legacy/http/http-sessions.ts';
 import { LegacyServer } from './legacy/legacy-server.ts';
 import { OwnedSessions } from './legacy/session/owned-sessions.ts';
@@ -13,17 +14,21 @@ export function openTransport(context: UpstreamContext): Upstream {
   const modern = protocol !== 'legacy' && type !== 'sse';
   const legacy = protocol !== 'modern';
   if (command !== undefined) {
-    return new Detection(context, (reconsider) => [
-      ...(modern ? [new ModernStdio(context, reconsider)] : []),
-      ...(legacy ? [new LegacyServer(new OwnedSessions(context), reconsider)] : []),
-    ]);
+    return new Detection(context, (reconsider) => ({
+      all: [
+        ...(modern ? [new ModernStdio(context, reconsider)] : []),
+        ...(legacy ? [new LegacyServer(new OwnedSessions(context), reconsider)] : []),
+      ],
+    }));
   }
   const addresses = new LoadBalancer(context);
   if (!legacy) return new ModernHttp(addresses, context);
-  const candidates = (reconsider: Reconsider): Candidate[] => [
-    ...(modern ? [new ModernHttp(addresses, context, reconsider)] : []),
-    ...(type !== 'sse' ? [new LegacyServer(new HttpSessions(context, addresses), reconsider)] : []),
-    ...(type !== 'http' ? [new LegacyServer(new OwnedSessions(context, addresses), reconsider)] : []),
-  ];
+  const candidates = (reconsider: Reconsider): Candidates => {
+    const newest = modern ? new ModernHttp(addresses, context, reconsider) : undefined;
+    const streamable = type !== 'sse' ? new LegacyServer(new HttpSessions(context, addresses), reconsider) : undefined;
+    const sse = type !== 'http' ? new LegacyServer(new OwnedSessions(context, addresses), reconsider) : undefined;
+    const all = [newest, streamable, sse].filter((candidate) => candidate !== undefined);
+    return { all, dualEra: newest && streamable && new DualEra(context.name, streamable) };
+  };
   return new Detection(context, candidates, addresses);
 }

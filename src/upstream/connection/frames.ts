@@ -1,11 +1,11 @@
 import { join } from '../../json/pieces.ts';
-import type { HeaderFields } from '../../protocol/call.ts';
+import type { Call } from '../../protocol/call.ts';
 import { Fault, type FaultDetails, type FaultKind } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 
 /** From the replica that a host called to the one that holds its server. `replyTo` also names the call. */
 export type ToHolder =
-  | { is: 'call'; replyTo: string; caller: string; session: string | undefined; credential: HeaderFields | undefined }
+  | ({ is: 'call'; replyTo: string; caller: string } & Pick<Call, 'session' | 'credential' | 'logLevelImplied'>)
   | { is: 'cancel'; replyTo: string };
 
 export type FromHolder =

@@ -6,13 +6,16 @@ import { Fault } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { CANCELLED, META, PROGRESS } from '../../protocol/methods.ts';
 import { Expired } from '../faults.ts';
+import { echoedNumber } from '../server-message.ts';
 import type { Dial, Link, OutboundRequest, Receiver, Slow } from './link.ts';
 
 /** How a response begins. A line that a program prints may have an "id" too. */
-const RESPONSE_HEAD = /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*\d+\s*,)*\s*"(?:result|error)"\s*:/;
+const RESPONSE_HEAD = /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,|\s*"id"\s*:\s*"?\d+"?\s*,)*\s*"(?:result|error)"\s*:/;
+/** A response whose result was left out. */
+const EMPTY_RESPONSE = /^\s*\{\s*"jsonrpc"\s*:\s*"2\.0"\s*,\s*"id"\s*:\s*"?\d+"?\s*\}/;
 /** Serialisers put a response's id either before its result or at its very end. */
 const ID_AT_AN_END =
-  /^\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*(\d+)|"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/;
+  /^\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*"?(\d+)|"id"\s*:\s*"?(\d+)"?\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/;
 
 interface Pending {
   readonly leg: OutboundRequest;
@@ -79,10 +82,10 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
   }
 
   receive(message: Message, leg?: OutboundRequest): Slow {
-    if (message.isResponse) return void this.take(message.id?.number)?.resolve(message);
+    if (message.isResponse) return void this.take(echoedNumber(message.id))?.resolve(message);
     const isProgress = message.method === PROGRESS;
     const ours = isProgress ? message.params?.get('progressToken') : message.meta?.get(META.subscriptionId);
-    const owner = ours && !message.isRequest && this.pending[ours.number as number]?.leg;
+    const owner = ours && !message.isRequest && this.pending[echoedNumber(ours) as number]?.leg;
     if (!owner) return this.unclaimed(message, leg);
     const theirs = isProgress ? owner.request.meta?.get('progressToken') : owner.request.id;
     return theirs && owner.notify(message.edit((splice) => splice.replace(ours, theirs)));
@@ -90,7 +93,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
 
   discard(ends: string, fault: Fault): boolean {
     const [, first, last] = ID_AT_AN_END.exec(ends) ?? [];
-    return RESPONSE_HEAD.test(ends) && this.fail(Number(first ?? last), fault);
+    return (RESPONSE_HEAD.test(ends) || EMPTY_RESPONSE.test(ends)) && this.fail(Number(first ?? last), fault);
   }
 
   fail(id: number | undefined, fault: Fault): boolean {

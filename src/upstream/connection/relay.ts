@@ -73,7 +73,7 @@ export class Relay {
   private sendAway(address: string, call: Call): Promise<Message> {
     const { name, state } = this.context;
     const { mailbox } = state;
-    const { caller, session, credential, cancellation } = call;
+    const { caller, session, credential, logLevelImplied, cancellation } = call;
     if (cancellation.reason) return Promise.reject(cancellation.reason);
     // Once it is sent, a failure of the store would leave unknown whether the call ran.
     if (!state.store.reachable) {
@@ -103,7 +103,7 @@ export class Relay {
       });
       const replyTo = replies.address;
       cancellation.on(cancel);
-      const head = { is: 'call', replyTo, caller: caller.key, session, credential } as const;
+      const head = { is: 'call', replyTo, caller: caller.key, session, credential, logLevelImplied } as const;
       post(writeFrame(head, call.request)).then(
         () => {
           if (open) unwatch = mailbox.watch(mailbox.beside(address, replyTo), () => end(holderLost(name)));
@@ -115,7 +115,7 @@ export class Relay {
 
   private async serve(address: string, head: ToHolder & { is: 'call' }, request: Message, cancellation: Cancellation) {
     const { budget, state } = this.context;
-    const { replyTo, session, credential } = head;
+    const { replyTo, session, credential, logLevelImplied } = head;
     const reservation = budget.reservation(head.caller);
     const release = request.method === LISTEN ? undefined : this.hold();
     // The sender watches this, and so learns that the call is over even if Redis lost the response.
@@ -135,7 +135,14 @@ export class Relay {
     };
     reservation.hold(request.bytes.length);
     const caller = { ...NOBODY, key: head.caller };
-    const call = { ...ownCall(request, reservation, cancellation), caller, session, credential, notify };
+    const call = {
+      ...ownCall(request, reservation, cancellation),
+      caller,
+      session,
+      credential,
+      logLevelImplied,
+      notify,
+    };
     const handler = this.closing ? undefined : this.handlers.get(address);
     const outcome = handler?.(call) ?? Promise.reject(gone(true));
     await reply(await outcome.then((response) => writeFrame({ is: 'response' }, response), faultFrame));

@@ -38,6 +38,17 @@ export class LegacyServer implements Candidate {
     return !this.seats.forAll && !this.isStateless;
   }
 
+  get issuesSessions(): boolean {
+    return this.sessions.sessionless === false;
+  }
+
+  /** A process or a socket cannot be handed to a caller later, so detection opens the one that the call will use. */
+  probe(probe: Call, { request }: Call): Promise<Message> {
+    const opensOwn =
+      request.isRequest && ![LISTEN, 'server/discover'].includes(request.method) && !isListMethod(request.method);
+    return opensOwn && this.sessions.transport !== 'http' ? this.toOwn(probe) : this.send(probe);
+  }
+
   send(call: Call): Promise<Message> {
     const { request } = call;
     const state = request.params?.get('requestState');

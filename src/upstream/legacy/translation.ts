@@ -1,11 +1,12 @@
 import type { Json } from '../../json/json.ts';
 import type { Splice } from '../../json/splice.ts';
-import { Fault, INVALID_PARAMS, RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED } from '../../protocol/errors.ts';
+import { Fault, URL_ELICITATION_REQUIRED } from '../../protocol/errors.ts';
 import { ELICIT, HOST_ERROR, lacking } from '../../protocol/input-requests.ts';
 import { Message } from '../../protocol/message.ts';
 import { CACHEABLE_METHODS, INTERACTIVE_METHODS, META, TASKS_EXTENSION } from '../../protocol/methods.ts';
 import { amend, inputRequired, refusalOf, UNCACHED } from '../../protocol/results.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
+import { repairResponse } from '../repair-response.ts';
 
 const RELATED_TASK = 'io.modelcontextprotocol/related-task';
 const MODERN_META: readonly string[] = [META.version, META.capabilities, META.clientInfo, META.logLevel];
@@ -21,13 +22,14 @@ export function lower(splice: Splice, { params, meta }: Message): void {
 }
 
 /** Makes a legacy response the modern response to `request`. Every byte that need not change stays. */
-export function lift(response: Message, request: Message): Message {
-  const { json, result, error, errorCode } = response;
+export function lift(sent: Message, request: Message, session?: string): Message {
+  const { error, errorCode } = sent;
   const pages = errorCode === URL_ELICITATION_REQUIRED ? error?.get('data')?.get('elicitations')?.items : undefined;
   if (pages?.length && INTERACTIVE_METHODS.has(request.method)) return askToVisit(request, pages);
+  const response = repairResponse(sent, { request, session }, 'legacy');
+  const { json, result } = response;
   const change = (splice: Splice) => {
     splice.set(json, 'id', request.id);
-    if (errorCode === RESOURCE_NOT_FOUND) splice.set(error as Json, 'code', INVALID_PARAMS);
     if (!result) return;
     splice.set(result, 'resultType', 'complete').remove(result.get('_meta'), RELATED_TASK);
     if (!CACHEABLE_METHODS.has(request.method)) return;

@@ -16,6 +16,7 @@ const PURPOSE = 'host-session';
 export class HostSession implements SessionTicket {
   /** Until the host sets a level, it gets every message. */
   private level = 'debug';
+  hasSetLevel = false;
   private streamingMeta: Buffer | undefined;
 
   constructor(
@@ -40,8 +41,9 @@ export class HostSession implements SessionTicket {
     return new HostSession(id, callerKey, endpoint, name?.string as string, issuedAt?.number as number, profile);
   }
 
-  setLevel(level = 'debug'): void {
-    this.level = level;
+  setLevel(level?: string): void {
+    this.level = level ?? 'debug';
+    this.hasSetLevel = level !== undefined;
     this.streamingMeta = undefined;
   }
 
@@ -81,5 +83,6 @@ export function metaOf({ capabilities, clientInfo }: Profile, level?: string): R
 /** The call that carries a message of this exchange into the pipeline. */
 export function callOf(exchange: Exchange, session: HostSession | undefined, request: Message): Call {
   const notify: Notify = (message) => (session?.wants(message) ? exchange.notify(message) : undefined);
-  return exchange.call(request, { session: session?.name, paramHeaders: undefined, notify });
+  const call = exchange.call(request, { session: session?.name, paramHeaders: undefined, notify });
+  return Object.assign(call, { logLevelImplied: !session?.hasSetLevel });
 }

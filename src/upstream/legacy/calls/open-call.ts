@@ -139,7 +139,7 @@ export class OpenCall implements OutboundRequest {
     const round = this.endRound();
     if (outcome instanceof Fault) round?.reject(outcome);
     else if (missing && outcome.error) round?.reject(missingCapability(missing));
-    else round?.resolve(lift(outcome, this.request));
+    else round?.resolve(lift(outcome, this.request, round.call.session));
   }
 
   private park(): void {

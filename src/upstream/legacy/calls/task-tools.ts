@@ -1,5 +1,5 @@
 import type { Json } from '../../../json/json.ts';
-import { Fault } from '../../../protocol/errors.ts';
+import { Fault, INVALID_REQUEST, METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
 import { lazy } from '../../../runtime/lazy.ts';
 import type { OutboundRequest } from '../../connection/link.ts';
@@ -30,16 +30,19 @@ export class TaskTools {
     this.list = undefined;
   }
 
+  /** A server must refuse a plain call to such a tool without running it, so the list is fetched only after a refusal. */
   async call(leg: OutboundRequest): Promise<Message> {
+    const response = await this.multiplexer.request(leg, leg.request, lower);
+    return asksForTask(response) && (await this.requiresTask(leg)) ? this.runAsTask(leg) : response;
+  }
+
+  private async requiresTask({ request, cancellation }: OutboundRequest): Promise<boolean> {
     if (!this.list || performance.now() - this.listedAt > KNOWN_FOR_MS) {
       this.list = lazy(() => this.fetch());
       this.listedAt = performance.now();
     }
-    // If the list cannot be had, the call itself will meet the reason and report it.
-    const required = await leg.cancellation.race(this.list().catch(() => undefined));
-    return required?.has(leg.request.name ?? '')
-      ? this.runAsTask(leg)
-      : this.multiplexer.request(leg, leg.request, lower);
+    const required = await cancellation.race(this.list().catch(() => undefined));
+    return required?.has(request.name ?? '') ?? false;
   }
 
   private async fetch(): Promise<ReadonlySet<string>> {
@@ -70,6 +73,12 @@ export class TaskTools {
       throw leg.cancellation.reason ?? lostTask(error);
     }
   }
+}
+
+/** Tasks, "Tool-Level Negotiation", has the refusal as an error. The official SDKs turn it into a tool's error. */
+function asksForTask({ outcome, errorCode, result }: Message): boolean {
+  if (outcome !== 'tool_error') return errorCode === METHOD_NOT_FOUND || errorCode === INVALID_REQUEST;
+  return /-32601|task[- ]augment/i.test(result?.get('content')?.items[0]?.get('text')?.string ?? '');
 }
 
 function lostTask(cause: unknown): Fault {

@@ -1,8 +1,7 @@
 import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
 import type { Message } from '../../../protocol/message.ts';
 import type { OutboundRequest, Receiver, Slow } from '../../connection/link.ts';
-import { readServerMessage } from '../../server-message.ts';
-import { carriesMessage } from '../../transports/http/response.ts';
+import { messageIn } from '../../transports/http/response.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 
 /** One stream of a Streamable HTTP session, which may take several connections: a request's, or the GET stream. */
@@ -20,8 +19,8 @@ export class EventStream {
 
   readonly onEvent = (event: SseEvent): Slow | 'done' => {
     if (event.id) this.lastEventId = event.id;
-    if (!carriesMessage(event)) return undefined;
-    const message = readServerMessage(event.data, this.context);
+    const message = messageIn(event, this.context);
+    if (!message) return undefined;
     if (!message.isResponse || !this.leg) return this.receiver.receive(message, this.leg);
     this.response = message;
     return 'done';

@@ -8,14 +8,15 @@ import type { Receiver } from '../../connection/link.ts';
 import type { PooledConnection } from '../../connection/pool.ts';
 import { Expired } from '../../faults.ts';
 import type { Address } from '../../transports/http/address.ts';
+import { CookieJar } from '../../transports/http/cookie-jar.ts';
 import type { LoadBalancer } from '../../transports/http/load-balancer.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { shakeHands } from '../session/handshake.ts';
-import type { Session } from '../session/session.ts';
-import type { SessionKey } from '../session/session-key.ts';
+import { Session } from '../session/session.ts';
+import { commonKeyOf, type SessionKey } from '../session/session-key.ts';
 import { SessionProvider } from '../session/session-provider.ts';
-import { SessionClient, type SessionTerms } from './session-client.ts';
-import { type SessionRecord, SessionRecords } from './session-records.ts';
+import { SessionClient } from './session-client.ts';
+import { type SessionFacts, type SessionRecord, SessionRecords } from './session-records.ts';
 import { SharedSession } from './shared-session.ts';
 import { StreamableLink } from './streamable-link.ts';
 
@@ -50,7 +51,10 @@ export class HttpSessions extends SessionProvider {
     const session = await this.addresses.use(false, (address) =>
       shakeHands(this.at(address, seat, call), cancellation),
     );
-    this.sessionless = this.sessionless !== false && session.link.client.terms.id === undefined;
+    const { client } = session.link;
+    this.sessionless = this.sessionless !== false && client.terms.id === undefined;
+    // With no session at the server, a cookie would let it take several callers for one.
+    if (seat.shared && client.terms.id === undefined) client.cookies = undefined;
     return session;
   }
 
@@ -62,13 +66,13 @@ export class HttpSessions extends SessionProvider {
   ): Promise<PooledConnection> {
     let opened: Session<StreamableLink> | undefined;
     const create = async () => {
-      opened = await this.open(seat, call, cancellation);
-      const { address, terms } = opened.link.client;
-      return { address: address.url.href, terms, handshake: (opened.handshake as Json).text };
+      opened = this.takeOverCommon(seat, call) ?? (await this.open(seat, call, cancellation));
+      opened.link.isNew = true;
+      return factsOf(opened);
     };
     try {
       const record = found ?? (await this.records.findOrCreate(seat.key, cancellation, create));
-      const spread = new SharedSession(opened ?? this.restore(record, seat, call), record, this);
+      const spread = new SharedSession(opened ?? this.restore(record.facts, seat, call), record, this);
       await spread.settled;
       if (opened) this.signals.raise(seat.key);
       if (!spread.ended.reason) return spread;
@@ -80,19 +84,36 @@ export class HttpSessions extends SessionProvider {
     }
   }
 
-  private restore({ facts }: SessionRecord, seat: SessionKey, call: Call): Session<StreamableLink> {
+  /** The session that detection opened for this very call becomes the caller's own, which saves a second handshake. */
+  private takeOverCommon(seat: SessionKey, call: Call): Session<StreamableLink> | undefined {
+    const common = this.pool.get(commonKeyOf(seat.offer));
+    if (!(common instanceof Session) || !common.wasOpenedFor(call) || common.isUsed) return undefined;
+    const own = this.restore(factsOf(common), seat, call);
+    common.link.leave(false);
+    return own;
+  }
+
+  private restore(facts: SessionFacts, seat: SessionKey, call: Call): Session<StreamableLink> {
     const address = this.addresses.all.find(({ url }) => url.href === facts.address) as Address;
-    const session = this.at(address, seat, call, facts.terms);
+    const session = this.at(address, seat, call, facts);
+    if (facts.terms.id !== undefined) this.sessionless = false;
     session.begin(Json.read(Buffer.from(facts.handshake)));
     return session;
   }
 
-  private at(address: Address, seat: SessionKey, call: Call, terms: SessionTerms = {}): Session<StreamableLink> {
+  private at(address: Address, seat: SessionKey, call: Call, facts?: SessionFacts): Session<StreamableLink> {
     const { context } = this;
     const dial = (receiver: Receiver) => {
-      const client = new SessionClient(address, terms, context.budget.reservation(seat.owner), receiver, context);
+      const reservation = context.budget.reservation(seat.owner);
+      const cookies = new CookieJar(facts?.cookies);
+      const client = new SessionClient(address, facts?.terms ?? {}, cookies, reservation, receiver, context);
       return new StreamableLink(client, receiver, context);
     };
     return this.session(dial, seat, call, randomInt(ID_SPACE));
   }
+}
+
+function factsOf({ link, handshake }: Session<StreamableLink>): SessionFacts {
+  const { address, terms, cookies } = link.client;
+  return { address: address.url.href, terms, cookies: cookies?.toJSON(), handshake: (handshake as Json).text };
 }

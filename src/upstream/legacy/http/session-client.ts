@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
 import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
 import { Message } from '../../../protocol/message.ts';
 import type { ByteReservation } from '../../../runtime/byte-budget.ts';
@@ -6,8 +7,9 @@ import { OWN_REQUEST_MS, withTimeout } from '../../../runtime/timeout.ts';
 import { randomId } from '../../../state/keys.ts';
 import type { OutboundRequest, Receiver } from '../../connection/link.ts';
 import type { Address } from '../../transports/http/address.ts';
+import type { CookieJar } from '../../transports/http/cookie-jar.ts';
 import type { HttpReply, HttpRequest } from '../../transports/http/reply-reader.ts';
-import { REFUSALS } from '../../transports/http/response.ts';
+import { findResponse, REFUSALS } from '../../transports/http/response.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import type { EventStream } from './event-stream.ts';
 
@@ -15,6 +17,8 @@ import type { EventStream } from './event-stream.ts';
 export interface SessionTerms {
   id?: string | undefined;
   version?: string | undefined;
+  /** The method of a list that the server declared. */
+  list?: string | undefined;
 }
 
 type Sender = Pick<OutboundRequest, 'cancellation' | 'reservation'> & Partial<Pick<OutboundRequest, 'credential'>>;
@@ -24,6 +28,7 @@ export class SessionClient {
   constructor(
     readonly address: Address,
     readonly terms: SessionTerms,
+    public cookies: CookieJar | undefined,
     readonly reservation: ByteReservation,
     private readonly receiver: Receiver,
     private readonly context: UpstreamContext,
@@ -42,7 +47,17 @@ export class SessionClient {
     const headers = this.headers({ accept: EITHER_TYPE, 'content-type': JSON_TYPE }, leg);
     // The server may ask something on the handshake's own stream, and the answer must name the session.
     const onStream = this.isShakingHands ? this.adopt : undefined;
-    return this.address.request({ method: 'POST', headers, body, cancellation, reservation, onEvent, onStream });
+    const { cookies } = this;
+    return this.address.request({
+      method: 'POST',
+      headers,
+      cookies,
+      body,
+      cancellation,
+      reservation,
+      onEvent,
+      onStream,
+    });
   }
 
   /** Opens the session's own stream, or picks `stream` up where it broke off. */
@@ -50,7 +65,16 @@ export class SessionClient {
     const { cancellation, reservation } = sender;
     const { lastEventId, onEvent } = stream;
     const headers = this.headers({ accept: SSE_TYPE, ...(lastEventId && { 'last-event-id': lastEventId }) }, sender);
-    const reply = await this.address.request({ method: 'GET', headers, cancellation, reservation, onEvent, onStream });
+    const { cookies } = this;
+    const reply = await this.address.request({
+      method: 'GET',
+      headers,
+      cookies,
+      cancellation,
+      reservation,
+      onEvent,
+      onStream,
+    });
     stream.retry = reply.retry ?? stream.retry;
     return reply;
   }
@@ -61,6 +85,7 @@ export class SessionClient {
     const request = {
       method,
       headers,
+      cookies: this.cookies,
       body: message?.bytes,
       reservation: this.reservation,
       onEvent: () => 'done' as const,
@@ -70,11 +95,25 @@ export class SessionClient {
     );
   }
 
-  /** Many servers answer a session that they have forgotten with 400, as they would a bad request. A ping tells which. */
-  async refusesSession(status: number): Promise<boolean> {
-    if (!REFUSALS.has(status)) return false;
-    const pinged = await this.deliver('POST', Message.request(randomId(), 'ping')).catch(() => undefined);
-    return pinged !== undefined && REFUSALS.has(pinged.status);
+  /**
+   * Whether a refusal means that the server has forgotten the session. Servers give the same statuses to a bad request
+   * and to a method that they lack, `ping` included, so the session is over only if a declared list is refused too.
+   */
+  async isForgotten(refusal: HttpReply, method?: string): Promise<boolean> {
+    if (!this.isRefusal(refusal)) return false;
+    const saysSo = refusal.status === 404 && this.terms.id !== undefined;
+    if (saysSo && method === 'tools/call' && !findResponse(refusal, this.context)) return true;
+    const refuses = (probe: string) =>
+      this.deliver('POST', Message.request(randomId(), probe)).then((reply) => this.isRefusal(reply));
+    try {
+      return (method === 'ping' || (await refuses('ping'))) && (await refuses(this.terms.list ?? 'tools/list'));
+    } catch {
+      return saysSo;
+    }
+  }
+
+  private isRefusal(reply: HttpReply): boolean {
+    return REFUSALS.has(reply.status) && findResponse(reply, this.context)?.errorCode !== METHOD_NOT_FOUND;
   }
 
   private headers(headers: Record<string, string>, sender?: Sender): Record<string, string> {

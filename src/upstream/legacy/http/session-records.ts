@@ -10,6 +10,7 @@ const TURN_POLL_MS = 50;
 export interface SessionFacts {
   readonly address: string;
   readonly terms: SessionTerms;
+  readonly cookies?: Record<string, string> | undefined;
   /** The result of `initialize`, as JSON. */
   readonly handshake: string;
 }

@@ -1,4 +1,4 @@
-import { Fault } from '../../../protocol/errors.ts';
+import { Fault, METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
 import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
 import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
 import type { Message } from '../../../protocol/message.ts';
@@ -8,7 +8,8 @@ import type { Link, NumberedRequest, Receiver, Slow } from '../../connection/lin
 import { badReply, closedHere, Expired, forgotten, unreachable } from '../../faults.ts';
 import { readServerMessage } from '../../server-message.ts';
 import type { Address } from '../../transports/http/address.ts';
-import { carriesMessage, checkStatus } from '../../transports/http/response.ts';
+import { CookieJar } from '../../transports/http/cookie-jar.ts';
+import { carriesMessage, checkStatus, findResponse, responseIn } from '../../transports/http/response.ts';
 import { endsOf } from '../../transports/stdio/lines.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 
@@ -16,6 +17,7 @@ import type { UpstreamContext } from '../../upstream.ts';
 export class SseLink implements Link {
   readonly ended = new Cancellation();
   private readonly reservation: ByteReservation;
+  private readonly cookies = new CookieJar();
   private endpoint: Promise<string> | undefined;
 
   constructor(
@@ -27,24 +29,26 @@ export class SseLink implements Link {
     this.reservation = context.budget.reservation(owner);
   }
 
-  async send(message: Message, errand?: NumberedRequest): Promise<undefined> {
+  async send(message: Message, errand?: NumberedRequest): Promise<Message | undefined> {
     const leg = errand?.leg;
     this.endpoint ??= this.connect();
     const reply = await this.address.request({
       method: 'POST',
       path: await this.endpoint,
       headers: { 'content-type': JSON_TYPE, accept: EITHER_TYPE, ...(leg?.credential ?? this.receiver.credential) },
+      cookies: this.cookies,
       body: message.bytes,
       cancellation: leg?.cancellation ?? this.ended,
       reservation: leg?.reservation ?? this.reservation,
     });
-    if (reply.status === 404) {
+    const refusal = reply.status >= 400 ? findResponse(reply, this.context) : undefined;
+    if (reply.status === 404 && refusal?.errorCode !== METHOD_NOT_FOUND) {
       const reason = forgotten(this.context.name);
       // Of the requests that are open, only this one is known not to have run.
       this.receiver.fail(errand?.id, new Expired(reason));
       this.end(reason);
     }
-    checkStatus(reply, this.context);
+    return errand && refusal ? responseIn(reply, this.context) : void checkStatus(reply, this.context);
   }
 
   async close(): Promise<void> {
@@ -62,9 +66,10 @@ export class SseLink implements Link {
         return undefined;
       };
       const headers = { accept: SSE_TYPE, ...this.receiver.credential };
-      this.ended.on(reject);
+      const { cookies, ended, reservation } = this;
+      ended.on(reject);
       this.address
-        .request({ method: 'GET', headers, cancellation: this.ended, reservation: this.reservation, onEvent })
+        .request({ method: 'GET', headers, cookies, cancellation: ended, reservation, onEvent })
         .then((reply) => {
           checkStatus(reply, this.context);
           if (named) throw unreachable(name, 'The stream ended.', false);

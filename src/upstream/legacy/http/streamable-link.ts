@@ -6,9 +6,11 @@ import { keepRunning } from '../../../runtime/retry.ts';
 import { waitAtMost } from '../../../runtime/timeout.ts';
 import type { Link, NumberedRequest, OutboundRequest, Receiver } from '../../connection/link.ts';
 import { closedHere, Expired, forgotten, unreachable } from '../../faults.ts';
+import { echoedNumber } from '../../server-message.ts';
 import type { HttpReply } from '../../transports/http/reply-reader.ts';
 import { answeredAnother, checkStatus, responseIn } from '../../transports/http/response.ts';
 import type { UpstreamContext } from '../../upstream.ts';
+import { declaredList } from '../declared-list.ts';
 import { EventStream } from './event-stream.ts';
 import type { SessionClient } from './session-client.ts';
 
@@ -24,6 +26,8 @@ export class StreamableLink implements Link {
   readonly ended = new Cancellation();
   /** The server has shown that the session is over. */
   expired = false;
+  /** The session has only just been opened, and its GET stream has not been tried. */
+  isNew = false;
   private hearing: { ready: Promise<void>; stop: Cancellation } | undefined;
   private closing: Promise<void> | undefined;
 
@@ -82,14 +86,16 @@ export class StreamableLink implements Link {
     }
     const { status } = reply;
     if (isShakingHands) client.adopt(status, reply.headers);
-    else if (status === 404 && terms.id !== undefined) throw this.expire();
-    else if (status >= 400 && (await client.refusesSession(status))) throw this.expire();
+    else if (status >= 400 && (await client.isForgotten(reply, request.method))) throw this.expire();
 
     stream.retry = reply.retry;
     const isResumable = !stream.response && stream.lastEventId !== undefined;
     const response = isResumable ? await this.resume(stream, leg) : (stream.response ?? responseIn(reply, context));
-    if (response.id?.number !== id && !response.error) throw answeredAnother(context);
-    if (isShakingHands) terms.version = response.result?.get('protocolVersion')?.string;
+    if (echoedNumber(response.id) !== id && !response.error) throw answeredAnother(context);
+    if (isShakingHands) {
+      terms.version = response.result?.get('protocolVersion')?.string;
+      terms.list = declaredList(response.result?.get('capabilities'));
+    }
     return response;
   }
 
@@ -113,10 +119,13 @@ export class StreamableLink implements Link {
     const { client } = this;
     const stream = new EventStream(this.receiver, this.context);
     const listen = async () => {
+      const { isNew } = this;
+      this.isNew = false;
       const reply = await client.get(stream, { cancellation, reservation: client.reservation }, onOpen).finally(onOpen);
       if (!isFinal(reply)) return;
-      // A server with no route for GET also says 404.
-      if (await client.refusesSession(reply.status)) this.expire();
+      // A server with no route for GET also says 404, and one that has just opened the session still knows it.
+      const mayBeForgotten = reply.status !== 405 && !isNew;
+      if (mayBeForgotten && (await client.isForgotten(reply))) this.expire();
       else if (stream.lastEventId === undefined) cancellation.cancel();
       stream.lastEventId = undefined;
     };

@@ -4,35 +4,51 @@ import { Message } from '../../../protocol/message.ts';
 import { INITIALIZED } from '../../../protocol/methods.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../../protocol/versions.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
-import { waitAtMost } from '../../../runtime/timeout.ts';
 import { badReply, Mismatch, unreachable } from '../../faults.ts';
 import type { Session } from './session.ts';
 
-const SET_LEVEL_MS = 1000;
+/** The official TypeScript client also accepts this draft of 2024-11-05. */
+const ACCEPTED_VERSIONS = [...LEGACY_VERSIONS, '2024-10-07'];
 
 /** Lifecycle, "Initialization". A session that cannot be opened is closed. */
 export async function shakeHands<S extends Session>(session: S, cancellation: Cancellation): Promise<S> {
   const { name } = session.context;
   try {
-    const capabilities = Json.read(Buffer.from(session.seat.offer));
-    const params = { protocolVersion: LEGACY_VERSIONS[0], capabilities, clientInfo: GATEWAY_INFO };
-    const { result, error } = await session.request('initialize', params, cancellation);
-    if (!result)
-      throw badReply(name, `refused the handshake with error ${error?.get('code')?.text}`, { cause: error?.text });
+    const result = await initialize(session, LEGACY_VERSIONS, cancellation);
     const version = result.get('protocolVersion')?.string ?? '';
-    if (!LEGACY_VERSIONS.includes(version)) {
+    if (!ACCEPTED_VERSIONS.includes(version)) {
       throw badReply(name, 'speaks no protocol version that the gateway knows', { cause: version });
     }
     session.begin(result);
-    await cancellation.race(Promise.resolve(session.link.send(Message.notification(INITIALIZED))));
-    // Each call has a level of its own, so the session asks for every line and the gateway filters.
-    if (session.capabilities?.get('logging'))
-      await waitAtMost(session.ask('logging/setLevel', { level: 'debug' }), SET_LEVEL_MS);
+    // Some servers have no handler for this notification, and work without it.
+    const notified = session.link.send(Message.notification(INITIALIZED))?.catch((error) => {
+      if (error.kind !== 'server_bad_reply') throw error;
+    });
+    await cancellation.race(Promise.resolve(notified));
+    session.initializedAt = performance.now();
     return session;
   } catch (error) {
     await session.close();
     throw beforeAnyCall(Fault.from(error), name);
   }
+}
+
+/** A server should answer an unknown version with its own. Some refuse it instead, and are offered older ones. */
+async function initialize(session: Session, versions: readonly string[], cancellation: Cancellation): Promise<Json> {
+  const [protocolVersion, ...older] = versions;
+  const capabilities = Json.read(Buffer.from(session.seat.offer));
+  const params = { protocolVersion, capabilities, clientInfo: GATEWAY_INFO };
+  const { result, error } = await session.request('initialize', params, cancellation);
+  if (result) return result;
+  const reason = error?.get('message')?.string ?? '';
+  const supported = error
+    ?.get('data')
+    ?.get('supported')
+    ?.items.map((version) => version.string);
+  const untried = older.filter((version) => supported?.includes(version) ?? /version/i.test(reason));
+  if (untried.length > 0) return initialize(session, untried, cancellation);
+  const problem = `refused the handshake with error ${error?.get('code')?.text} (${reason.replace(/\.$/, '')})`;
+  throw badReply(session.context.name, problem, { cause: error?.text });
 }
 
 function beforeAnyCall(fault: Fault, server: string): Fault {

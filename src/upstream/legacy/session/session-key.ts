@@ -15,6 +15,10 @@ export interface SessionKey extends PoolKey {
   readonly shared: boolean;
 }
 
+export function commonKeyOf(offer: string): string {
+  return `common ${offer}`;
+}
+
 /** Decides which session a call belongs in. */
 export class SessionKeys {
   /** The server cannot tell callers apart by their credential. */
@@ -52,7 +56,7 @@ export class SessionKeys {
   common(call: Call): SessionKey {
     const offer = this.offerFor(call);
     const idleMs = Math.min(COMMON_IDLE_MS, this.idleMs);
-    return { key: `common ${offer}`, owner: NOBODY.key, idleMs, offer, shared: true };
+    return { key: commonKeyOf(offer), owner: NOBODY.key, idleMs, offer, shared: true };
   }
 
   /** What one account left in a session is not for the next that its caller connects. */

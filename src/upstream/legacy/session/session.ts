@@ -9,6 +9,7 @@ import {
   LIST_CHANGES,
   LISTEN,
   LOG,
+  META,
   PROGRESS,
   ROOTS_CHANGED,
   SESSION_ENDED,
@@ -17,18 +18,22 @@ import {
 import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import { SlotSet } from '../../../runtime/slot-set.ts';
-import { OWN_REQUEST_MS, withTimeout } from '../../../runtime/timeout.ts';
+import { OWN_REQUEST_MS, waitAtMost, withTimeout } from '../../../runtime/timeout.ts';
 import { type Dial, type Link, neverPausing, type OutboundRequest, type Slow } from '../../connection/link.ts';
 import { Multiplexer } from '../../connection/multiplexer.ts';
 import { type PooledConnection, Usage } from '../../connection/pool.ts';
+import { repairResponse } from '../../repair-response.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { OpenCall } from '../calls/open-call.ts';
 import type { ParkedCalls } from '../calls/parked-calls.ts';
 import { offersTasks, TaskTools } from '../calls/task-tools.ts';
 import { discoveryOf, lower } from '../translation.ts';
 import { type Ask, isChangeNotification, Listeners, watchedUris } from './listeners.ts';
+import { Liveness } from './liveness.ts';
 import type { SessionKey } from './session-key.ts';
 import { UnsolicitedMessages } from './unsolicited-messages.ts';
+
+const SET_LEVEL_MS = 1000;
 
 /** One session with a legacy server, over any transport. Calls go in modern, and what comes back is modern too. */
 export class Session<L extends Link = Link> implements PooledConnection {
@@ -38,12 +43,19 @@ export class Session<L extends Link = Link> implements PooledConnection {
   readonly unsolicited: UnsolicitedMessages;
   /** The result of `initialize`. */
   handshake: Json | undefined;
+  /** When this replica did the handshake, if it did. */
+  initializedAt = -Infinity;
+  /** It has served more than discovery. */
+  isUsed = false;
   /** Sees the notifications that another replica's part of the same session may be waiting for. */
   overhear: ((notification: Message) => void) | undefined;
   onResumed: (() => void) | undefined;
   readonly reservation: ByteReservation;
   private readonly offer: Json;
   private readonly interactive = new SlotSet<OpenCall>();
+  private readonly liveness = new Liveness((...args) => this.request(...args));
+  /** `true` once the server has been asked for every log line. */
+  private logging: Promise<unknown> | true | undefined;
   private tasks: TaskTools | undefined;
 
   constructor(
@@ -93,8 +105,15 @@ export class Session<L extends Link = Link> implements PooledConnection {
     if (credential) this.multiplexer.credential = credential;
     if (!request.isRequest) return this.deliver(request).then(() => request);
     if (request.method === 'server/discover') return this.discover(call);
+    this.isUsed = true;
+    if (this.logging !== true && this.needsLogs(call)) return this.enableLogs().then(() => this.send(call));
     const paced = this.seat.shared ? { ...call, notify: neverPausing(call.notify) } : call;
     return request.method === LISTEN ? this.listen(paced) : this.run(paced);
+  }
+
+  /** Whether the handshake was done after the call arrived, and so shows that the server is there. */
+  wasOpenedFor(call: Call): boolean {
+    return this.initializedAt >= call.record.startedAt;
   }
 
   /** A request of the gateway's own. */
@@ -121,6 +140,20 @@ export class Session<L extends Link = Link> implements PooledConnection {
     return this.link.close();
   }
 
+  /** A host that set no level gets the server's default, as it would without the gateway. */
+  private needsLogs({ request, logLevelImplied }: Call): boolean {
+    return !logLevelImplied && !!request.meta?.get(META.logLevel) && !!this.capabilities?.get('logging')?.isObject;
+  }
+
+  /** Each call has a level of its own, so the session asks for every line and the gateway filters. */
+  private async enableLogs(): Promise<void> {
+    this.usage.add(1);
+    this.logging ??= waitAtMost(this.ask('logging/setLevel', { level: 'debug' }), SET_LEVEL_MS);
+    await this.logging;
+    this.logging = true;
+    this.usage.add(-1);
+  }
+
   private run(call: Call): Promise<Message> {
     const { method } = call.request;
     const open = new OpenCall(call, this);
@@ -139,10 +172,10 @@ export class Session<L extends Link = Link> implements PooledConnection {
   }
 
   /** A link that is not a standing connection cannot know that the server is still there without asking. */
-  private async discover({ request, cancellation }: Call): Promise<Message> {
+  private async discover(call: Call): Promise<Message> {
     this.usage.add(0);
-    if (this.link.hear) await this.request('ping', undefined, cancellation);
-    return discoveryOf(this.handshake as Json, request);
+    if (this.link.hear && !this.wasOpenedFor(call)) await this.liveness.check(this.capabilities, call.cancellation);
+    return repairResponse(discoveryOf(this.handshake as Json, call.request), call, 'legacy');
   }
 
   /** A host that only waits for list changes does not keep a session of its own from going idle. */

@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import type { HeaderFields } from '../../../protocol/call.ts';
+import { USER_AGENT } from '../../../protocol/versions.ts';
 import { afterReads } from '../../../runtime/after-reads.ts';
 import { CircuitBreaker } from '../../circuit-breaker.ts';
 import { badReply } from '../../faults.ts';
@@ -27,6 +28,7 @@ export class Address {
     this.dispatcher = context.outbound.dispatcher(this.url, context.entry.tls);
     this.fixedHeaders = {
       'accept-encoding': 'identity',
+      'user-agent': USER_AGENT,
       ...Object.fromEntries(Object.entries(context.entry.headers).map(([name, value]) => [name.toLowerCase(), value])),
     };
   }
@@ -36,7 +38,7 @@ export class Address {
     return new Promise((resolve, reject) => {
       if (request.cancellation.reason) return reject(request.cancellation.reason);
       const { method, body } = request;
-      const headers = this.headersWith(request.headers);
+      const headers = this.headersWith(this.withCookies(request));
       const settle = (reply: HttpReply) => {
         const redirected = reply.status >= 300 && reply.status < 400;
         afterReads(() => resolve(redirected ? this.redirect(request, path, reply, redirects) : reply));
@@ -48,6 +50,13 @@ export class Address {
 
   close(): Promise<void> {
     return this.dispatcher.destroy();
+  }
+
+  private withCookies({ headers, cookies }: HttpRequest): HeaderFields {
+    const stored = cookies?.header;
+    if (!stored) return headers;
+    const configured = headers.cookie ?? this.fixedHeaders.cookie;
+    return { ...headers, cookie: configured ? `${configured}; ${stored}` : stored };
   }
 
   /** Names and values in turn, which is the form that undici reads fastest. */

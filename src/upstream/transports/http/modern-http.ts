@@ -1,18 +1,21 @@
 import type { Json } from '../../../json/json.ts';
-import type { Call } from '../../../protocol/call.ts';
+import type { Call, Notify } from '../../../protocol/call.ts';
 import { METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
 import { EITHER_TYPE, encodeHeaderValue, JSON_TYPE } from '../../../protocol/http/headers.ts';
 import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
 import type { Message } from '../../../protocol/message.ts';
+import { LOG, PROGRESS } from '../../../protocol/methods.ts';
 import { MODERN_VERSION } from '../../../protocol/versions.ts';
+import { wantsLog } from '../../connection/log-level.ts';
 import { isModern, looksLegacy, type Reconsider, successorOf } from '../../detection.ts';
 import { badReply } from '../../faults.ts';
-import { readServerMessage } from '../../server-message.ts';
+import { repairResponse } from '../../repair-response.ts';
+import { echoes } from '../../server-message.ts';
 import type { Upstream, UpstreamContext } from '../../upstream.ts';
 import type { Address } from './address.ts';
 import type { LoadBalancer } from './load-balancer.ts';
 import type { HttpReply, HttpRequest } from './reply-reader.ts';
-import { answeredAnother, carriesMessage, checkStatus, REFUSALS, responseIn } from './response.ts';
+import { answeredAnother, checkStatus, messageIn, REFUSALS, responseIn } from './response.ts';
 
 /** A 2026-07-28 server over Streamable HTTP: each call is one POST. */
 export class ModernHttp implements Upstream {
@@ -44,10 +47,10 @@ export class ModernHttp implements Upstream {
   private async post(address: Address, call: Call): Promise<Message> {
     let streamed: Message | undefined;
     const onEvent = (event: SseEvent) => {
-      if (!carriesMessage(event)) return undefined;
-      const message = readServerMessage(event.data, this.context);
+      const message = messageIn(event, this.context);
+      if (!message || message.method === 'ping') return undefined;
       if (message.isRequest) throw badReply(this.context.name, `sent a request, which ${MODERN_VERSION} forbids`);
-      if (!message.isResponse) return call.notify(message);
+      if (!message.isResponse) return notify(call, message);
       streamed = message;
       return 'done';
     };
@@ -62,10 +65,9 @@ export class ModernHttp implements Upstream {
       if (successor) return successor.send(call);
     }
     const id = call.request.id as Json;
-    if (response.hasId(id)) return response;
     // An error that was raised before the request was read cannot name it.
-    if (response.error) return response.withId(id);
-    throw answeredAnother(this.context);
+    if (!echoes(response.id, id) && !response.error) throw answeredAnother(this.context);
+    return repairResponse(response.id?.spelledAs(id) ? response : response.withId(id), call, 'modern');
   }
 
   /** Whether the server turned the request away unread, and not as a modern one would. */
@@ -78,6 +80,18 @@ export class ModernHttp implements Upstream {
       return true;
     }
   }
+}
+
+/** A host gets only the log lines and the progress that its request asked for. */
+function notify(call: Call, notification: Message): ReturnType<Notify> {
+  const { method, params } = notification;
+  if (method === LOG && !wantsLog(call.request, notification)) return undefined;
+  if (method !== PROGRESS) return call.notify(notification);
+  const [echoed, sent] = [params?.get('progressToken'), call.request.meta?.get('progressToken')];
+  if (!echoed || !sent || !echoes(echoed, sent)) return undefined;
+  return call.notify(
+    echoed.spelledAs(sent) ? notification : notification.edit((splice) => splice.replace(echoed, sent)),
+  );
 }
 
 /** Headers are made for this hop from the message itself. Of the host's own, only `Mcp-Param-*` cross. */

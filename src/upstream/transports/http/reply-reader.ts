@@ -11,6 +11,7 @@ import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import { badReply, noRoom, oversized, unreachable } from '../../faults.ts';
 import type { UpstreamContext } from '../../upstream.ts';
+import type { CookieJar } from './cookie-jar.ts';
 
 export interface HttpRequest {
   readonly method: 'GET' | 'POST' | 'DELETE';
@@ -19,6 +20,8 @@ export interface HttpRequest {
   /** Names are in lower case. */
   readonly headers: HeaderFields;
   readonly body?: Buffer;
+  /** Sent with the request, and updated from its reply. */
+  readonly cookies?: CookieJar | undefined;
   readonly cancellation: Cancellation;
   readonly reservation: ByteReservation;
   /** The reply is an event stream, and its events come next. */
@@ -79,6 +82,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     if (status < 200) return;
     this.status = status;
     this.headers = headers;
+    this.request.cookies?.read(headers);
     const encoding = headers['content-encoding'];
     if (encoding && encoding !== 'identity') this.decode(String(encoding).toLowerCase(), controller);
     const redirected = status >= 300 && status < 400;
@@ -151,7 +155,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     const { name, bounds } = this.context;
     if (bytes > bounds.serverMessage) throw oversized(name, bounds.serverMessage);
     try {
-      this.request.reservation.charge(bytes - this.held);
+      this.request.reservation.chargeReply(bytes - this.held, bytes);
     } catch (cause) {
       throw noRoom(name, cause);
     }

@@ -61,7 +61,7 @@ export class Lines {
 
   private fits(part: Buffer): boolean {
     try {
-      this.reservation.charge(part.length);
+      this.reservation.chargeReply(part.length, this.length + part.length);
       return true;
     } catch {
       return false;

@@ -10,6 +10,7 @@ import { Multiplexer } from '../../connection/multiplexer.ts';
 import { type PooledConnection, Usage } from '../../connection/pool.ts';
 import { isModern } from '../../detection.ts';
 import { badReply, Mismatch } from '../../faults.ts';
+import { repairResponse } from '../../repair-response.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { StdioLink } from './stdio-link.ts';
 
@@ -56,7 +57,7 @@ export class ModernProcess implements PooledConnection {
     try {
       const response = await this.multiplexer.request({ ...call, notify: neverPausing(call.notify) });
       if (request.meta?.get(META.logLevel)) this.noteEnd(call.caller.key);
-      return response.withId(request.id);
+      return repairResponse(response, call, 'modern').withId(request.id);
     } catch (error) {
       if (request.method !== LISTEN) this.noteEnd(call.caller.key);
       throw error;
