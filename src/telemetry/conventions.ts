@@ -3,7 +3,7 @@ import { FAULTS, Fault } from '../protocol/errors.ts';
 import { CANCELLED, INITIALIZED, KNOWN_REQUESTS, PROGRESS, ROOTS_CHANGED } from '../protocol/methods.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
 
-/** The conventions' stand-in for a value outside a known set. Callers and servers can make up any number of them. */
+/** OpenTelemetry's label for a value outside a known set. It keeps made-up values from creating series. */
 export const OTHER = '_OTHER';
 
 const METHODS = new Set([...KNOWN_REQUESTS, INITIALIZED, CANCELLED, PROGRESS, ROOTS_CHANGED]);
@@ -26,7 +26,7 @@ export function knownCode(code: number | undefined): number | undefined {
   return code !== undefined && CODES.has(code) ? code : undefined;
 }
 
-/** The tool or prompt of a call, if its server lists it. A server may answer to any name, so success proves nothing. */
+/** The tool or prompt of a call, if its server lists it. A server may answer to any name, so success does not count. */
 export function listedName(record: CallRecord, method = record.method): string | undefined {
   const named = method === record.method && (method === 'tools/call' || method === 'prompts/get');
   return named && record.listed ? record.name : undefined;

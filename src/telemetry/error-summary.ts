@@ -1,4 +1,4 @@
-const DEEPEST_CAUSE = 4;
+const MAX_CAUSE_DEPTH = 4;
 const MAX_ERRORS = 4;
 const MAX_TEXT_LENGTH = 2000;
 
@@ -19,8 +19,8 @@ export interface ErrorSummary {
 }
 
 /**
- * What the log shows of an error. Libraries hang requests, replies, claims and Redis commands on theirs, so fields are
- * chosen, never copied.
+ * What the log shows of an error. Libraries attach requests, replies, claims and Redis commands to their errors, so
+ * only known fields are copied.
  */
 export function summarise(error: unknown, depth = 0): ErrorSummary {
   if (typeof error !== 'object' || error === null) return { message: hideSecrets(String(error)) };
@@ -29,10 +29,10 @@ export function summarise(error: unknown, depth = 0): ErrorSummary {
     type: error.constructor?.name,
     message: typeof message === 'string' ? hideSecrets(message) : '',
   };
-  // An error with a code was foreseen by whoever threw it, and its stack says nothing more.
+  // An error with a code is an expected one, so its stack is left out.
   if (typeof code === 'string' || typeof code === 'number') summary.code = code;
   else if (typeof stack === 'string' && depth === 0) summary.stack = hideSecrets(stack);
-  if (depth >= DEEPEST_CAUSE) return summary;
+  if (depth >= MAX_CAUSE_DEPTH) return summary;
   if (cause instanceof Error || typeof cause === 'string') summary.cause = summarise(cause, depth + 1);
   if (error instanceof AggregateError && Array.isArray(errors))
     summary.errors = errors.slice(0, MAX_ERRORS).map((inner) => summarise(inner, depth + 1));

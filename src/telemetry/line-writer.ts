@@ -9,7 +9,7 @@ const BACKLOG_BYTES = 32 * 1024 * 1024;
 const FLUSH_MS = 4000;
 
 /**
- * Where pino's lines go. A reader that is slow or gone costs lines, which are counted, and never stalls the process.
+ * Writes log lines in batches. If the reader is slow or gone, lines are dropped and counted, and the process goes on.
  * pino's own destination stops counting at a closed pipe, throws on a full disk and cannot exit past a stuck reader.
  */
 export class LineWriter {

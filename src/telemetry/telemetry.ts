@@ -24,7 +24,7 @@ export class Telemetry {
   private readonly output: LineWriter;
   private readonly metrics = new CallMetrics(this.registry);
   private traces: Traces | undefined;
-  /** The faults of this second, by kind and server, so that a storm of one hides no other. */
+  /** The faults of this second, by kind and server, so that a burst of one kind does not keep others out of the log. */
   private readonly faults = new Map<string, number>();
   private faultsSince = 0;
 
@@ -45,7 +45,7 @@ export class Telemetry {
   async start(): Promise<void> {
     const { registry } = this;
     collectDefaultMetrics({ register: registry });
-    // These gauges are named like counters, which Prometheus' linter refuses. Each has a twin without the suffix.
+    // These gauges are named like counters, which Prometheus' linter refuses. Each also exists without the suffix.
     for (const kind of ['handles', 'requests', 'resources']) registry.removeSingleMetric(`nodejs_active_${kind}_total`);
     const build = { name: 'portico_build_info', help: 'The version that runs.', labelNames: ['version'] };
     new Gauge({ ...build, registers: [registry] }).set({ version: GATEWAY_INFO.version }, 1);
@@ -57,7 +57,7 @@ export class Telemetry {
     this.traces?.callStarted(record, request, headers);
   }
 
-  /** The one end of every request. */
+  /** Called once for every request: feeds the metrics, ends the span and writes the audit record. */
   callEnded(record: CallRecord): void {
     const ms = performance.now() - record.startedAt;
     this.metrics.hostCall(record, ms);

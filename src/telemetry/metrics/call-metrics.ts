@@ -4,13 +4,13 @@ import { LISTEN } from '../../protocol/methods.ts';
 import { attributesOf, type Ending, knownCode, knownMethod, knownVersion, listedName, OTHER } from '../conventions.ts';
 import { Durations, type Labels } from './durations.ts';
 
-/** The boundaries that the conventions advise. */
+/** The boundaries that OpenTelemetry's MCP conventions advise. */
 const OPERATION_BUCKETS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300];
 const OVERHEAD_BUCKETS = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1];
 
 /** Past the first cap new series go without a tool or prompt, and past the second without a server. */
-const NAMED_SERIES = 1000;
-const SERVER_SERIES = 2000;
+const MAX_NAMED_SERIES = 1000;
+const MAX_SERVER_SERIES = 2000;
 
 type Key = [
   server: string | undefined,
@@ -64,11 +64,11 @@ export class CallMetrics {
 }
 
 function observe(durations: Durations<Key>, key: Key, ms: number): void {
-  let series = durations.series(key, NAMED_SERIES);
+  let series = durations.series(key, MAX_NAMED_SERIES);
   if (series === undefined) {
     const [server, name, ...rest] = key;
     series =
-      durations.series([server, name && OTHER, ...rest], SERVER_SERIES) ??
+      durations.series([server, name && OTHER, ...rest], MAX_SERVER_SERIES) ??
       durations.series([server && OTHER, name && OTHER, ...rest], Infinity);
   }
   series?.observe(ms / 1000);
