@@ -17,7 +17,7 @@ test.each([
   [{ ...shared, history: { keepCalls: '7d' } }, 'history.url is required with redis'],
   [{ history: { url, maxSize: '1GiB' } }, 'history.maxSize caps only SQLite'],
   [{ history: 'mysql://db/portico' }, 'postgres:// URL'],
-  [{ history: true }, 'postgres:// URL'],
+  [{ ...shared, history: true }, 'url is required with redis'],
   [{ history: { keepCalls: 30 } }, 'history.keepCalls must be a number and a unit'],
 ])('%j is refused', (config, message) => {
   expect(() => historyOf(config)).toThrow(message);

@@ -65,7 +65,12 @@ describe.each(['SQLite', ...(hasPostgres ? ['PostgreSQL'] : [])])('on %s', (data
   });
 
   test('a bad filter is refused by name', async () => {
-    for (const [path, name] of [['calls?from=yesterday', 'from'], ['calls?usr=a', 'usr'], ['calls?cursor=x', 'cursor'], ['usage?by=tool', 'by']]) {
+    for (const [path, name] of [
+      ['calls?from=yesterday', 'from'],
+      ['calls?usr=a', 'usr'],
+      ['calls?cursor=x', 'cursor'],
+      ['usage?by=tool', 'by'],
+    ]) {
       const { status, json } = await gateway.admin(`/api/${path}`);
       expect([status, json.error]).toEqual([400, expect.stringContaining(name)]);
     }
@@ -85,7 +90,9 @@ test('with no database, calls go on, and what does not fit the buffer is counted
   const { gateway, host } = await start({ url, buffer: '4KiB' });
   for (let i = 0; i < 20; i++) expect((await host.call('echo')).result).toBeDefined();
   await expect.poll(() => gateway.metric('portico_history_up')).toBe(0);
-  const [dropped, waiting] = await Promise.all(['dropped_total', 'waiting'].map((name) => gateway.metric(`portico_history_${name}`)));
+  const [dropped, waiting] = await Promise.all(
+    ['dropped_total', 'waiting'].map((name) => gateway.metric(`portico_history_${name}`)),
+  );
   expect([dropped > 0, waiting > 0, dropped + waiting]).toEqual([true, true, 20]);
   for (const format of ['json', 'csv']) expect((await gateway.admin(`/api/calls?format=${format}`)).status).toBe(503);
   const { stderr } = await gateway.cli('check').catch((error) => error);
@@ -99,10 +106,15 @@ test.runIf(hasPostgres)('a long export has every call once, and a table that is 
   await expect.poll(async () => (await gateway.admin('/api/calls')).status).toBe(200);
   const lock = queryPostgres(url, 'begin; lock table portico_records; select pg_sleep(60)').catch(() => {});
   const ids = [];
-  for (let i = 0; i < 21; i++) ids.push(...(await Promise.all(Array.from({ length: 50 }, () => host.call('echo')))).map(idOf));
+  for (let i = 0; i < 21; i++)
+    ids.push(...(await Promise.all(Array.from({ length: 50 }, () => host.call('echo')))).map(idOf));
   await postgres.query("select pg_cancel_backend(pid) from pg_stat_activity where wait_event = 'PgSleep'");
   await lock;
-  const exported = async () => (await gateway.admin('/api/calls?format=csv')).text.trim().split('\r\n').map((line) => line.split(',')[1]);
+  const exported = async () =>
+    (await gateway.admin('/api/calls?format=csv')).text
+      .trim()
+      .split('\r\n')
+      .map((line) => line.split(',')[1]);
   await expect.poll(async () => (await exported()).sort()).toEqual([...ids.sort(), 'requestId']);
 });
 

@@ -17,21 +17,20 @@ const historySettings = z.strictObject({
 export type HistorySettings = z.output<typeof historySettings>;
 
 export const history = z
-  .union([z.literal(false), postgresUrl.transform((url) => historySettings.parse({ url })), historySettings], {
-    error: 'must be a postgres:// URL, false, or settings',
-  })
+  .union([z.boolean(), postgresUrl.transform((url) => historySettings.parse({ url })), historySettings])
   .optional()
   .describe('Where records are kept for queries. Absent: SQLite with embedded state, and off with `redis`.');
 
 /** The settings in force, or nothing where the history is off. */
 export function resolveHistory(
-  { history, redis }: { history?: HistorySettings | false | undefined; redis?: unknown },
+  { history: given, redis }: { history?: HistorySettings | boolean | undefined; redis?: unknown },
   context: z.RefinementCtx,
 ): HistorySettings | undefined {
   const refuse = (key: string, message: string) =>
     context.addIssue({ code: 'custom', path: ['history', key], message });
-  if (history === undefined) return redis ? undefined : historySettings.parse({});
-  if (history === false) return undefined;
+  const wanted = given ?? !redis;
+  if (wanted === false) return undefined;
+  const history = wanted === true ? historySettings.parse({}) : wanted;
   if (redis && !history.url) refuse('url', 'is required with redis, since replicas cannot share a SQLite file');
   if (history.url && history.maxSize) refuse('maxSize', 'caps only SQLite; for PostgreSQL, shorten keepCalls');
   return history;

@@ -47,5 +47,14 @@ export async function run(findings, full) {
   findings.equal('Records stored twice', stored - different, 0);
   findings.equal('Calls with no record', calls.length - different, 0);
   findings.equal('Usage, less the calls made', counted - calls.length, 0);
-  if (full) findings.atMost('Slowest call', percentile(calls.map(({ ms }) => ms), 1), 1000, ' ms');
+  if (full)
+    findings.atMost(
+      'Slowest call',
+      percentile(
+        calls.map(({ ms }) => ms),
+        1,
+      ),
+      1000,
+      ' ms',
+    );
 }
