@@ -31,8 +31,8 @@ const MAY_IMPORT = {
   state: STATE,
   cluster: STATE,
 };
-/** Pure functions over a server's entry, which any folder may use. */
-const CONFIG_HELPERS = /config\/(per-caller|secrets)\.ts$/;
+/** Pure functions, which any folder may use. */
+const PURE = /(config\/(per-caller|secrets)|policy\/glob)\.ts$/;
 const IMPORT = /(?:(?:import|export)\s+(type\s+)?[^'";]*?from\s*|import\s*\(?\s*)'(\.[^']+)'/g;
 
 function allowed(from, to, typeOnly) {
@@ -55,7 +55,7 @@ for (const file of readdirSync(root, { recursive: true }).filter((name) => name.
     const target = join(dirname(file), path);
     imports.get(file).push(target);
     const [from, to] = [file, target].map((name) => name.split(sep)[0]);
-    if (allowed(from, to, Boolean(typeOnly) || CONFIG_HELPERS.test(path))) continue;
+    if (allowed(from, to, Boolean(typeOnly)) || PURE.test(path)) continue;
     fail(file, `${from} may not import ${path}${to === 'config' ? ' (types only)' : ''}`);
   }
 }

@@ -16,7 +16,7 @@ const POLL_MS = 500;
 const SETTLE_MS = POLL_MS + 100;
 
 const RULES_GONE =
-  'rules has become empty, which would let everyone use everything. If that is meant, write: rules: [{ server: "*", action: allow }]';
+  'rules has become empty, which would let everyone use everything. If that is meant, restart, or write: rules: [{ server: "*", action: allow }]';
 
 type Trigger = 'file' | 'signal';
 
@@ -80,7 +80,7 @@ export class Reloader {
       const loaded = this.load({ onFile: (file) => this.watch(file) });
       const { config } = loaded;
       if (certificateProblem) throw new Error(certificateProblem);
-      if (this.running.rules.length > 0 && config.rules.length === 0) throw new Error(RULES_GONE);
+      if (hasRules(this.running) && !hasRules(config)) throw new Error(RULES_GONE);
       const sections = Object.keys({ ...this.running, ...config }) as (keyof Config)[];
       const differing = sections.filter((key) => !isDeepStrictEqual(this.running[key], config[key]));
       const changed = differing.filter((key) => LIVE.has(key));
@@ -106,6 +106,11 @@ export class Reloader {
     this.reloads.inc({ outcome });
     this.current.set(Number(outcome === 'applied'));
   }
+}
+
+/** A dry run decides nothing. */
+function hasRules({ rules }: Config): boolean {
+  return rules.some((rule) => !Reflect.get(rule, 'dryRun'));
 }
 
 /** Logs what a valid config holds that is not in effect. */

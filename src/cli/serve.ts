@@ -5,6 +5,7 @@ import { reasonOf } from '../telemetry/error-summary.ts';
 import { Telemetry } from '../telemetry/telemetry.ts';
 import { configFileOf, notePublicUrl } from './config-file.ts';
 import { tuneHeap } from './heap.ts';
+import { moveState } from './move-state.ts';
 import { logFindings, Reloader } from './reload.ts';
 import { overridesOf, type ServeOptions } from './serve-flags.ts';
 
@@ -17,7 +18,9 @@ export async function run(options: ServeOptions, command: string[]): Promise<voi
   tuneHeap();
   const file = configFileOf(options);
   const overrides = overridesOf(options, command);
-  const load = (more: LoadOptions) => loadConfig(file, { overrides, ...more });
+  const { config: first, defaultState } = loadConfig(file, { overrides });
+  const state = defaultState ? await moveState(defaultState) : { folder: first.stateDir };
+  const load = (more: LoadOptions) => loadConfig(file, { overrides, stateInUse: state.folder, ...more });
   const files: string[] = [];
   const loaded = load({ onFile: (path) => files.push(path) });
   const { config } = loaded;
@@ -36,6 +39,7 @@ export async function run(options: ServeOptions, command: string[]): Promise<voi
   });
   const stopSignal = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
 
+  if (state.warning) log.warn(state.warning);
   logFindings(loaded, log);
   await telemetry.start();
   const starting = startApp(config, telemetry);
@@ -48,7 +52,7 @@ export async function run(options: ServeOptions, command: string[]): Promise<voi
     const app = await Promise.race([starting, stopSignal.then(() => undefined)]);
     if (app) {
       notePublicUrl(config);
-      console.error(banner(app, options));
+      console.error(banner(app, options, loaded.serverErrors));
       log.info({ url: app.url, adminUrl: app.adminUrl }, 'ready');
 
       log.info({ signal: await stopSignal }, 'draining');
@@ -77,7 +81,7 @@ function explain(error: ListenError, config: Config): string {
   return error.message;
 }
 
-function banner(app: App, options: ServeOptions): string {
+function banner(app: App, options: ServeOptions, serverErrors: string[]): string {
   const endpoints = app.endpoints();
   const rows = [
     ['All servers', `${app.url}/mcp`],
@@ -89,5 +93,13 @@ function banner(app: App, options: ServeOptions): string {
   const lines = rows.map(([label, value]) => `  ${label.padEnd(width)}  ${value}`);
   const hint =
     endpoints.length > 0 ? [] : ['', 'It has no servers yet. Add one with --upstream NAME=URL, or in the console.'];
-  return ['', 'Portico is running.', '', ...lines, ...hint, ''].join('\n');
+  return [
+    '',
+    'Portico is running.',
+    '',
+    ...lines,
+    ...hint,
+    ...serverErrors.map((error) => `\nNot served: ${error}`),
+    '',
+  ].join('\n');
 }

@@ -1,17 +1,18 @@
-import { hash } from 'node:crypto';
-import { basename, dirname, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { adoptHostFile } from './host-files.ts';
-import { escapePerCaller, perCallerUses } from './per-caller.ts';
+import { adoptHostFile } from './hosts/host-file.ts';
+import { escapePerCaller } from './per-caller.ts';
 import { readText } from './read-text.ts';
 import { type Config, configSchema } from './schema/config.ts';
 import type { ServerEntry } from './schema/servers.ts';
 import { withFilledValues } from './secrets.ts';
-import { slugOf } from './slug.ts';
+import { type Protected, refusals, settle } from './settle.ts';
 import { ConfigError, ConfigSource, sentenceOf } from './source.ts';
+import { locateState, type StateLocation } from './state-location.ts';
 import { formatPath, isMapping, type Mapping, mappingOf, mapScalars, type Problem, valueAt } from './tree.ts';
-import { crossCheck, unknownServers } from './validation/cross-checks.ts';
+import { crossCheck } from './validation/cross-checks.ts';
 import { parseWith } from './validation/schema-problems.ts';
+import { idleSelectors, voidSelectors } from './validation/selector-checks.ts';
 import { resolveValues } from './values.ts';
 
 export interface LoadOptions {
@@ -20,6 +21,8 @@ export interface LoadOptions {
   readonly overrides?: Record<string, Mapping>;
   /** Is told each file that the config depends on, even one that cannot be read. */
   readonly onFile?: (file: string) => void;
+  /** The folder that state is kept in, when it can no longer be chosen. */
+  readonly stateInUse?: string;
 }
 
 export interface Loaded {
@@ -28,6 +31,8 @@ export interface Loaded {
   readonly notes: string[];
   /** Why servers that the file enables are not served. The rest of the config runs. */
   readonly serverErrors: string[];
+  /** Present with embedded state and no `stateDir`. */
+  readonly defaultState: StateLocation | undefined;
 }
 
 type Reader = (file: string) => string;
@@ -41,68 +46,72 @@ export function loadConfig(file: string | undefined, options?: LoadOptions): Loa
 
 /** `file` names the text in messages, and relative paths start from its folder. */
 export function parseConfig(text: string, file: string, options: LoadOptions = {}): Loaded {
-  const { env = process.env, overrides = {}, onFile } = options;
+  const { env = process.env, overrides = {}, onFile, stateInUse } = options;
   const source = new ConfigSource(file, text);
   if (!isMapping(source.value))
     throw new ConfigError([`${file}:1: The config must be a map with the key "mcpServers".`]);
-  const folder = dirname(resolve(file));
-  const workspace = basename(folder) === '.cursor' ? dirname(folder) : folder;
   const read: Reader = (path) => {
     onFile?.(path);
     return readText(path);
   };
 
-  const notes: Problem[] = [];
-  const adopted = adoptHostFile(source.value, source.isJson, notes);
-  const {
-    values: written,
-    problems: unfilled,
-    serverProblems,
-    filled,
-  } = resolveValues(adopted, source, { env, workspace, read });
-  const names = Object.keys(mappingOf(written.mcpServers));
+  const { config: adopted, names, workspace, notes, restrictions } = adoptHostFile(source, { env, read });
+  const resolved = resolveValues(adopted, source, { env, workspace, read });
+  const { values: written } = resolved;
+  const serverProblems = [...resolved.serverProblems, ...restrictions.filter(({ path }) => path.length > 1)];
   for (const { path } of serverProblems) delete mappingOf(written.mcpServers)[path[1] as string];
   for (const [section, values] of Object.entries(overrides)) {
     if (isMapping(written[section] ?? {})) written[section] = { ...mappingOf(written[section]), ...values };
   }
 
-  const problems = [...crossCheck(written, [...names, ...Object.keys(mappingOf(source.value.mcpServers))])];
+  const problems = [...restrictions.filter(({ path }) => path.length === 1), ...crossCheck(written, names)];
   for (const [name, entry] of Object.entries(mappingOf(written.mcpServers)))
     addEnvFile(name, mappingOf(entry), read, problems);
   const config = parseWith(configSchema, written, [], problems);
-  if (!config || problems.length + unfilled.length > 0) {
-    // A value whose variable is missing would be reported again, for being empty.
-    const blanks = new Set(unfilled.map(({ path }) => formatPath(path)));
-    const isFlag = ({ path }: Problem) => path.length > 1 && valueAt(overrides, path.slice(0, 2)) !== undefined;
-    const inFile = problems.filter((problem) => !isFlag(problem) && !blanks.has(formatPath(problem.path)));
-    const inFlags = problems.filter(isFlag).map((problem) => `command line: ${sentenceOf(problem)}`);
-    throw new ConfigError([...inFlags, ...source.describe([...unfilled, ...inFile])]);
-  }
+  if (config) problems.push(...voidSelectors(config));
+  if (!config || problems.length + resolved.problems.length > 0)
+    throw errorOf(source, resolved.problems, problems, overrides);
 
-  const servers = Object.entries(config.mcpServers).flatMap(([name, entry]) => {
-    if (entry.disabled || needsPersonalValues(name, entry, serverProblems)) return [];
-    const cwd = entry.command === undefined ? {} : { cwd: entry.cwd ?? workspace };
-    return [
-      [slugOf(name), withFilledValues({ ...withTlsDigest(entry, read), ...cwd }, filled.get(name) ?? [])] as const,
-    ];
-  });
-  const mcpServers = Object.fromEntries(servers);
-  const groups = Object.entries(config.groups).map(([name, group]) => {
-    const members = [...new Set(group.servers.map(slugOf))].filter((slug) => Object.hasOwn(mcpServers, slug));
-    return [slugOf(name), { ...group, servers: members }] as const;
-  });
-  const settled: Config = {
-    ...config,
-    ...(config.redis && { redis: withTlsDigest(config.redis, read) }),
-    mcpServers,
-    groups: Object.fromEntries(groups),
-    stateDir: resolve(folder, config.stateDir),
-  };
+  const enabled = Object.entries(config.mcpServers)
+    .filter(([, entry]) => !entry.disabled)
+    .map(([name, entry]): [string, ServerEntry] => {
+      const cwd = entry.command === undefined ? {} : { cwd: entry.cwd ?? workspace };
+      return [name, withFilledValues({ ...entry, ...cwd }, resolved.filled.get(name) ?? [])];
+    });
+  const folder = dirname(resolve(file));
+  const isDefault = !config.redis && written.stateDir === undefined;
+  const defaultState = isDefault
+    ? locateState(
+        folder,
+        enabled.map(([, entry]) => entry),
+        env,
+      )
+    : undefined;
+  const stateDir = (isDefault ? stateInUse : undefined) ?? defaultState?.current ?? resolve(folder, config.stateDir);
+
+  const secrets = resolved.secretFiles.map((path): Protected => [path, 'keep that file elsewhere']);
+  const canMove = defaultState && defaultState.wanted !== stateDir;
+  const remedy = `${canMove ? 'restart the gateway to move the state, or ' : ''}move that folder elsewhere and name it in "stateDir"`;
+  if (!config.redis) secrets.push([stateInUse ?? defaultState?.wanted ?? stateDir, remedy]);
+  const refused = enabled.flatMap(([name, entry]) => [...refusals(name, entry, secrets)]);
+  const served = enabled.filter(([name]) => !refused.some(({ path }) => path[1] === name));
+
+  const settled = settle({ ...config, stateDir }, served, read);
   return {
     config: settled,
-    notes: source.describe([...notes, ...unknownServers(settled)]),
-    serverErrors: source.describe(serverProblems),
+    notes: source.describe([...notes, ...idleSelectors(settled)]),
+    serverErrors: source.describe([...serverProblems, ...refused]),
+    defaultState,
   };
+}
+
+function errorOf(source: ConfigSource, unfilled: Problem[], problems: Problem[], overrides: Mapping): ConfigError {
+  // A value whose variable is missing would be reported again, for being empty.
+  const blanks = new Set(unfilled.map(({ path }) => formatPath(path)));
+  const isFlag = ({ path }: Problem) => path.length > 1 && valueAt(overrides, path.slice(0, 2)) !== undefined;
+  const inFile = problems.filter((problem) => !isFlag(problem) && !blanks.has(formatPath(problem.path)));
+  const inFlags = problems.filter(isFlag).map((problem) => `command line: ${sentenceOf(problem)}`);
+  return new ConfigError([...inFlags, ...source.describe([...unfilled, ...inFile])]);
 }
 
 function addEnvFile(name: string, entry: Mapping, read: Reader, problems: Problem[]): void {
@@ -113,27 +122,4 @@ function addEnvFile(name: string, entry: Mapping, read: Reader, problems: Proble
   } catch (error) {
     problems.push({ path: ['mcpServers', name, 'envFile'], message: `cannot be read. ${(error as Error).message}` });
   }
-}
-
-/** Nothing supplies personal values, and a placeholder's own text must never reach a server. */
-function needsPersonalValues(name: string, entry: ServerEntry, problems: Problem[]): boolean {
-  const { personal } = perCallerUses(entry);
-  const message = `asks each person for "${personal.join('", "')}", which Portico cannot do. Write \${NAME} or \${file:PATH} to give everyone one value`;
-  if (personal.length > 0) problems.push({ path: ['mcpServers', name], message });
-  return personal.length > 0;
-}
-
-/** Adds a digest of the certificate files, so that a reload sees a renewal as a changed setting. */
-function withTlsDigest<T extends Pick<ServerEntry, 'tls'>>(settings: T, read: Reader): T {
-  if (!settings.tls) return settings;
-  const { ca, cert, key } = settings.tls;
-  const contents = [ca, cert, key].map((file) => {
-    try {
-      return file && read(file);
-    } catch {
-      // Whatever opens the connection reports it, and knows which server it stops.
-      return undefined;
-    }
-  });
-  return { ...settings, tls: { ...settings.tls, digest: hash('sha256', JSON.stringify(contents)) } };
 }

@@ -1,16 +1,17 @@
-import { adoptEntry } from './host-files.ts';
+import { adoptEntry } from './hosts/entry.ts';
 import { type ServerEntry, server } from './schema/servers.ts';
 import { slugOf } from './slug.ts';
 import { sentenceOf } from './source.ts';
 import { isMapping, mappingOf, mapScalars, type Problem } from './tree.ts';
 import { isFilePath } from './validation/outline.ts';
 import { parseWith } from './validation/schema-problems.ts';
+import { mergedFilters, mergedNames, type PolicySections } from './validation/selector-checks.ts';
 import { checkName, checkServer } from './validation/server-checks.ts';
 
 export type ParsedEntry = { slug: string; entry: ServerEntry } | { problems: string[] };
 
 /** Checks an entry that came through the admin API. It may run no program, and read no variable or file. */
-export function parseServerEntry(name: string, value: unknown): ParsedEntry {
+export function parseServerEntry(name: string, value: unknown, policy?: PolicySections): ParsedEntry {
   const path = ['mcpServers', name];
   const written = isMapping(value) ? adoptEntry(value) : value;
   const problems: Problem[] = [...checkName(name, path), ...checkServer(mappingOf(written), path)];
@@ -20,6 +21,9 @@ export function parseServerEntry(name: string, value: unknown): ParsedEntry {
   if (mappingOf(written).command !== undefined) refuse([...path, 'command'], 'runs a program');
   if (mappingOf(written).disabled) refuse([...path, 'disabled'], 'switches the server off');
   const entry = parseWith(server, written, path, problems);
+  if (entry) problems.push(...mergedFilters(name, entry));
+  // The file could not be checked against a server that it does not have.
+  if (policy) problems.push(...mergedNames(policy, [slugOf(name)]));
   mapScalars(
     entry,
     (scalar, at) => {

@@ -1,14 +1,8 @@
-import {
-  type Document,
-  type ErrorCode,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseDocument,
-} from 'yaml';
+import { extname } from 'node:path';
+import { parseJson } from './syntax/json.ts';
+import type { Parsed } from './syntax/syntax.ts';
+import { parseToml } from './syntax/toml.ts';
+import { parseYaml } from './syntax/yaml.ts';
 import { formatPath, type Path, type Problem } from './tree.ts';
 
 /** A config that cannot be used. Its message has one line for each problem. */
@@ -18,18 +12,8 @@ export class ConfigError extends Error {
   }
 }
 
-const QUOTE_IT =
-  'Put quotes around a value that has ": " or " #" in it, starts with a symbol, or has ${...} inside { } or [ ].';
-
-/** The parser's own messages quote the file, which may hold secrets. */
-const SYNTAX: Partial<Record<ErrorCode, string>> = {
-  DUPLICATE_KEY: 'This key appears twice. Remove one.',
-  TAB_AS_INDENT: 'YAML is indented with spaces, not tabs.',
-  BAD_INDENT: 'The indentation is wrong, or a bracket above is not closed.',
-  MISSING_CHAR: `A quote, bracket, comma, colon or space is missing. ${QUOTE_IT}`,
-  BAD_DQ_ESCAPE: 'Inside double quotes a backslash must be doubled.',
-  MULTIPLE_DOCS: 'The file holds more than one YAML document.',
-};
+/** By the file's extension. Any other is YAML. */
+const SYNTAXES: NodeJS.Dict<(text: string) => Parsed> = { '.json': parseJson, '.jsonc': parseJson, '.toml': parseToml };
 
 /** What pasting from a web page or a chat leaves behind, and is hard to see in an editor. */
 const PASTED: readonly [RegExp, string][] = [
@@ -38,72 +22,55 @@ const PASTED: readonly [RegExp, string][] = [
   [/[“”‘’]/, 'This line has curly quotes. Use straight ones.'],
 ];
 
-const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
-
 /** A config file's text, parsed, which remembers the line of every key. */
 export class ConfigSource {
   readonly value: unknown;
-  readonly isJson: boolean;
-  private readonly lines = new LineCounter();
-  private readonly document: Document;
+  readonly isYaml: boolean;
+  /** Where the file keeps what Portico calls `mcpServers`. */
+  serversAt: Path = ['mcpServers'];
+  private readonly text: string;
+  private readonly parsed: Parsed;
 
   constructor(
-    private readonly file: string,
+    readonly file: string,
     text: string,
   ) {
-    this.isJson = /\.jsonc?$/i.test(file);
-    // Cursor allows comments in its JSON. Blanking them keeps the line numbers.
-    const blank = (found: string, string?: string) => string ?? found.replace(/./g, ' ');
+    const parse = SYNTAXES[extname(file).toLowerCase()] ?? parseYaml;
     const rows = text.split(/\r\n?|\n/);
-    const yaml = this.isJson ? rows.join('\n').replace(STRING_OR_COMMENT, blank) : rows.join('\n');
-    const options = { lineCounter: this.lines, prettyErrors: false, merge: true, stringKeys: true };
-    this.document = parseDocument(yaml, options);
+    this.isYaml = parse === parseYaml;
+    this.text = rows.join('\n');
+    this.parsed = parse(this.text);
+    this.value = this.parsed.value ?? {};
 
-    const unknownTags = this.document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
     const byLine = new Map<number, string>();
-    for (const { code, pos } of [...this.document.errors, ...unknownTags]) {
-      const { line } = this.lines.linePos(pos[0]);
+    for (const { offset, message } of this.parsed.errors) {
+      const line = this.lineAt(offset);
       const pasted = PASTED.find(([sign]) => sign.test(rows[line - 1] ?? ''))?.[1];
-      const message = pasted ?? SYNTAX[code] ?? `This is not valid ${this.isJson ? 'JSON.' : `YAML. ${QUOTE_IT}`}`;
-      if (!byLine.has(line)) byLine.set(line, `${file}:${line}: ${message}`);
+      if (!byLine.has(line)) byLine.set(line, `${file}:${line}: ${pasted ?? message}`);
     }
     if (byLine.size > 0) throw new ConfigError([...byLine.values()]);
-    try {
-      this.value = this.document.toJS() ?? {};
-      JSON.stringify(this.value);
-    } catch {
-      throw new ConfigError([
-        `${file}: An alias (*name) has no anchor, holds itself or repeats too often. ${QUOTE_IT}`,
-      ]);
-    }
   }
 
   /** A scalar as it was written: `1.10` and `007` are not `1.1` and `7`. */
   spellingAt(path: Path): string | undefined {
-    const { node } = this.locate(path);
-    return isScalar(node) ? node.source : undefined;
+    return this.parsed.locate(this.asWritten(path)).spelling;
   }
 
   /** One line for each problem, in the order of the file. */
   describe(problems: readonly Problem[]): string[] {
     return problems
-      .map((problem) => ({ line: this.lines.linePos(this.locate(problem.path).offset).line, problem }))
+      .map(({ path, message }) => ({ path: this.asWritten(path), message }))
+      .map((problem) => ({ line: this.lineAt(this.parsed.locate(problem.path).offset), problem }))
       .sort((a, b) => a.line - b.line)
       .map(({ line, problem }) => `${this.file}:${line}: ${sentenceOf(problem)}`);
   }
 
-  /** The node at `path`, and the offset of the deepest key on the way that the file has. */
-  private locate(path: Path): { node: unknown; offset: number } {
-    let node: unknown = this.document.contents;
-    let offset = 0;
-    for (const key of path) {
-      const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
-      node = isSeq(node) ? node.items[key as number] : pair?.value;
-      const marker = pair?.key ?? node;
-      if (isNode(marker)) offset = marker.range?.[0] ?? offset;
-      if (isAlias(node)) node = node.resolve(this.document);
-    }
-    return { node, offset };
+  private asWritten(path: Path): Path {
+    return path[0] === 'mcpServers' ? [...this.serversAt, ...path.slice(1)] : path;
+  }
+
+  private lineAt(offset: number): number {
+    return this.text.slice(0, offset).split('\n').length;
   }
 }
 

@@ -18,6 +18,16 @@ export function mappingOf(value: unknown): Mapping {
   return isMapping(value) ? value : {};
 }
 
+/** One value or a list of them, as a list. */
+export function listOf(value: unknown): unknown[] {
+  return value === undefined || value === null ? [] : [value].flat();
+}
+
+/** False for what hosts write when a key is not set, such as `"env": {}` and `"args": []`. */
+export function saysSomething(value: unknown): boolean {
+  return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
+}
+
 export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce((value, key) => (value as Mapping | null | undefined)?.[key], root);
 }

@@ -15,6 +15,8 @@ export interface ResolvedValues {
   readonly serverProblems: Problem[];
   /** What variables and files supplied, by the name of the server. */
   readonly filled: Map<unknown, string[]>;
+  /** The files that hold the gateway's own secrets. */
+  readonly secretFiles: string[];
 }
 
 /**
@@ -25,15 +27,21 @@ export function resolveValues(tree: Mapping, source: ConfigSource, around: Surro
   const problems: Problem[] = [];
   const serverProblems: Problem[] = [];
   const filled = new Map<unknown, string[]>();
+  const secretFiles: string[] = [];
 
   const fill = (text: string, path: Path) => {
     const [section, name, key] = path;
     const server = section === 'mcpServers' ? { entry: mappingOf(valueAt(tree, path.slice(0, 2))), key } : undefined;
     const onFilled = (value: string) => server && filled.set(name, [...(filled.get(name) ?? []), value]);
-    if (GATEWAY_SECRET.test(path.join('.')) && FOREIGN_PLACEHOLDER.test(text))
+    const isSecret = GATEWAY_SECRET.test(path.join('.'));
+    const read = (file: string) => {
+      if (isSecret) secretFiles.push(file);
+      return around.read(file);
+    };
+    if (isSecret && FOREIGN_PLACEHOLDER.test(text))
       problems.push({ path, message: 'is a placeholder that was not filled in. Write ${NAME} or ${file:PATH}.' });
     try {
-      return fillPlaceholders(text, { ...around, server, onFilled });
+      return fillPlaceholders(text, { ...around, read, server, onFilled });
     } catch (error) {
       if (!(error instanceof PlaceholderError)) throw error;
       (error.serverOnly ? serverProblems : problems).push({ path, message: error.message });
@@ -46,12 +54,15 @@ export function resolveValues(tree: Mapping, source: ConfigSource, around: Surro
     const types = typesAt(path);
     if (typeof scalar !== 'string') {
       const onlyText = types.size === 1 && types.has('string');
-      return onlyText ? (source.spellingAt(path) ?? String(scalar)) : scalar;
+      // A host's entry may have been rearranged, so the spelling must be this value's.
+      const spelling = source.spellingAt(path);
+      const isOther = typeof scalar === 'number' && Number.isFinite(Number(spelling)) && Number(spelling) !== scalar;
+      return onlyText ? ((isOther ? undefined : spelling) ?? String(scalar)) : scalar;
     }
     const text = fill(scalar, path);
     if (types.has('boolean') && /^(true|false)$/.test(text)) return text === 'true';
     if (types.has('number') && !types.has('string') && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
     return text && isFilePath(path) ? absolutePath(text, around) : text;
   });
-  return { values: mappingOf(values), problems, serverProblems, filled };
+  return { values: mappingOf(values), problems, serverProblems, filled, secretFiles };
 }

@@ -144,11 +144,12 @@ mcpServers:
   test('paths start from the file, and names become slugs', () => {
     const text = `
 listen: { tls: { cert: tls/cert.pem, key: /keys/key.pem } }
+stateDir: state
 allowedOrigins: [HTTPS://App.example.com:443/]
 mcpServers: { Café Menu: { command: ./menu }, 1Password: { command: op, cwd: .. }, off: { disabled: true } }
 groups: { Front Desk: { servers: [Café Menu, cafe-menu, off] } }`;
     expect(read(text)).toMatchObject({
-      stateDir: '/etc/portico/.portico',
+      stateDir: '/etc/portico/state',
       listen: { tls: { cert: '/etc/portico/tls/cert.pem', key: '/keys/key.pem' } },
       allowedOrigins: ['https://app.example.com'],
       mcpServers: { 'cafe-menu': { cwd: '/etc/portico' }, 'mcp-1password': { cwd: '/etc' } },

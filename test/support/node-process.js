@@ -1,11 +1,18 @@
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { atExit, stoppable } from './cleanup.js';
 import { until } from './until.js';
 
 const TETHER = new URL('tether.js', import.meta.url).href;
 const GRACE_MS = 5000;
+/** Where a gateway with stdio servers keeps its default state, so that tests leave nothing in the real home. */
+const STATE_HOME = join(tmpdir(), `portico-test-state-${randomUUID()}`);
+atExit(() => rmSync(STATE_HOME, { recursive: true, force: true, maxRetries: 3 }));
 
 /** A Node program that cannot outlive this process. It gets `env` and the path, and nothing else of ours. */
 export class NodeProcess {
@@ -17,7 +24,7 @@ export class NodeProcess {
     const [command, ...rest] = [...prefix, process.execPath, '--import', TETHER, ...args];
     this.child = spawn(command, rest, {
       cwd,
-      env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
+      env: { PATH: process.env.PATH, HOME: process.env.HOME, XDG_STATE_HOME: STATE_HOME, ...env },
       stdio: ['ignore', onLine ? 'pipe' : 'ignore', 'pipe', 'pipe'],
     });
     if (onLine) createInterface(this.child.stdout).on('line', onLine);

@@ -1,5 +1,4 @@
 import { isLoopback } from '../../net/addresses.ts';
-import type { Config } from '../schema/config.ts';
 import { slugOf } from '../slug.ts';
 import { formatPath, type Mapping, mappingOf, type Path, type Problem } from '../tree.ts';
 import { checkHeaders, checkName, checkServer } from './server-checks.ts';
@@ -51,22 +50,6 @@ function* checkAddresses({ publicUrl, listen, admin }: Mapping): Generator<Probl
     yield { path: ['publicUrl'], message: 'must have no user name, query or fragment' };
   else if (/\/mcp\/*$/.test(url.pathname))
     yield { path: ['publicUrl'], message: 'must not end in /mcp, which the gateway adds' };
-}
-
-/**
- * A mistyped name would make a `deny` or a limit void. These are notes, not errors, since the admin API may register
- * the server later.
- */
-export function* unknownServers(config: Config): Generator<Problem> {
-  const slugs = Object.keys(config.mcpServers);
-  for (const section of ['rules', 'limits', 'guards'] as const) {
-    for (const [index, { server = [] }] of config[section].entries()) {
-      for (const name of server.filter((each) => !each.includes('*') && !slugs.includes(each))) {
-        const message = `names "${name}", which is not a server in mcpServers. ${suggest(name, slugs)}`;
-        yield { path: [section, index, 'server'], message };
-      }
-    }
-  }
 }
 
 /** Servers and groups share one space of names under `/mcp/`. */

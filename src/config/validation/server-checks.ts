@@ -1,5 +1,5 @@
 import { slugOf } from '../slug.ts';
-import { type Mapping, mappingOf, type Path, type Problem } from '../tree.ts';
+import { type Mapping, mappingOf, type Path, type Problem, saysSomething } from '../tree.ts';
 
 const HTTP_KEYS = ['headers', 'tls', 'auth'];
 const STDIO_KEYS = ['args', 'env', 'envFile', 'cwd', 'roots'];
@@ -49,9 +49,4 @@ export function* checkHeaders(headers: Mapping, parent: Path): Generator<Problem
       yield { path, message: 'holds a line break, or another character that a header cannot carry' };
     seen.add(name.toLowerCase());
   }
-}
-
-/** Hosts write `"env": {}` and `"args": []` into every entry. */
-function saysSomething(value: unknown): boolean {
-  return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
 }
