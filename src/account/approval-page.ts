@@ -1,26 +1,33 @@
-import type { FastifyPluginAsync } from 'fastify';
+import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
+import type { Config } from '../config/schema/config.ts';
+import { isAmong } from '../oauth-server/login/identity.ts';
 import type { Person, SignIn } from '../oauth-server/sign-in.ts';
-import { html } from '../pages/html.ts';
-import { csrfField, field, Notice, type Page, row, sendPage, servePages } from '../pages/page.ts';
-import { APPROVAL_PATH, Approvals, type Proposal } from '../policy/approvals/approvals.ts';
+import { field, sendPage, servePages } from '../pages/page.ts';
+import { type Approver, auditFieldsOf } from '../policy/approvals/approval-request.ts';
+import { APPROVAL_PATH, Approvals } from '../policy/approvals/approvals.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
+import { MAX_REASON_LENGTH, missingRequestPage, requestPage } from './approval-views.ts';
+
+const ANSWER_EVENTS = { approve: 'call.approved', decline: 'call.declined' };
 
 export interface ApprovalPageParts {
+  readonly config: Pick<Config, 'publicUrl'>;
   readonly state: State;
   readonly signIn: SignIn;
   readonly telemetry: Telemetry;
 }
 
-const APPROVED: Page = {
-  title: 'Approved',
-  body: html`<p>Go back to your assistant and ask it to repeat the call. It will run once, with exactly those arguments.</p>`,
-};
-const DECLINED: Page = { title: 'Declined', body: html`<p>The call will not run. You can close this page.</p>` };
+/** Where a person approves or declines a call, their own or another's, and sees what became of it. */
+export function approvalPage({ config, state, signIn, telemetry }: ApprovalPageParts): FastifyPluginAsync {
+  const approvals = new Approvals(state);
 
-/** Where a person approves a call that their host could not ask them about. */
-export function approvalPage({ state, signIn, telemetry }: ApprovalPageParts): FastifyPluginAsync {
-  const approvals = new Approvals(state.vault);
+  /** Groups come from the provider's latest word, so that someone who has left one no longer approves for it. */
+  async function approverOf(person: Person, request: FastifyRequest): Promise<Approver> {
+    const identity = await signIn.confirmedPerson(request);
+    return { ...person, isAmong: (people) => identity !== undefined && isAmong(people, identity) };
+  }
+
   return async (app) => {
     servePages(app, telemetry.log);
     app.route<{ Params: { id: string } }>({
@@ -32,48 +39,22 @@ export function approvalPage({ state, signIn, telemetry }: ApprovalPageParts): F
         const person = signIn.person(request, reply);
         if (!person) return reply;
         const { id } = request.params;
-        // Tickets are filed under their caller, so nobody else's can be found.
-        const { proposal, approved } = (await approvals.find(person.key, id)) ?? {};
-        if (!proposal) throw gone(person);
-        if (request.method === 'GET') return sendPage(reply, approved ? APPROVED : question(proposal, person));
+        const approver = await approverOf(person, request);
+        const found = await approvals.find(id, approver);
+        if (!found) return sendPage(reply, missingRequestPage(person, config.publicUrl, request.url));
+        if (request.method === 'GET') return sendPage(reply, requestPage(found, person, approver));
 
-        const approves = field(request, 'answer') === 'approve';
-        if (!(await (approves ? approvals.approve(person.key, id) : approvals.spend(person.key, id))))
-          throw gone(person);
-        const { issuer, subject, email } = person;
-        const about = { issuer, subject, email, server: proposal.server, name: proposal.name };
-        telemetry.audit.event(approves ? 'call.approved' : 'call.declined', about);
-        return sendPage(reply, approves ? APPROVED : DECLINED);
+        const answer = field(request, 'answer');
+        const reason = field(request, 'reason').trim().slice(0, MAX_REASON_LENGTH) || undefined;
+        if (answer === 'approve' || answer === 'decline') {
+          const { issuer, subject, email } = person;
+          const result = await approvals.answer(id, approver, answer === 'approve', reason);
+          const about = { issuer, subject, email, ...auditFieldsOf(found), reason };
+          if (result?.changed) telemetry.audit.event(ANSWER_EVENTS[answer], about);
+        }
+        // A reload then repeats nothing, and a second click ends on the same page as the first.
+        return reply.redirect(`${config.publicUrl}${APPROVAL_PATH}/${found.id}`, 303);
       },
     });
   };
-}
-
-function question({ server, kind, name, arguments: args, client, message }: Proposal, person: Person): Page {
-  const body = html`${message !== undefined && html`<p class="warning">${message}</p>`}
-<dl>
-${row('Server', server)}
-${row(kind.charAt(0).toUpperCase() + kind.slice(1), html`<code>${name}</code>`)}
-${client !== undefined && row('Asked by', abridged(client))}
-${row('On behalf of', person.name)}
-</dl>
-<h2>Arguments</h2>
-<pre>${args}</pre>
-<small>Approve only if you asked for this. The approval is for one call with exactly these arguments.</small>
-<form method="post" class="actions">
-${csrfField(person)}
-<button class="primary" name="answer" value="approve">Approve</button>
-<button name="answer" value="decline">Decline</button>
-</form>`;
-  return { title: 'Approve this call?', body };
-}
-
-/** A registered client's id carries its metadata, and is far too long to read. */
-function abridged(client: string): string {
-  return client.length > 80 ? `${client.slice(0, 24)}…` : client;
-}
-
-function gone({ name }: Person): Notice {
-  const why = `The request has expired, was already used, or is for someone other than ${name}.`;
-  return new Notice(404, 'Nothing to approve', `${why} Repeat the call to get a new link.`);
 }

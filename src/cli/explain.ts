@@ -16,6 +16,8 @@ interface ExplainOptions extends ConfigOption, Partial<Record<Target['kind'], st
   server: string;
   args: string;
   annotations?: string;
+  schema?: string;
+  mark?: string[];
   user: string;
   group?: string[];
   scope?: string[];
@@ -46,7 +48,11 @@ export async function run(options: ExplainOptions): Promise<void> {
   if (target.kind === 'tool' && !options.annotations && rules.forCaller(caller, target.server).readsAnnotations) {
     console.error("Rules read the tool's annotations. The defaults are assumed; give its own with --annotations.");
   }
-  const explanation = explain(rules, caller, target, Json.read(toBytes({ annotations })), args);
+  const definition = Json.read(toBytes({ annotations, inputSchema: objectOf('--schema', options.schema ?? '{}') }));
+  if (target.kind === 'tool' && !options.schema && rules.plan(caller, target, definition).readsArguments) {
+    console.error("Rules also see the defaults of the tool's input schema. None are assumed; give it with --schema.");
+  }
+  const explanation = explain(rules, caller, target, definition, args, options.mark);
   console.log(options.json ? JSON.stringify(explanation) : describe(explanation, target));
 }
 
@@ -67,17 +73,23 @@ function objectOf(flag: string, text: string): Json {
   throw new Error(`${flag} must be a JSON object.`);
 }
 
-function describe({ decision, rule, listed, missingScopes, trail }: Explanation, { kind }: Target): string {
+function describe(explanation: Explanation, { kind }: Target): string {
+  const { decision, rule, listed, missingScopes, approvers, marks, dryRun, trail } = explanation;
   const summary = {
-    allow: `Allowed by ${rule}.`,
-    confirm: `Allowed once the person confirms, as ${rule} asks.`,
+    allow: rule === NO_MATCH ? 'Allowed, since no rule decides.' : `Allowed by ${rule}.`,
+    confirm: approvers
+      ? `Allowed once a second person approves, as ${approvers.join(' and ')} asks.`
+      : `Allowed once the person confirms, as ${rule} asks.`,
     insufficient_scope: `Refused until the token has the scopes that ${rule} needs: ${missingScopes.join(', ')}.`,
     deny: rule === NO_MATCH ? 'Denied, since no rule allows it.' : `Denied by ${rule}.`,
   }[decision];
   const visibility = kind === 'method' ? '' : ` The ${kind} is ${listed ? 'listed for' : 'hidden from'} this caller.`;
-  const width = Math.max(...trail.map((step) => step.rule.length));
-  const lines = trail.map((step) => {
-    return `${step.applies ? '>' : ' '} ${step.rule.padEnd(width)}  ${step.action.padEnd(7)}  ${step.why}`;
+  const marked = marks ? ` It marks the caller as ${marks.join(', ')}.` : '';
+  const tried = dryRun ? ` As a dry run, ${dryRun.join(', ')} would have applied.` : '';
+  const width = Math.max(...trail.map((each) => each.rule.length));
+  const lines = trail.map((each) => {
+    const sign = each.applies ? (each.dryRun ? '~' : '>') : ' ';
+    return `${sign} ${each.rule.padEnd(width)}  ${each.action.padEnd(7)}  ${each.why}${each.dryRun ? ' (dry run)' : ''}`;
   });
-  return [summary + visibility, '', ...lines].join('\n').trimEnd();
+  return [summary + visibility + marked + tried, '', ...lines].join('\n').trimEnd();
 }

@@ -9,7 +9,15 @@ import type { Log } from '../telemetry/log.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 
 /** The sections that take effect without a restart. */
-const LIVE: ReadonlySet<string> = new Set(['mcpServers', 'groups', 'rules', 'impliedScopes', 'limits', 'guards']);
+const LIVE: ReadonlySet<string> = new Set([
+  'mcpServers',
+  'groups',
+  'rules',
+  'impliedScopes',
+  'limits',
+  'guards',
+  'approvals',
+]);
 
 const POLL_MS = 500;
 /** A file is read only once it has been still for a whole poll: half of one may be a valid config. */

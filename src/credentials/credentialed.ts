@@ -28,7 +28,7 @@ export class Credentialed implements Upstream {
     if (call.caller === NOBODY && this.cache.source.shows === 'account') return this.sendBare(call);
     const credential = this.cache.get(call.caller);
     if (!(credential instanceof Promise)) return this.sendWith(call, credential);
-    return call.cancellation.race(credential).then((obtained) => this.sendWith(call, obtained));
+    return call.cancellation.race(credential).then((obtained) => this.sendWith(call, obtained), throwUnsent);
   }
 
   /** What a host's session held is let go even when there is no credential to do it with. */
@@ -70,6 +70,11 @@ export class Credentialed implements Upstream {
       throw new Fault('not_connected', `The server "${this.name}" is up, and answers only to a caller's own account.`);
     });
   }
+}
+
+/** Without a credential nothing was sent, whatever the reason was. */
+function throwUnsent(error: unknown): never {
+  throw error instanceof Fault ? new Fault(error.kind, error.message, { ...error.details, unsent: true }) : error;
 }
 
 function carrying(call: Call, credential: Credential | undefined): Call {

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type * as Cel from '@bufbuild/cel';
 import type * as Extensions from '@bufbuild/cel/ext';
 
-const VARIABLES = ['claims', 'client', 'server', 'method', 'name', 'annotations', 'args'] as const;
+const VARIABLES = ['claims', 'client', 'server', 'method', 'name', 'annotations', 'args', 'marks'] as const;
 const TYPE_NAMES = ['int', 'uint', 'double', 'bool', 'string', 'bytes', 'list', 'map', 'null_type', 'type'];
 
 export type Variable = (typeof VARIABLES)[number];

@@ -3,7 +3,7 @@ import { auth } from './auth.ts';
 import { bounds } from './bounds.ts';
 import { history, resolveHistory } from './history.ts';
 import { limits } from './limits.ts';
-import { policy } from './policy.ts';
+import { checkApprovers, policy } from './policy.ts';
 import { group, server } from './servers.ts';
 import { who } from './sign-in.ts';
 import { state } from './state.ts';
@@ -73,6 +73,7 @@ export const configSchema = z
     bounds: bounds.prefault({}).describe('Sizes, deadlines and caps.'),
   })
   .transform((config, context) => {
+    checkApprovers(config, context);
     const local = `${config.listen.tls ? 'https' : 'http'}://localhost:${config.listen.port}`;
     return {
       ...config,

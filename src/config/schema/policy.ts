@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import type { AuthConfig } from './auth.ts';
 import { Condition } from './condition.ts';
+import { who } from './sign-in.ts';
 import { duration, globs, httpUrl, label, scope, serverGlobs } from './units.ts';
 
 const SUBJECTS = ['tool', 'prompt', 'resource', 'method'] as const;
@@ -18,6 +20,18 @@ function hasOneSubject(entry: Partial<Record<(typeof SUBJECTS)[number], unknown>
 
 const ONE_SUBJECT = { error: `may have only one of ${SUBJECTS.join(', ')}` };
 
+/** The keys of a rule that belong to one action, and whether that action needs them. */
+const ACTION_KEYS = [
+  { key: 'scopes', action: 'allow', needed: false },
+  { key: 'approvers', action: 'confirm', needed: false },
+  { key: 'label', action: 'mark', needed: true },
+  { key: 'for', action: 'mark', needed: true },
+] as const;
+
+function durationUpTo(days: number) {
+  return duration.refine((ms) => ms <= days * 86_400_000, { error: `may be at most ${days}d` });
+}
+
 const condition = z.string().transform((text, context) => {
   try {
     return new Condition(text);
@@ -34,8 +48,19 @@ const rule = z
     ...selector,
     when: condition
       .optional()
-      .describe('A CEL condition over `claims`, `client`, `server`, `method`, `name`, `annotations` and `args`.'),
-    action: z.enum(['allow', 'deny', 'confirm']).describe('`confirm` asks the person first, and grants nothing.'),
+      .describe(
+        'A CEL condition over `claims`, `client`, `server`, `method`, `name`, `annotations`, `args` and `marks`.',
+      ),
+    action: z
+      .enum(['allow', 'deny', 'confirm', 'mark'])
+      .describe('`confirm` asks a person first, and `mark` labels the caller. Neither grants anything.'),
+    approvers: who.optional().describe('For `confirm`: one of these people must approve, and never the caller.'),
+    label: label.optional().describe('For `mark`: what conditions then find in `marks`.'),
+    for: durationUpTo(30).optional().describe('For `mark`: how long the label stays, up to 30 days.'),
+    dryRun: z
+      .boolean()
+      .default(false)
+      .describe('The rule decides nothing. The audit record names it in `dryRun` where it would have applied.'),
     scopes: z
       .array(scope)
       .min(1)
@@ -44,9 +69,13 @@ const rule = z
     message: z.string().min(1).optional().describe('Shown when arguments are refused, or with the request to confirm.'),
   })
   .refine(hasOneSubject, ONE_SUBJECT)
-  .refine(({ action, scopes }) => action === 'allow' || scopes === undefined, {
-    error: 'may be given only with "action: allow"',
-    path: ['scopes'],
+  .superRefine((entry, context) => {
+    for (const { key, action, needed } of ACTION_KEYS) {
+      const [given, belongs] = [entry[key] !== undefined, entry.action === action];
+      if (given === belongs || (belongs && !needed)) continue;
+      const message = `${given ? 'may be given only' : 'is required'} with "action: ${action}"`;
+      context.addIssue({ code: 'custom', path: [key], message });
+    }
   });
 
 const guard = z
@@ -74,8 +103,34 @@ export const policy = {
     .record(z.string(), z.array(scope))
     .default({})
     .describe('For a scope, the narrower scopes that it includes.'),
+  approvals: z
+    .strictObject({
+      webhook: httpUrl
+        .optional()
+        .describe('Gets a POST with a link, and no arguments, when a call waits for `approvers`.'),
+      timeout: durationUpTo(7)
+        .prefault('1h')
+        .describe('How long a call waits for `approvers`, and how long their answer then holds. At most 7 days.'),
+    })
+    .prefault({})
+    .describe('Approval by a second person.'),
   guards: z.array(guard).default([]).describe('HTTP services that see matching requests and results, in order.'),
 };
+
+/** Refuses approvers who could never sign in to approve. */
+export function checkApprovers(
+  { rules, auth }: { rules: RuleEntry[]; auth: AuthConfig },
+  context: z.RefinementCtx,
+): void {
+  if (auth.login) return;
+  for (const [index, { approvers }] of rules.entries()) {
+    // A one-time code signs in an address, and no groups or roles.
+    const byCode = auth.issuers.length === 0 && (approvers?.emails?.length || approvers?.domains?.length);
+    if (!approvers || byCode) continue;
+    const message = 'needs auth.login, since approvers sign in to a page of the gateway';
+    context.addIssue({ code: 'custom', path: ['rules', index, 'approvers'], message });
+  }
+}
 
 export type RuleEntry = z.output<typeof rule>;
 export type GuardEntry = z.output<typeof guard>;

@@ -41,7 +41,7 @@ export class ConnectPrompts {
     private readonly canSignIn: (caller: Caller) => boolean,
   ) {}
 
-  /** A round trip that the server began has a `requestState` of its own, which a question of ours would displace. */
+  /** A round trip that the server began has a `requestState` of its own, which an input request of ours would displace. */
   ask(call: Call, need: Need): Message {
     const { id, method, isRetry } = call.request;
     const elicits = INTERACTIVE_METHODS.has(method) && !isRetry && capabilitiesOf(call).get('elicitation')?.get('url');
@@ -61,7 +61,7 @@ export class ConnectPrompts {
     return isConnect(request) ? textResult(request.id, text) : refusal(request, text, { url });
   }
 
-  /** What the call needed, if this request answers a question of `ask`. The gateway has checked its seal. */
+  /** What the call needed, if this request answers an input request of `ask`. The gateway has checked its seal. */
   answered({ params }: Message): Need | undefined {
     const state = params?.get('requestState')?.string;
     return state?.startsWith(STATE) ? JSON.parse(state.slice(STATE.length)) : undefined;
@@ -78,14 +78,18 @@ export class ConnectPrompts {
     );
     const call = { ...answer, request };
     const action = params.get('inputResponses')?.get(CONNECT)?.get('action')?.string;
+    // Hosts dismiss what they cannot show, such as an http:// link, so this is not always the person's own answer.
     if (action === 'decline' || action === 'cancel') {
-      return refusal(request, `The user chose not to connect their account at "${this.context.name}".`);
+      const url = this.linkFor(call.caller, need);
+      const dismissed = `The user, or their host, chose not to connect their account at "${this.context.name}".`;
+      const text = `${dismissed} If they do want to, they can open this link and then try again: ${url}`;
+      return refusal(request, text, { url });
     }
     if (action !== 'accept') return this.ask(call, need);
     const { entry, bounds } = this.context;
-    const patience = Math.min(MAX_WAIT_MS, (entry.timeout ?? bounds.silence) / 2);
-    if (!(await this.connected(call, need, patience))) return this.describe(call, need);
-    // The news of the connection may not have reached this replica yet.
+    const timeout = Math.min(MAX_WAIT_MS, (entry.timeout ?? bounds.silence) / 2);
+    if (!(await this.connected(call, need, timeout))) return this.describe(call, need);
+    // The event about the connection may not have reached this replica yet.
     this.cache.forget(call.caller.key);
     return call;
   }

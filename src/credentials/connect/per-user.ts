@@ -80,8 +80,9 @@ export class PerUser implements Upstream {
 
   private async resume(answer: Call, need: Need): Promise<Message> {
     const call = await this.invitations.resume(answer, need);
+    answer.record.unsent = !('request' in call);
     if (!('request' in call)) return this.own(call);
-    // Rules let the gateway's tool through unjudged, so this call must not reach a server's tool of that name.
+    // Rules let the gateway's tool through unchecked, so this call must not reach a server's tool of that name.
     if (isConnect(call.request)) return this.own(this.connected(call));
     return this.forward(call).catch((error) => this.explain(call, error, true));
   }
@@ -92,6 +93,8 @@ export class PerUser implements Upstream {
     const { request, caller } = call;
     const challenge = challengeOf(error);
     if (!challenge && !isNotConnected(error)) throw error;
+    // A list may be fetched on a call's behalf, and says nothing of the call itself.
+    if (!isListMethod(request.method) && request.method !== 'server/discover') call.record.unsent = true;
     const connection = challenge && (await accounts.read(caller.key));
     const scopes = connection && challenge?.status === 403 ? challenge.scopes : undefined;
 

@@ -7,8 +7,10 @@ import type { Seals } from './seals.ts';
 import type { Step } from './step.ts';
 import { authorize, validateArguments } from './steps/authorize.ts';
 import { confirm, spendApproval } from './steps/confirm.ts';
+import { noteDryRuns } from './steps/dry-run.ts';
 import { guard } from './steps/guard.ts';
 import { limit } from './steps/limit.ts';
+import { mark } from './steps/mark.ts';
 import { checkParamHeaders, type Mirroring } from './steps/param-headers.ts';
 import { type Definitions, requireListed } from './steps/require-listed.ts';
 import { route } from './steps/route.ts';
@@ -33,6 +35,7 @@ export interface StepParts {
 export function createSteps(parts: StepParts): Step[] {
   return [
     route(parts), // Finds the server. On the way out, puts the host's names into the response.
+    noteDryRuns(parts), // Notes what rules with `dryRun` would have done.
     requireListed(parts), // Finds the definition, where policy needs it.
     authorize(parts), // Applies the rules.
     validateArguments(parts),
@@ -41,6 +44,7 @@ export function createSteps(parts: StepParts): Step[] {
     sealHandles(parts), // Opens the handles that the host brings back, and seals the server's.
     limit(parts),
     guard(parts), // Shows guards the request, the notifications and the response.
+    mark(parts), // Labels the caller, where a rule wants it.
     spendApproval(),
     send(parts), // To the server, or to the gateway's own method.
   ];

@@ -1,7 +1,7 @@
-import type { Approval } from '../../policy/approvals/confirmation.ts';
+import type { HeldApproval } from '../../policy/approvals/held-approval.ts';
 import type { GuardChain } from '../../policy/guards/guard-chain.ts';
 import type { Release } from '../../policy/limits/limiter.ts';
-import type { Rule } from '../../policy/rules/candidates.ts';
+import { NO_REQUIREMENTS } from '../../policy/rules/plan.ts';
 import { type Call, methodTarget, type Target } from '../../protocol/call.ts';
 import type { Item } from '../../protocol/item.ts';
 import type { Message } from '../../protocol/message.ts';
@@ -16,9 +16,10 @@ export class Context {
   target: Target;
   /** The definition of the tool or prompt, where policy needs it. */
   item: Item | undefined;
-  /** The rule that wants the call confirmed. */
-  confirm: Rule | undefined;
-  approval: Approval | undefined;
+  /** The confirmations and marks that the rules ask for. */
+  required = NO_REQUIREMENTS;
+  approval: HeldApproval | undefined;
+  markedAt: number | undefined;
   /** Gives back the call's place under the limits on calls in flight. */
   release: Release | undefined;
   guards: GuardChain | undefined;

@@ -19,7 +19,7 @@ export function screenNews(
   parts: ScreeningParts,
 ): Message | Promise<Message> {
   const { method } = message;
-  if (method === TASK_UPDATED) return screenTask(message, call, view, parts);
+  if (method === TASK_UPDATED) return guardTaskUpdate(message, call, view, parts);
   const { singleServer, servers } = view.endpoint;
   const target = {
     server: singleServer?.name ?? '',
@@ -30,8 +30,8 @@ export function screenNews(
   return parts.policy.guards.forStream(call, target, [...servers.keys()])?.notification(message) ?? message;
 }
 
-/** A task's news may hold its result, so it is treated as its tool's result would be. */
-async function screenTask(
+/** An update of a task may hold its result, so it is treated as its tool's result would be. */
+async function guardTaskUpdate(
   message: Message,
   call: Call,
   view: View,
@@ -40,6 +40,8 @@ async function screenTask(
   const { server, tool: name } = seals.openTask(call, message.params?.get('taskId'));
   const holder = view.server(server);
   if (!holder || !view.watches(holder, { kind: 'tool', name })) throw new Refusal('The tool is no longer allowed.');
-  const screen = policy.guards.forCall(call, { server, method: message.method, kind: 'tool', name });
-  return screen?.notification(message) ?? message;
+  const marks = policy.rules?.marksOf(call.caller, server, { kind: 'tool', name }) ?? [];
+  if (marks.length > 0) await policy.marks.add(call.caller, marks);
+  const guards = policy.guards.forCall(call, { server, method: message.method, kind: 'tool', name });
+  return guards?.notification(message) ?? message;
 }

@@ -1,158 +1,133 @@
-import { canonical, quote } from '../../json/canonical.ts';
 import { Json } from '../../json/json.ts';
-import { Splice } from '../../json/splice.ts';
-import { type Call, type Caller, capabilitiesOf, type Target } from '../../protocol/call.ts';
-import { Fault } from '../../protocol/errors.ts';
+import { type Call, capabilitiesOf, type Target } from '../../protocol/call.ts';
 import { ELICIT, lacking } from '../../protocol/input-requests.ts';
 import type { Message } from '../../protocol/message.ts';
 import { inputRequired } from '../../protocol/results.ts';
 import type { Keys } from '../../state/keys.ts';
 import { note, refuse } from '../refusal.ts';
 import type { Rule } from '../rules/candidates.ts';
-import { argumentsOf } from '../rules/rules.ts';
-import { APPROVAL_MS, APPROVAL_PATH, type Approvals, type Proposal, ROUND_TRIP_MS } from './approvals.ts';
+import { answerToForm, formFor } from './form.ts';
+import { HeldApproval, invalidApproval, type Stored } from './held-approval.ts';
+import type { PageRequests } from './page-requests.ts';
+import { type Attempt, proposalOf } from './proposal.ts';
+import { APPROVAL_MS, ROUND_TRIP_MS, type Tickets } from './tickets.ts';
 
 /** Servers' own states are sealed for another purpose, so nothing that a server says can open as one of these. */
 const PURPOSE = 'approval';
-const QUESTION = 'portico_approval';
-/** Nobody can approve what they are not shown, so longer arguments are refused and never cut. */
-const MAX_SHOWN_LENGTH = 128 * 1024;
 
-/** Our `requestState`. After the question, it carries the approval through the server's own round trips. */
+/** Where an approval is stored. A round trip's ticket is good only for continuing a call that has already begun. */
+type Source = { readonly ticket: string; readonly roundTrip?: true } | { readonly request: string };
+
+/** The gateway's own `requestState`: with its form, and afterwards around each state of the server's. */
 interface Progress {
-  readonly ticket: string;
+  readonly source: Source;
   readonly answered?: true;
   readonly serverState?: string | undefined;
+  /** The host's responses to the server, as JSON, when the form interrupted a round trip. */
+  readonly responses?: string | undefined;
 }
 
-/** The person's yes to one call. */
-export interface Approval {
-  /** The call, without what belonged to our question. */
-  readonly call: Call;
-  /** Uses the approval up. It comes last, so that a call which a limit refuses can be repeated. */
-  spend(): Promise<void>;
-  /** If the server has a question of its own, lets the retry through, once. */
-  carry(response: Message): Promise<Message>;
-}
-
-/** Asks the person before a call goes on: by elicitation where the host can, and otherwise with a link. */
+/** Gets a person's approval before a call goes on: by a form where the host can show one, and otherwise on a page. */
 export class Confirmation {
   constructor(
-    private readonly approvals: Approvals,
+    private readonly tickets: Tickets,
+    private readonly page: PageRequests,
     private readonly keys: Keys,
-    private readonly publicUrl: string,
-    private readonly canSignIn: (caller: Caller) => boolean,
   ) {}
 
-  /** Resolves with the approval, or with the question to send in place of a result. */
-  async obtain(call: Call, target: Target, rule: Rule): Promise<Approval | Message> {
-    const { caller, record, request } = call;
-    const ruling = (decision: string) => ({ decision, rule: rule.label });
-    if (caller.machine || !request.isRequest) {
-      const who = caller.machine ? 'a machine client' : 'a notification';
-      throw refuse(record, ruling('deny'), `This call needs a person's approval, which ${who} cannot get.`);
-    }
-    const shown = show(request, target);
-    if (shown === undefined) {
-      const message = "This call needs the person's approval, and its arguments are too long to show. Split it up.";
-      throw refuse(record, ruling('deny'), message);
-    }
-    const { server, kind, name } = target;
-    const proposal = {
-      server,
-      kind,
-      name: quote(name).slice(1, -1),
-      arguments: shown,
-      client: caller.client,
-      message: rule.message,
-    };
-    const digest = this.keys.digest(PURPOSE, JSON.stringify([caller.key, call.endpoint, target.method, proposal]));
-    note(record, ruling('confirm'));
-
+  /**
+   * Resolves with the approval, or with the form to send in place of a result. `isServerState` says whether the call's
+   * `requestState` is a valid one of its server's, as when a mark makes a call need approval halfway through.
+   */
+  async obtain(
+    call: Call,
+    target: Target,
+    definition: Json | undefined,
+    rules: readonly Rule[],
+    isServerState: () => boolean,
+  ): Promise<HeldApproval | Message> {
+    const attempt = this.attemptOf(call, target, definition, rules);
+    const { caller, request } = call;
     const state = request.params?.get('requestState');
-    if (state) {
-      const opened = this.keys.open(PURPOSE, digest, state.string ?? '');
-      if (!opened) throw invalidApproval(call);
-      return this.resume(call, proposal, digest, JSON.parse(opened.toString()));
-    }
-    if (kind !== 'method' && !lacking(capabilitiesOf(call), ELICIT)) {
-      return this.ask(call, proposal, digest, await this.approvals.issue(caller.key, digest, APPROVAL_MS));
-    }
-    if (!this.canSignIn(caller)) {
-      const message =
-        "This call needs the user's approval. Use a host that supports elicitation, or ask the gateway's administrator for sign-in through auth.login, which allows approval in a browser.";
-      throw refuse(record, ruling('deny'), message);
-    }
-    const { id, approved } = await this.approvals.link(caller.key, digest, proposal);
-    if (approved) return this.approval(call, digest, { ticket: id });
-    const url = `${this.publicUrl}${APPROVAL_PATH}/${id}`;
-    const message = `This call needs the user's approval. Ask them to open ${url} and approve it, then repeat the call with exactly the same arguments.`;
-    throw refuse(record, ruling('confirm'), message, { data: { url } });
+    const opened = state && this.keys.open(PURPOSE, attempt.digest, state.string ?? '');
+    if (opened) return this.resume(attempt, JSON.parse(opened.toString()));
+    if (state && !isServerState()) throw invalidApproval(call);
+
+    const interrupted = { serverState: state?.string, responses: state && request.params?.get('inputResponses')?.text };
+    const ticket = attempt.needs.length === 0 && (await this.tickets.approved(caller.key, attempt.digest));
+    if (ticket) return this.hold(attempt, { source: { ticket }, ...interrupted });
+    const canShowForm =
+      attempt.needs.length === 0 && target.kind !== 'method' && !lacking(capabilitiesOf(call), ELICIT);
+    const id = await (canShowForm ? this.page.approved(attempt) : this.page.require(attempt));
+    if (id) return this.hold(attempt, { source: { request: id }, ...interrupted });
+    const source = { ticket: await this.tickets.issue(caller.key, attempt.digest, APPROVAL_MS) };
+    return this.ask(attempt, { source, ...interrupted });
   }
 
-  private async resume(call: Call, proposal: Proposal, digest: string, at: Progress): Promise<Approval | Message> {
-    const { request, record, caller } = call;
-    const action = at.answered ? 'accept' : request.params?.get('inputResponses')?.get(QUESTION)?.get('action')?.string;
-    if (action === 'accept') return this.approval(call, digest, at);
-    if (action === undefined) return this.ask(call, proposal, digest, at.ticket);
-    await this.approvals.spend(caller.key, at.ticket);
-    const message = 'The user did not approve this call, so it was not made.';
-    throw refuse(record, { decision: 'declined', rule: record.rule }, message);
+  private attemptOf(call: Call, target: Target, definition: Json | undefined, rules: readonly Rule[]): Attempt {
+    const { caller, record, request } = call;
+    const needs = rules.flatMap(({ label, approvers }) => (approvers ? { rule: label, approvers } : []));
+    const rule = needs[0]?.rule ?? (rules[0] as Rule).label;
+    if ((caller.machine && needs.length === 0) || !request.isRequest) {
+      const who = request.isRequest ? 'a machine client' : 'a notification';
+      throw refuse(record, { decision: 'deny', rule }, `This call needs a person's approval, which ${who} cannot get.`);
+    }
+    note(record, { decision: 'deny', rule });
+    const proposal = proposalOf(call, target, definition, rules);
+    if (!proposal) {
+      const message = "This call needs a person's approval, and its arguments are too long to show. Split it up.";
+      throw refuse(record, { decision: 'deny', rule }, message);
+    }
+    note(record, { decision: 'confirm', rule });
+    const bound = [caller.key, caller.client, call.endpoint, target.method, { ...proposal, description: '' }, needs];
+    return { call, rule, needs, proposal, digest: this.keys.digest(PURPOSE, JSON.stringify(bound)) };
   }
 
-  private ask({ request }: Call, proposal: Proposal, digest: string, ticket: string): Message {
-    const question = `Allow this call to the ${proposal.kind} "${proposal.name}" on the server "${proposal.server}"?`;
-    const message = [question, proposal.message, proposal.arguments].filter(Boolean).join('\n\n');
-    const params = { mode: 'form', message, requestedSchema: { type: 'object', properties: {} } };
-    const state = this.seal(digest, { ticket }, APPROVAL_MS);
-    return inputRequired(request.id, { [QUESTION]: { method: ELICIT, params } }, state);
+  private async resume(attempt: Attempt, progress: Progress): Promise<HeldApproval | Message> {
+    const { call, rule } = attempt;
+    const answer = progress.answered ? 'yes' : answerToForm(call.request);
+    if (answer === 'yes') return this.hold(attempt, progress);
+    if (answer === undefined) return this.ask(attempt, progress);
+    await this.stored(call, progress.source).spend();
+    if (answer === 'no') {
+      throw refuse(
+        call.record,
+        { decision: 'declined', rule },
+        'The user did not approve this call, so it was not made.',
+      );
+    }
+    // Hosts that run without a person dismiss every form, so the answer has to offer another way.
+    return this.hold(attempt, { ...progress, source: { request: await this.page.require(attempt, true) } });
   }
 
-  private approval(call: Call, digest: string, { ticket, answered, serverState }: Progress): Approval {
-    const { caller, record } = call;
-    const { rule } = record;
-    const { params } = call.request;
+  private ask({ call, proposal, digest }: Attempt, progress: Progress): Message {
+    return inputRequired(call.request.id, formFor(call, proposal), this.seal(digest, progress, APPROVAL_MS));
+  }
+
+  private hold({ call, rule, digest }: Attempt, { source, answered, serverState, responses }: Progress): HeldApproval {
+    const params = call.request.params as Json;
     const request = call.request.edit((splice) => {
-      if (!answered) splice.remove(params, 'inputResponses');
+      if (responses) splice.set(params, 'inputResponses', Json.read(Buffer.from(responses)));
+      else if (!answered) splice.remove(params, 'inputResponses');
       if (serverState === undefined) splice.remove(params, 'requestState');
-      else splice.set(params as Json, 'requestState', serverState);
+      else splice.set(params, 'requestState', serverState);
     });
-    return {
-      call: { ...call, request },
-      spend: async () => {
-        note(record, { decision: 'confirm', rule });
-        if (!(await this.approvals.spend(caller.key, ticket))) throw invalidApproval(call);
-        record.decision = 'confirmed';
-      },
-      carry: async (response) => {
-        if (response.outcome !== 'input_required') return response;
-        const result = response.result as Json;
-        const next = await this.approvals.issue(caller.key, digest, ROUND_TRIP_MS);
-        const progress = { ticket: next, answered: true, serverState: result.get('requestState')?.string } as const;
-        return response.edit((splice) =>
-          splice.set(result, 'requestState', this.seal(digest, progress, ROUND_TRIP_MS)),
-        );
-      },
+    const carry = async (nextState: string | undefined, isSpent: boolean) => {
+      const next: Source = isSpent
+        ? { ticket: await this.tickets.issue(call.caller.key, digest, ROUND_TRIP_MS), roundTrip: true }
+        : source;
+      return this.seal(digest, { source: next, answered: true, serverState: nextState }, ROUND_TRIP_MS);
     };
+    return new HeldApproval({ ...call, request }, rule, this.stored(call, source), carry);
+  }
+
+  private stored({ caller }: Call, source: Source): Stored {
+    if ('request' in source) return { spend: () => this.page.spend(source.request) };
+    const spend = () => this.tickets.spend(caller.key, source.ticket);
+    return source.roundTrip ? { spend } : { spend, keep: () => this.tickets.approve(caller.key, source.ticket) };
   }
 
   private seal(digest: string, progress: Progress, ttlMs: number): string {
     return this.keys.seal(PURPOSE, digest, JSON.stringify(progress), ttlMs);
   }
-}
-
-/** The arguments as the person sees them, which is also what the approval is bound to. */
-function show(request: Message, target: Target): string | undefined {
-  const args = argumentsOf(request, target);
-  if (!args) return '{}';
-  if (args.bytes.length > MAX_SHOWN_LENGTH) return undefined;
-  const own = target.kind === 'method' ? Json.read(new Splice(args).remove(args, '_meta').toBytes()) : args;
-  const text = canonical(own);
-  return text.length > MAX_SHOWN_LENGTH ? undefined : text;
-}
-
-function invalidApproval({ record }: Call): Fault {
-  record.decision = 'invalid_approval';
-  const message = 'The approval was already used, has expired or is for another call. Make the call again without it.';
-  return new Fault('invalid_params', message);
 }

@@ -1,6 +1,7 @@
 import type { Variables } from '../../config/schema/condition.ts';
 import type { RuleEntry } from '../../config/schema/policy.ts';
 import type { Target } from '../../protocol/call.ts';
+import type { Mark } from '../marks.ts';
 import { Selector } from '../selector.ts';
 import { climbs } from '../uri.ts';
 
@@ -8,10 +9,12 @@ export const NO_MATCH = 'default';
 
 const AMBIGUOUS = new Error('the URI can be read in several ways');
 
-export interface Rule extends Pick<RuleEntry, 'when' | 'action' | 'scopes' | 'message'> {
+export interface Rule extends Pick<RuleEntry, 'when' | 'action' | 'scopes' | 'message' | 'approvers' | 'dryRun'> {
   readonly position: number;
   readonly label: string;
   readonly selector: Selector;
+  /** Present with `action: mark`. */
+  readonly mark: Mark | undefined;
 }
 
 /** A rule that may still apply. `holds` is `undefined` while that depends on what is not known yet. */
@@ -21,7 +24,8 @@ export interface Candidate {
 }
 
 export function candidateOf(entry: RuleEntry, position: number): Candidate {
-  const rule = { ...entry, position, label: entry.name ?? `rules[${position}]`, selector: new Selector(entry) };
+  const mark = entry.label && entry.for ? { label: entry.label, for: entry.for } : undefined;
+  const rule = { ...entry, mark, position, label: entry.name ?? `rules[${position}]`, selector: new Selector(entry) };
   return { rule, holds: entry.when ? undefined : true };
 }
 
@@ -47,11 +51,16 @@ export function narrow(candidates: readonly Candidate[], known: Variables, targe
 
 /**
  * What a candidate does if it applies. One that cannot be evaluated takes the stricter way: a plain `allow` is passed over,
- * and any other denies, since passing over it would spare the call a denial, a confirmation or scopes.
+ * and any other denies, since passing over it would spare the call a denial, a confirmation, a mark or scopes.
  */
-export function actionOf({ rule, holds }: Candidate): Rule['action'] | undefined {
+export function wouldDo({ rule, holds }: Candidate): Rule['action'] | undefined {
   if (!(holds instanceof Error)) return rule.action;
   return rule.action === 'allow' && !rule.scopes ? undefined : 'deny';
+}
+
+/** As `wouldDo`, except that a dry run does nothing. */
+export function actionOf(candidate: Candidate): Rule['action'] | undefined {
+  return candidate.rule.dryRun ? undefined : wouldDo(candidate);
 }
 
 export function decides(candidate: Candidate): boolean {
@@ -67,6 +76,7 @@ export function refusingRule(candidates: readonly Candidate[]): string | undefin
   if (candidates.some(mayAllow)) return undefined;
   const last = candidates.at(-1);
   return (
-    (last && decides(last) ? last : candidates.find(({ holds }) => holds instanceof Error))?.rule.label ?? NO_MATCH
+    (last && decides(last) ? last : candidates.find(({ rule, holds }) => holds instanceof Error && !rule.dryRun))?.rule
+      .label ?? NO_MATCH
   );
 }

@@ -6,11 +6,12 @@ import { Fault } from '../../protocol/errors.ts';
 import type { Item } from '../../protocol/item.ts';
 import type { Message } from '../../protocol/message.ts';
 import type { Log } from '../../telemetry/log.ts';
-import { note, refuse } from '../refusal.ts';
+import type { Mark } from '../marks.ts';
+import { note, Refusal, refuse } from '../refusal.ts';
 import { isUse, useOf } from '../selector.ts';
 import { type CallerRules, CallerRulesCache } from './caller-rules-cache.ts';
-import { type Candidate, candidateOf, decides, mayAllow, type Rule, refusingRule } from './candidates.ts';
-import { Plan, type RuleVerdict } from './plan.ts';
+import { type Candidate, candidateOf, decides, mayAllow, type Rule, refusingRule, wouldDo } from './candidates.ts';
+import { NO_REQUIREMENTS, NOT_KNOWN, Plan, type Requirements, type RuleVerdict } from './plan.ts';
 import { annotationsOf, targetVariables } from './variables.ts';
 
 const REPORT_AGAIN_MS = 10_000;
@@ -24,6 +25,7 @@ export function argumentsOf({ params }: Message, { kind }: Target): Json | undef
 /** The config's rules, compiled. A reload makes new ones. */
 export class Rules {
   readonly candidates: readonly Candidate[];
+  private readonly readsMarks: boolean;
   private readonly cache: CallerRulesCache;
   private readonly implied: ReadonlyMap<string, readonly string[]>;
   private readonly scopesHeld = new WeakMap<Caller, ReadonlySet<string>>();
@@ -32,8 +34,10 @@ export class Rules {
   constructor(
     config: Pick<Config, 'rules' | 'impliedScopes'>,
     private readonly log?: Log,
+    { withDryRuns = true } = {},
   ) {
-    this.candidates = config.rules.map(candidateOf);
+    this.candidates = config.rules.map(candidateOf).filter(({ rule }) => withDryRuns || !rule.dryRun);
+    this.readsMarks = this.candidates.some(({ rule }) => rule.when?.variables.has('marks'));
     this.cache = new CallerRulesCache(this.candidates, (candidates, server) => this.report(candidates, server));
     this.implied = new Map(Object.entries(config.impliedScopes));
   }
@@ -46,26 +50,56 @@ export class Rules {
     return this.cache.plan(caller, target, definition);
   }
 
-  /** Throws unless the call is allowed. Returns the rule that wants it confirmed, if one does. */
-  enforce(call: Call, target: Target, definition: Json | undefined): Rule | undefined {
-    if (!isUse(target)) return void this.enforceFollowUp(call, target, definition);
+  /** Whether a rule that may apply to the call reads the caller's marks. */
+  needsMarks(caller: Caller, target: Target, definition: Json | undefined): boolean {
+    if (!this.readsMarks) return false;
+    if (isUse(target)) return this.plan(caller, target, definition).readsMarks;
+    return this.forCaller(caller, target.server).onMethods.some(({ rule }) => rule.when?.variables.has('marks'));
+  }
+
+  /** Throws unless the call is allowed. Without `marks`, a condition that depends on them cannot be evaluated. */
+  enforce(call: Call, target: Target, definition: Json | undefined, marks?: readonly string[]): Requirements {
+    if (!isUse(target)) return this.enforceFollowUp(call, target, definition, marks);
     const plan = this.plan(call.caller, target, definition);
     // Arguments that cannot be read throw, and the audit line must say so too.
     call.record.decision = 'deny';
     call.record.rule = plan.candidates[0]?.rule.label;
-    const verdict = plan.evaluate(argumentsOf(call.request, target));
+    if (plan.readsArguments && target.kind === 'tool' && !definition) {
+      throw new Refusal("The gateway could not check the call against its rules, since it lacks the tool's schema.");
+    }
+    const verdict = plan.evaluate(argumentsOf(call.request, target), definition, marks);
     this.report(verdict.candidates, target.server);
-    if (!verdict.allowedBy) throw denial(call, plan, verdict);
-    this.admit(call, verdict.allowedBy);
-    return verdict.confirm;
+    if (verdict.allowedBy.length === 0) throw denial(call, plan, verdict);
+    for (const rule of verdict.allowedBy) this.admit(call, rule);
+    return verdict;
   }
 
-  /** The rule that decides about a method which uses no item itself, such as a list. Most often there is none. */
+  /** The rule that decides about a list or a subscription, to which no arguments or marks apply. Most often none does. */
   onMethod(caller: Caller, target: Target): Candidate | undefined {
-    const { onMethods, known } = this.forCaller(caller, target.server);
-    if (onMethods.length === 0) return undefined;
-    const variables = { ...known, ...targetVariables(target), annotations: annotationsOf(undefined), args: new Map() };
-    return new Plan(onMethods, variables, target).candidates.find(decides);
+    return this.applyingToMethod(caller, target, []).find(decides);
+  }
+
+  hasDryRuns(caller: Caller, target: Target): boolean {
+    const candidates = isUse(target)
+      ? this.plan(caller, target, undefined).candidates
+      : this.forCaller(caller, target.server).onMethods;
+    return candidates.some(({ rule }) => rule.dryRun);
+  }
+
+  /** The names of the dry runs that match a call and come before the rule that decides it. */
+  dryRunsOf(call: Call, target: Target, definition: Json | undefined, marks: readonly string[] | undefined): string[] {
+    if (!isUse(target)) return dryRunsAmong(this.applyingToMethod(call.caller, target, marks));
+    const plan = this.plan(call.caller, target, definition);
+    try {
+      return dryRunsAmong(plan.evaluate(argumentsOf(call.request, target), definition, marks).candidates);
+    } catch {
+      // A rule that reads these arguments would have refused them as unreadable.
+      return plan.open.flatMap(({ dryRun, when, label }) => (dryRun && when?.variables.has('args') ? label : []));
+    }
+  }
+
+  dryRunsOnMethod(caller: Caller, target: Target): string[] {
+    return dryRunsAmong(this.applyingToMethod(caller, target, []));
   }
 
   /** A rule that could allow the item's use: one whose scopes the caller has, where there is a choice. */
@@ -86,10 +120,22 @@ export class Rules {
     return scopes.filter((scope) => !held.has(scope));
   }
 
+  /** The marks that a use of the item could bring. They also follow what it sends later, such as a task's result. */
+  marksOf(caller: Caller, server: string, item: Pick<Item, 'kind' | 'name'>, definition?: Json): Mark[] {
+    return this.plan(caller, useOf(server, item), definition).candidates.flatMap(({ rule }) => rule.mark ?? []);
+  }
+
+  private applyingToMethod(caller: Caller, target: Target, marks: readonly string[] | undefined): readonly Candidate[] {
+    const { onMethods, known } = this.forCaller(caller, target.server);
+    if (onMethods.length === 0) return onMethods;
+    const variables = { ...known, ...targetVariables(target), annotations: annotationsOf(undefined), args: new Map() };
+    return new Plan(onMethods, variables, target).evaluate(undefined, undefined, marks).candidates;
+  }
+
   /** A completion or a task's request is open to whoever could use its item. */
-  private enforceFollowUp(call: Call, target: Target, definition: Json | undefined): void {
+  private enforceFollowUp(call: Call, target: Target, definition?: Json, marks?: readonly string[]): Requirements {
     const { caller, record } = call;
-    const own = this.onMethod(caller, target);
+    const own = this.applyingToMethod(caller, target, marks).find(decides);
     const item = target as Target & Pick<Item, 'kind'>;
     const grant = this.grantOf(caller, target.server, item, definition);
     const denied = own && !mayAllow(own) ? own.rule : undefined;
@@ -100,6 +146,7 @@ export class Rules {
     }
     if (own) this.admit(call, own.rule);
     this.admit(call, grant);
+    return { ...NO_REQUIREMENTS, marks: this.marksOf(caller, target.server, item, definition) };
   }
 
   /** The challenge names every scope of the rule, since some hosts ask for just what it names. */
@@ -123,6 +170,12 @@ export class Rules {
       this.log?.warn({ rule: rule.label, when: rule.when?.text, server, reason }, 'A rule could not be evaluated.');
     }
   }
+}
+
+function dryRunsAmong(candidates: readonly Candidate[]): string[] {
+  return candidates.flatMap((each) =>
+    each.rule.dryRun && each.holds !== NOT_KNOWN && wouldDo(each) ? each.rule.label : [],
+  );
 }
 
 function denial({ record }: Call, plan: Plan, { candidates }: RuleVerdict): Fault {

@@ -36,13 +36,16 @@ function celValue(value: unknown): Value {
 export class ArgumentReader {
   /** Absent when any may be read. */
   readonly names: ReadonlySet<string> | undefined;
+  /** Every key that the conditions can look for, at any depth. */
+  readonly words: ReadonlySet<string>;
   private readonly guardCase: (object: Json | undefined) => void;
   private left = 0;
 
   constructor(conditions: readonly Condition[]) {
     const named = conditions.every((condition) => condition.arguments);
     this.names = named ? new Set(conditions.flatMap((condition) => [...(condition.arguments ?? [])])) : undefined;
-    this.guardCase = caseGuard(conditions.flatMap((condition) => [...condition.words]));
+    this.words = new Set(conditions.flatMap((condition) => [...condition.words]));
+    this.guardCase = caseGuard([...this.words]);
   }
 
   read(args: Json | undefined): Value {

@@ -11,7 +11,7 @@ import { Visitor } from '../../support/visitor.js';
 import { startWithIssuer, textOf } from './signed-in.js';
 
 const capabilities = { elicitation: {} };
-const ACCEPT = { portico_approval: { action: 'accept' } };
+const ACCEPT = { portico_approval: { action: 'accept', content: { approve: true } } };
 const rules = [
   { name: 'writes', tool: '*', when: '!annotations.readOnlyHint', action: 'confirm', message: 'This changes data.' },
   { tool: 'drop', action: 'deny' },
@@ -116,7 +116,10 @@ test.for([
   const asked = [];
   const answer = ({ params }) => {
     asked.push(params.message);
-    return { action: 'accept', content: asked.length === 1 ? {} : { username: 'user-a', email: 'user-a@example.com' } };
+    return {
+      action: 'accept',
+      content: asked.length === 1 ? { approve: true } : { username: 'user-a', email: 'user-a@example.com' },
+    };
   };
   const prepare = (client) =>
     client.setRequestHandler(era === 'modern' ? 'elicitation/create' : ElicitRequestSchema, answer);
@@ -149,9 +152,11 @@ describe('a host that cannot elicit', () => {
     expect(crm.received('refund')).toEqual([]);
     await Promise.all(Array.from({ length: 6 }, () => host.call('refund', { to: 'x', amount: 7 })));
     expect(crm.received('refund')).toHaveLength(1);
-    expect((await person.go(url)).status).toBe(404);
+    expect((await person.go(url)).text).toMatch(/Approved and run.*The call was sent to the server <time/s);
 
     expect((await person.submit(await person.go(other), { answer: 'decline' })).text).toContain('Declined');
+    expect((await person.go(other)).text).toMatch(/user-a declined it <time/);
+    expect(textOf(await host.call('refund', { amount: 8, to: 'x' }))).toContain('declined');
     expect(linkIn(await host.call('refund', { amount: 8, to: 'x' }))).not.toBe(other);
   });
 

@@ -1,15 +1,18 @@
 import type { Policy } from '../../../policy/policy.ts';
 import { refuse } from '../../../policy/refusal.ts';
 import { isConnectTool } from '../../routing/view.ts';
-import type { Context, Step } from '../step.ts';
+import { andThen, type Context, type Step } from '../step.ts';
 
-/** Applies the rules. They may refuse the call, or want it confirmed. */
+/** Applies the rules. They may refuse the call, want it confirmed, or mark its caller. */
 export function authorize({ policy }: { policy: Policy }): Step {
   return {
     request(context) {
       const { call, server, target, item } = context;
-      if (!server) leaveOutDeniedServers(context);
-      else if (!isConnectTool(server, item)) context.confirm = policy.rules?.enforce(call, target, item?.definition);
+      if (!server) return leaveOutDeniedServers(context);
+      if (!policy.rules || isConnectTool(server, item)) return;
+      return andThen(policy.authorize(call, target, item?.definition), (required) => {
+        context.required = required;
+      });
     },
   };
 }

@@ -7,16 +7,16 @@ import type { Step } from '../step.ts';
 export function guard({ policy }: { policy: Policy }): Step {
   return {
     request(context) {
-      const { call, view, server, target, item, approval } = context;
+      const { call, view, server, target, item } = context;
       // A subscription outlives reloads, so it chooses the guards anew for each of its messages.
       if (target.method === LISTEN) return;
       context.guards = server
         ? policy.guards.forCall(call, target)
         : policy.guards.forAnswer(call, target, [...view.endpoint.servers.keys()]);
-      return context.guards?.request().then((guarded) => {
+      return context.guards?.request().then(async (guarded) => {
         context.call = server ? guarded : { ...call, notify: ignore };
-        if (context.call.request !== call.request)
-          policy.authorizeRewrite(guarded, target, item?.definition, approval !== undefined);
+        if (context.call.request === call.request) return;
+        context.required = await policy.authorizeRewrite(guarded, target, item?.definition, context.required);
       });
     },
 

@@ -1,0 +1,34 @@
+import type { Policy } from '../../../policy/policy.ts';
+import type { Rules } from '../../../policy/rules/rules.ts';
+import type { Context, Step } from '../step.ts';
+import { findTool, type ToolLookup } from './find-tool.ts';
+
+/** Names in the audit record the rules with `dryRun` that would have applied. It never changes the call's outcome. */
+export function noteDryRuns(parts: { policy: Policy } & ToolLookup): Step {
+  const { policy } = parts;
+
+  async function evaluate(rules: Rules, context: Context): Promise<void> {
+    const { call, target } = context;
+    const hasConditions = rules.plan(call.caller, target, undefined).open.length > 0;
+    const definition = hasConditions ? await findTool(parts, context) : undefined;
+    const needsMarks = rules.needsMarks(call.caller, target, definition);
+    const marks = needsMarks ? await policy.marks.of(call.caller).catch(() => undefined) : undefined;
+    note(context, rules.dryRunsOf(call, target, definition, marks));
+  }
+
+  return {
+    request(context) {
+      const rules = policy.rulesWithDryRuns;
+      if (!rules) return;
+      const { call, view, server, target } = context;
+      if (server) return rules.hasDryRuns(call.caller, target) ? evaluate(rules, context) : undefined;
+      for (const { name } of view.servers)
+        note(context, rules.dryRunsOnMethod(call.caller, { ...target, server: name }));
+      return;
+    },
+  };
+}
+
+function note({ call: { record } }: Context, names: readonly string[]): void {
+  if (names.length > 0) record.dryRun = [...new Set([...(record.dryRun ?? []), ...names])];
+}
