@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { Json } from '../json/json.ts';
-import { Fault } from '../protocol/errors.ts';
-import { mirrorsOf } from '../protocol/http/param-headers.ts';
+import type { Json } from '../json/json.ts';
 import type { Item } from '../protocol/item.ts';
 import { LISTS, type ListMethod } from '../protocol/methods.ts';
+import { repairItem } from '../protocol/repair-item.ts';
 import type { Server } from '../upstream/server.ts';
 
 /** Besides its bytes, a kept item has an index and a copy under its merged name. */
@@ -55,27 +54,13 @@ function readItems(method: ListMethod, arrays: readonly Json[]): Items {
   for (const array of arrays) {
     hash.update(array.bytes);
     bytes += array.source.length;
-    for (const definition of array.items) {
-      const item = { kind, name: definition.get(key)?.string ?? '', definition };
-      const reason = items.has(item.name) ? 'it is listed twice' : flawOf(item, key);
-      if (reason) withheld.push({ name: item.name, reason });
-      else items.set(item.name, item);
+    for (const sent of array.items) {
+      const name = sent.get(key)?.string ?? '';
+      const definition = items.has(name) ? 'it is listed twice' : repairItem(method, sent);
+      if (typeof definition === 'string') withheld.push({ name, reason: definition });
+      else items.set(name, definition === sent ? { kind, name, definition } : { kind, name, definition, sent });
     }
   }
   const weight = 2 * bytes + items.size * ITEM_OVERHEAD;
   return Object.assign(items, { withheld, arrays, digest: hash.digest('base64url'), weight });
-}
-
-function flawOf({ kind, name, definition }: Item, key: string): string | undefined {
-  if (name === '') return `it has no "${key}"`;
-  try {
-    Json.readStrictly(definition.bytes);
-  } catch (error) {
-    return Fault.from(error).message;
-  }
-  if (kind !== 'tool') return undefined;
-  const schema = definition.get('inputSchema');
-  if (schema?.get('type')?.string !== 'object') return 'its inputSchema is not of type "object"';
-  const mirrors = mirrorsOf(schema);
-  return typeof mirrors === 'string' ? mirrors : undefined;
 }

@@ -6,4 +6,6 @@ export interface Item {
   /** A tool's or prompt's name, a resource's URI, or a URI template. */
   readonly name: string;
   readonly definition: Json;
+  /** What the server sent, where the definition had to be repaired. Pins compare this. */
+  readonly sent?: Json;
 }

@@ -37,9 +37,9 @@ export function instructionsIn(discovery: Json): Pinnable | undefined {
   return definition && { kind: 'server', name: 'instructions', definition };
 }
 
-export function versionOf({ kind, name, definition: json }: Pinnable): Version {
+export function versionOf({ kind, name, definition: repaired, sent = repaired }: Pinnable): Version {
   // A view of its own, or the cache would keep an index of every nested value, which it does not count.
-  const definition = canonical(Json.read(json.bytes));
+  const definition = canonical(Json.read(sent.bytes));
   const fingerprint = digest(`${kind} ${definition}`);
   return { kind, name, fingerprint, definition };
 }
