@@ -27,6 +27,8 @@ export class Server {
   readonly health = new CircuitBreaker(FAILURES_TO_OPEN);
   /** Cancelled when the entry is changed or removed. Calls in flight still finish. */
   readonly retired = new Cancellation();
+  /** The fault behind `health.problem`. Its cause is for operators, and not for callers. */
+  lastFault: Fault | undefined;
   private readonly calls = new KeyedCounter();
   private lastToFail: string | undefined;
   private onIdle: (() => void) | undefined;
@@ -87,6 +89,7 @@ export class Server {
       return response;
     } catch (error) {
       if (error instanceof Fault) this.judge(error, call);
+      if (error instanceof Fault && this.health.problem === error.message) this.lastFault = error;
       end(endingOfFailure(error, call));
       throw error;
     } finally {
