@@ -1,5 +1,6 @@
 import type { AddressInfo } from 'node:net';
-import type { FastifyInstance } from 'fastify';
+import cookie from '@fastify/cookie';
+import type { FastifyInstance, FastifyPluginAsync } from 'fastify';
 import { accountRoutes } from './account/account.ts';
 import { approvalPage } from './account/approval-page.ts';
 import { createAdmin } from './admin/admin.ts';
@@ -49,7 +50,11 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const base = { config, state, outbound, budget, telemetry };
 
   const auth = await createAuth(base);
-  const signIn = new SignIn({ ...base, auth });
+  const signIn = new SignIn({
+    ...base,
+    auth,
+    hasEndpoint: (name): boolean => gateway.endpoints.get(name) !== undefined,
+  });
   const identityKeys = new SigningKeys(state.keys, 'identity');
   const credentials = await openCredentials({ ...base, signIn, identityKeys });
   auth.revocations.onAdded((revocation) =>
@@ -68,6 +73,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
   credentials.onChange((name) => gateway.catalog.forget(name));
   const plugins = [
+    cookie as FastifyPluginAsync,
     auth.routes,
     signIn.routes,
     accountRoutes({ ...base, pipeline: gateway.pipeline, registry, signIn, identityKeys }),

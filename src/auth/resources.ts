@@ -34,6 +34,8 @@ export function pathOf(endpoint: string, transport: Transport = 'mcp'): string {
   return endpoint === '' ? `/${transport}` : `/${transport}/${encodeURIComponent(endpoint)}`;
 }
 
+/** The query and the fragment select no endpoint, and a name's letters mean the same when they are escaped. */
 function canonical(url: string): string {
-  return new URL(url).href.replace(/\/$/, '');
+  const { href } = Object.assign(new URL(url), { search: '', hash: '' });
+  return href.replace(/%(2d|3\d|6[1-9a-f]|7[\da])/gi, decodeURIComponent).replace(/\/$/, '');
 }

@@ -2,10 +2,8 @@ import { noticeOf } from '../pages/page.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Log } from '../telemetry/log.ts';
 
-/** An error of RFC 6749 §5.2, with the fields that oidc-provider reads from its own. */
+/** An error of RFC 6749 §5.2. */
 export class OAuthError extends Error {
-  readonly expose = true;
-  readonly allow_redirect = true;
   readonly error_description: string;
 
   constructor(

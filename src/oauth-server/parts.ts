@@ -10,4 +10,6 @@ export interface SignInParts {
   readonly outbound: Outbound;
   readonly telemetry: Telemetry;
   readonly auth: Auth;
+  /** Whether anything is served under this name. Default: every name is. */
+  readonly hasEndpoint?: (name: string) => boolean;
 }

@@ -10,6 +10,9 @@ export const PATHS = {
   callback: '/oauth/callback',
 } as const;
 
+/** Where a host that has no metadata at hand looks, as revision 2025-03-26 tells it to. */
+export const DEFAULT_PATHS = { authorize: '/authorize', token: '/token', register: '/register' } as const;
+
 /** Where the pages and the API for a signed-in person are. */
 export const ACCOUNT_PATHS = ['/account', '/connections', '/console', '/api'];
 

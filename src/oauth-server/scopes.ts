@@ -3,16 +3,13 @@ import type { Config } from '../config/schema/config.ts';
 import type { Client } from './clients/client.ts';
 import { type Identity, isAmong } from './login/identity.ts';
 
-/** oidc-provider grants nothing without a scope, and hosts often ask for none. This one never reaches a token. */
-export const BASE_SCOPE = 'portico:sign-in';
-
 /** Hosts ask for these by habit. They get a refresh token anyway, and the gateway issues no ID tokens. */
-const HABITUAL = new Set(['', BASE_SCOPE, 'offline_access', 'openid', 'profile', 'email']);
+const HABITUAL = new Set(['', 'offline_access', 'openid', 'profile', 'email']);
 
-/** The scopes in a `scope` parameter, or `fallback` if it names none. */
-export function scopesIn(parameter: string | undefined, fallback: readonly string[]): string[] {
+/** The scopes in the values of a `scope` parameter, or `fallback` if they name none. */
+export function scopesIn(values: readonly string[], fallback: readonly string[]): string[] {
   const meant = (scopes: readonly string[]) => [...new Set(scopes)].filter((scope) => !HABITUAL.has(scope));
-  const named = meant(parameter?.split(' ') ?? []);
+  const named = meant(values.flatMap((value) => value.split(/\s/)));
   return named.length > 0 ? named : meant(fallback);
 }
 

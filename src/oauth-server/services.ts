@@ -1,4 +1,3 @@
-import type { Provider } from 'oidc-provider';
 import type { ClientRegistry } from './clients/client-registry.ts';
 import type { Events } from './events.ts';
 import type { Assertions } from './grants/assertions.ts';
@@ -22,5 +21,5 @@ export interface Services extends SignInParts {
   /** Absent when people sign in with one-time codes. */
   readonly logins: Logins | undefined;
   readonly throttle: ReturnType<typeof createThrottle>;
-  readonly engine: () => Promise<Provider>;
+  readonly hasEndpoint: (name: string) => boolean;
 }

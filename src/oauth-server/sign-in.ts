@@ -4,7 +4,7 @@ import { signsPeopleIn } from '../auth/metadata.ts';
 import { covers, type TokenHolder } from '../auth/revocations/revocation.ts';
 import { Notice } from '../pages/page.ts';
 import type { Caller } from '../protocol/call.ts';
-import { lazy } from '../runtime/lazy.ts';
+import { pageRoutes } from './authorization/page-routes.ts';
 import { ClientRegistry } from './clients/client-registry.ts';
 import { oauthRoutes } from './endpoints/routes.ts';
 import { Events } from './events.ts';
@@ -16,7 +16,6 @@ import { ConfirmedPeople } from './login/confirmed-people.ts';
 import type { Identity } from './login/identity.ts';
 import { Logins } from './login/logins.ts';
 import { OneTimeCodes } from './login/one-time-codes.ts';
-import { pageRoutes } from './page-routes.ts';
 import type { SignInParts } from './parts.ts';
 import { PATHS } from './paths.ts';
 import { unguardedScopes } from './scopes.ts';
@@ -61,7 +60,7 @@ export class SignIn {
       clients: new ClientRegistry(config.auth, outbound, telemetry.log),
       codes: new OneTimeCodes(state),
       throttle: createThrottle(state.store, config.auth.signInLimit),
-      engine: lazy(async () => (await import('./endpoints/engine.ts')).createEngine(this.services)),
+      hasEndpoint: parts.hasEndpoint ?? (() => true),
     };
     const scopes = unguardedScopes(config);
     if (scopes.length > 0) {
@@ -111,10 +110,11 @@ export class SignIn {
         ...visitor,
         key: callerKey(issuer, subject),
         name: email ?? subject,
-        csrf: browsers.mark(request, reply),
+        csrf: browsers.csrfToken(request, reply),
       };
     }
-    if (request.method !== 'GET') throw new Notice(403, 'You are signed out', 'Go back and reload the page.');
+    if (request.method !== 'GET')
+      throw new Notice(403, 'You are signed out', 'Try again, and you will be asked to sign in.');
     reply.redirect(`${config.publicUrl}${PATHS.login}?${new URLSearchParams({ next: request.url })}`, 303);
     return undefined;
   }

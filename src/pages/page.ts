@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import formbody from '@fastify/formbody';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { Fault } from '../protocol/errors.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -8,6 +9,11 @@ import { STYLE } from './style.ts';
 const MAX_FORM_BYTES = 16 * 1024;
 const STYLE_HASH = createHash('sha256').update(STYLE).digest('base64');
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; frame-ancestors 'none'`;
+
+/** Where someone goes when nothing better is known, below `publicUrl`. */
+export const HOME = { label: 'See your connections', path: 'connections' };
+
+export type Link = readonly [label: string, href: string];
 
 export interface Page {
   /** The document's title and its heading. */
@@ -32,7 +38,7 @@ export class Notice extends Error {
   }
 }
 
-export function renderPage({ title, body, status = 200, leavesSite = false }: Page) {
+function renderPage({ title, body, status = 200, leavesSite = false }: Page) {
   const headers = {
     'content-type': 'text/html; charset=utf-8',
     'content-security-policy': leavesSite ? POLICY : `${POLICY}; form-action 'self'`,
@@ -66,18 +72,43 @@ export function sendPage(reply: FastifyReply, page: Page): FastifyReply {
   return reply.code(status).headers(headers).send(markup);
 }
 
+/** Makes a plugin's routes read forms and no other kind of body. */
+export function readForms(app: FastifyInstance, bodyLimit: number): void {
+  app.removeAllContentTypeParsers();
+  app.register(formbody, { bodyLimit });
+}
+
 /** Makes a plugin's routes read forms, and answer whatever they throw with a page. */
 export function servePages(app: FastifyInstance, log: Log): void {
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser(
-    'application/x-www-form-urlencoded',
-    { parseAs: 'string', bodyLimit: MAX_FORM_BYTES },
-    (_request, body, done) => done(null, Object.fromEntries(new URLSearchParams(body as string))),
+  readForms(app, MAX_FORM_BYTES);
+  app.setErrorHandler((error, _request, reply) => sendFailure(reply, error, log));
+}
+
+/** Shows what went wrong, and `links` to go on with. By default they lead to another try, where that may help, and home. */
+export function sendFailure(reply: FastifyReply, error: unknown, log: Log, links?: readonly Link[]): FastifyReply {
+  if (error instanceof Fault) reply.headers(error.details.headers ?? {});
+  const { status, title, message } = noticeOf(error, log);
+  const body = html`<p>${message}</p>${actions(links ?? usualLinks(reply.request, status))}`;
+  return sendPage(reply, { status, title, body });
+}
+
+/** The links are relative, since a proxy may have taken a prefix off the path. */
+function usualLinks({ method, url, headers }: FastifyRequest, status: number): Link[] {
+  const [path = ''] = url.split('?');
+  const home: Link = [HOME.label, `./${'../'.repeat(path.split('/').length - 2)}${HOME.path}`];
+  if (status === 501) return [];
+  if (method === 'GET') return status >= 429 ? [['Try again', ''], home] : [home];
+  const form = URL.parse(headers.referer ?? '');
+  const canRetry = form && (status === 403 || status >= 429);
+  return canRetry ? [['Try again', form.pathname.replace(/^\/+/, '/') + form.search], home] : [home];
+}
+
+/** A row of links that look like buttons. The first is the one to press. */
+export function actions(links: readonly Link[]): Content {
+  const buttons = links.map(
+    ([label, href], index) => html`<a class="button${index === 0 && ' primary'}" href="${href}">${label}</a>`,
   );
-  app.setErrorHandler((error, _request, reply) => {
-    if (error instanceof Fault) reply.headers(error.details.headers ?? {});
-    return sendPage(reply, noticePage(noticeOf(error, log)));
-  });
+  return links.length > 0 && html`<div class="actions">${buttons}</div>`;
 }
 
 /** One entry of a `<dl>`. */
@@ -92,11 +123,8 @@ export function csrfField({ csrf }: { csrf: string }): Html {
 
 /** A field of the posted form, or the empty string. */
 export function field(request: FastifyRequest, name: string): string {
-  return (request.body as Record<string, string> | undefined)?.[name] ?? '';
-}
-
-export function noticePage({ status, title, message }: Notice): Page {
-  return { status, title, body: html`<p>${message}</p>` };
+  const value = (request.body as Record<string, unknown> | undefined)?.[name];
+  return typeof value === 'string' ? value : '';
 }
 
 export function noticeOf(error: unknown, log: Log): Notice {

@@ -28,10 +28,10 @@ dd { margin: 0; }
 .rows > li { display: flex; gap: 1rem; align-items: center; justify-content: space-between; padding: .75rem 0;
   border-top: 1px solid var(--line); }
 .warning { padding: .75rem 1rem; background: var(--warning); border-radius: .5rem; font-size: .9375rem; }
-.error { color: var(--error); font-weight: 600; }
+.error { margin: .5rem 0 0; color: var(--error); font-weight: 600; }
 label { display: block; font-weight: 600; }
 input { width: 100%; margin-top: .5rem; padding: .625rem .75rem; border: 1px solid var(--edge); border-radius: .5rem;
-  background: var(--card); color: inherit; font: 1.125rem ui-monospace, monospace; }
+  background: var(--card); color: inherit; font: 1.125rem ui-monospace, monospace; scroll-margin: 6rem; }
 .actions { display: flex; flex-wrap: wrap; gap: .75rem; margin-top: 1.5rem; }
 button, .button { min-height: 2.75rem; padding: .55rem 1.5rem; border: 1px solid var(--edge); border-radius: .5rem;
   background: none; color: inherit; font: inherit; font-weight: 600; text-decoration: none; white-space: nowrap; cursor: pointer; }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ZodType } from 'zod';
 import { unavailable } from '../protocol/errors.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { retry } from '../runtime/retry.ts';
@@ -10,7 +11,8 @@ const POLL_MS = 50;
 /** Resolves with the next value, or with `undefined` to delete the record. A rejection leaves the record as it is. */
 export type Renew<T> = (stale: T) => Promise<T | undefined>;
 
-export interface RefreshOptions {
+export interface RefreshOptions<T> {
+  schema?: ZodType<T>;
   /** How long a record lasts after it was last written. Default: for ever. */
   ttlMs?: number;
   /** How long a renewal may take. The lock lasts twice as long, which leaves time to save the result. */
@@ -23,21 +25,23 @@ export interface RefreshOptions {
  */
 export class RefreshableRecords<T> {
   private readonly running = new SingleFlight<{ value: T | undefined } | undefined>();
+  private readonly schema: ZodType<T> | undefined;
   private readonly ttlMs: number | undefined;
   private readonly deadlineMs: number;
   private readonly lockMs: number;
 
   constructor(
     private readonly state: Pick<State, 'leases' | 'vault'>,
-    { ttlMs, deadlineMs = 10_000 }: RefreshOptions = {},
+    { schema, ttlMs, deadlineMs = 10_000 }: RefreshOptions<T> = {},
   ) {
+    this.schema = schema;
     this.ttlMs = ttlMs;
     this.deadlineMs = deadlineMs;
     this.lockMs = 2 * deadlineMs;
   }
 
   read(key: string): Promise<T | undefined> {
-    return this.state.vault.read(key);
+    return this.state.vault.read(key, this.schema);
   }
 
   save(key: string, value: T): Promise<void> {
@@ -51,7 +55,7 @@ export class RefreshableRecords<T> {
     while (performance.now() < giveUpAt) {
       const text = await this.state.vault.get(key);
       if (text === undefined) return undefined;
-      const value: T = JSON.parse(text);
+      const value: T = this.schema?.parse(JSON.parse(text)) ?? JSON.parse(text);
       if (!isStale(value)) return value;
 
       const renewed = await this.running.run(key, () => this.attempt(key, text, renew));

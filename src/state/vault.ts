@@ -1,3 +1,4 @@
+import type { ZodType } from 'zod';
 import type { Keys } from './keys.ts';
 import type { Lifetime, Store } from './store/store.ts';
 
@@ -21,10 +22,11 @@ export class Vault {
     return this.open(key, await this.store.get(PREFIX + key));
   }
 
-  /** A record that is JSON. */
-  async read<T>(key: string): Promise<T | undefined> {
+  /** A record that is JSON. One that does not fit `schema` throws, since reading it as absent would lose it. */
+  async read<T>(key: string, schema?: ZodType<T>): Promise<T | undefined> {
     const text = await this.get(key);
-    return text === undefined ? undefined : JSON.parse(text);
+    if (text === undefined) return undefined;
+    return schema ? schema.parse(JSON.parse(text)) : JSON.parse(text);
   }
 
   put(key: string, value: string, ttlMs?: number): Promise<void> {

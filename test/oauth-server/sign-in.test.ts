@@ -66,9 +66,9 @@ test('behind a proxy that ends TLS and strips a path, cookies are secure and URL
   expect(metadata.json.issuer).toBe(publicUrl);
   const { headers } = await send((await OAuthHost.register(gateway)).authorizationUrl());
   expect(headers.location).toMatch(`${publicUrl}/oauth/consent/`);
-  for (const cookie of headers['set-cookie']) expect(cookie).toMatch(/; path=\/gateway\/oauth\/.*; secure; httponly/);
+  for (const cookie of headers['set-cookie']) expect(cookie).toMatch(/^__Host-.*; Path=\/; HttpOnly; Secure/);
   const page = await send(`${gateway.url}/oauth/login?next=/account/me`);
-  expect(page.headers['set-cookie'][0]).toMatch(/^__Host-portico-browser=.*; HttpOnly; SameSite=Lax; Secure$/);
+  expect(page.headers['set-cookie'][0]).toMatch(/^__Host-portico-browser=.*; HttpOnly; Secure; SameSite=Lax$/);
 });
 
 test('in a terminal, a sign-in that begins prints a code that completes it', async () => {

@@ -1,3 +1,4 @@
+import cookie from '@fastify/cookie';
 import Fastify from 'fastify';
 import { createAuth } from '../../src/auth/auth.ts';
 import { configSchema } from '../../src/config/schema/config.ts';
@@ -34,6 +35,7 @@ export async function startSignIn(settings, { scattered = false } = {}) {
   app.addHook('onRequest', async ({ headers }) => {
     if (scattered) headers['x-forwarded-for'] = `192.0.2.${++requests % 256}`;
   });
+  app.register(cookie);
   app.register(signIn.routes);
   app.register(async (pages) => {
     servePages(pages, telemetry.log);

@@ -31,6 +31,15 @@ export function destinationOf(uri: string): 'web' | 'loopback' | 'app' | undefin
   return NOT_AN_APP.test(protocol) ? undefined : 'app';
 }
 
+/** Whether a code for this client may be sent to `uri`. It must match exactly, but for the port on loopback. */
+export function hasRedirect({ redirectUris }: Client, uri: string): boolean {
+  const destination = destinationOf(uri);
+  const anyPort = destination === 'loopback' && new URL(uri).protocol === 'http:';
+  const withoutPort = (url: string) => Object.assign(new URL(url), { port: '' }).href;
+  const matches = (own: string) => own === uri || (anyPort && withoutPort(own) === withoutPort(uri));
+  return destination !== undefined && redirectUris.some(matches);
+}
+
 /** The name of a destination in `allowClients.redirectHosts`. */
 export function redirectHostOf(uri: string): string {
   const { protocol, hostname } = new URL(uri);

@@ -4,8 +4,8 @@ import { JWT_BEARER } from '../grants/assertions.ts';
 import { PATHS } from '../paths.ts';
 import { scopesIn } from '../scopes.ts';
 
-export const CLIENT_AUTH_METHODS = ['none', 'client_secret_basic', 'client_secret_post', 'private_key_jwt'] as const;
-export const CLIENT_AUTH_ALGORITHMS = ['RS256', 'PS256', 'ES256', 'EdDSA'] as const;
+const CLIENT_AUTH_METHODS = ['none', 'client_secret_basic', 'client_secret_post', 'private_key_jwt'] as const;
+const CLIENT_AUTH_ALGORITHMS = ['RS256', 'PS256', 'ES256', 'EdDSA'] as const;
 
 /** RFC 8414 §2. */
 export function serverMetadata(config: Pick<Config, 'auth' | 'publicUrl'>) {
@@ -20,7 +20,7 @@ export function serverMetadata(config: Pick<Config, 'auth' | 'publicUrl'>) {
     revocation_endpoint: publicUrl + PATHS.revoke,
     registration_endpoint: registers ? publicUrl + PATHS.register : undefined,
     jwks_uri: publicUrl + PATHS.jwks,
-    scopes_supported: [...scopesIn(undefined, auth.scopes), 'offline_access'],
+    scopes_supported: [...scopesIn([], auth.scopes), 'offline_access'],
     response_types_supported: ['code'],
     response_modes_supported: ['query'],
     grant_types_supported: [

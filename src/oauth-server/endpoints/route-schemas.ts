@@ -1,6 +1,7 @@
 import type { FastifySchema } from 'fastify';
 import { z } from 'zod';
 import { registrationRequest } from '../clients/registration.ts';
+import { DEFAULT_PATHS, PATHS } from '../paths.ts';
 
 const FORM = 'application/x-www-form-urlencoded';
 
@@ -78,3 +79,11 @@ export const SCHEMAS = {
     { ...page, querystring: texts(['state'], ['code', 'iss', 'error']) },
   ),
 };
+
+/** The paths that an endpoint is served at, each with its schema. */
+export function routesOf(name: keyof typeof PATHS & keyof typeof SCHEMAS): [string, FastifySchema][] {
+  const routes: [string, FastifySchema][] = [[PATHS[name], SCHEMAS[name]]];
+  return name in DEFAULT_PATHS
+    ? [...routes, [DEFAULT_PATHS[name as keyof typeof DEFAULT_PATHS], { hide: true }]]
+    : routes;
+}

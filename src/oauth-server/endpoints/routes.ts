@@ -1,13 +1,15 @@
-import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyPluginAsync, FastifyRequest, RouteHandlerMethod } from 'fastify';
 import { openRoutes } from '../../auth/open-routes.ts';
+import { readForms } from '../../pages/page.ts';
 import { register } from '../clients/registration.ts';
 import { OAuthError, oauthReply } from '../oauth-error.ts';
 import { PATHS } from '../paths.ts';
 import type { Services } from '../services.ts';
 import { serverMetadata } from './metadata.ts';
-import { SCHEMAS } from './route-schemas.ts';
+import { routesOf, SCHEMAS } from './route-schemas.ts';
+import { tokenEndpoints } from './token-endpoint.ts';
 
-const MAX_REGISTRATION_BYTES = 16 * 1024;
+const MAX_BODY_BYTES = 64 * 1024;
 
 /** The endpoints that programs call. They use no cookies, so pages of any origin may call them too. */
 export function oauthRoutes(services: Services): FastifyPluginAsync {
@@ -16,8 +18,10 @@ export function oauthRoutes(services: Services): FastifyPluginAsync {
   const { pathname } = new URL(config.publicUrl);
 
   return async (app) => {
-    app.setErrorHandler((error, _request, reply) => {
+    app.setErrorHandler((error, request, reply) => {
       const { status, headers, body } = oauthReply(error, telemetry.log);
+      // RFC 6749 §5.2.
+      if (status === 401 && request.headers.authorization) reply.header('www-authenticate', 'Basic realm="portico"');
       return reply.code(status).headers(headers).send(body);
     });
 
@@ -29,31 +33,23 @@ export function oauthRoutes(services: Services): FastifyPluginAsync {
     openRoutes(app, PATHS.jwks, (scope) =>
       scope.get('', { schema: SCHEMAS.jwks }, async () => ({ keys: auth.tokens.keys.publicJwks })),
     );
-    for (const name of ['token', 'revoke'] as const) {
-      openRoutes(app, PATHS[name], (scope) => {
-        scope.removeAllContentTypeParsers();
-        scope.addContentTypeParser('*', (_request, _unread, done) => done(null));
-        scope.post('', { schema: SCHEMAS[name], onRequest: throttle.request }, (request, reply) =>
-          handOver(services, request, reply),
-        );
-      });
-    }
+    const post = (name: 'token' | 'revoke' | 'register', handler: RouteHandlerMethod) => {
+      const options = { onRequest: throttle.request, bodyLimit: MAX_BODY_BYTES };
+      for (const [path, schema] of routesOf(name)) {
+        openRoutes(app, path, (scope) => {
+          if (name !== 'register') readForms(scope, MAX_BODY_BYTES);
+          scope.post('', { ...options, schema }, handler);
+        });
+      }
+    };
+    const { token, revoke } = tokenEndpoints(services);
+    post('token', token);
+    post('revoke', revoke);
     if (!metadata.registration_endpoint) return;
-    openRoutes(app, PATHS.register, (scope) => {
-      const options = { schema: SCHEMAS.register, onRequest: throttle.request, bodyLimit: MAX_REGISTRATION_BYTES };
-      scope.post('', options, async (request, reply) =>
-        reply.code(201).header('cache-control', 'no-store').send(registerClient(services, request)),
-      );
-    });
+    post('register', async (request, reply) =>
+      reply.code(201).header('cache-control', 'no-store').send(registerClient(services, request)),
+    );
   };
-}
-
-/** Lets oidc-provider answer, with the headers that are set so far. */
-export async function handOver({ engine }: Services, request: FastifyRequest, reply: FastifyReply): Promise<void> {
-  const provider = await engine();
-  reply.hijack();
-  for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value as string);
-  await provider.callback()(request.raw, reply.raw);
 }
 
 function registerClient({ clients, events }: Services, request: FastifyRequest) {

@@ -1,42 +1,41 @@
-import type { AuthorizationCode } from 'oidc-provider';
+import { texts } from '../../auth/caller.ts';
 import type { TokenHolder } from '../../auth/revocations/revocation.ts';
 import { digest } from '../../runtime/digest.ts';
 import type { Client } from '../clients/client.ts';
+import type { Parameters } from '../endpoints/parameters.ts';
 import { type Identity, NotAdmitted } from '../login/identity.ts';
 import { OAuthError } from '../oauth-error.ts';
 import { grantable, scopesIn } from '../scopes.ts';
 import type { Services } from '../services.ts';
+import { readCode } from './authorization-code.ts';
 import { type Grant, holderOf, refreshToken } from './grants.ts';
 import { audienceOf } from './resource.ts';
-
-/** The parameters of a request to the token endpoint. */
-export type Params = Readonly<Record<string, string | undefined>>;
 
 /** RFC 7636 §4.1. */
 const VERIFIER = /^[\w.~-]{43,128}$/;
 
-/** What each grant type does, once oidc-provider has authenticated the client. */
+/** What each grant type does, once the client is authenticated. */
 export class GrantTypes {
   constructor(private readonly services: Services) {}
 
-  async byCode(client: Client, params: Params, code: AuthorizationCode | undefined) {
-    const { code_verifier: verifier = '', redirect_uri: redirectUri } = params;
-    if (!code || code.isExpired || code.clientId !== client.id) throw invalid('The code is not valid, or has expired.');
+  async byCode(client: Client, params: Parameters) {
+    const code = readCode(this.services.state.keys, client.id, params.required('code'));
+    const grant = code && (await this.services.grants.find(code.grantId));
+    if (!code || !grant) throw invalid('The code is not valid, or has expired.');
+    const [verifier = '', redirectUri] = [params.optional('code_verifier'), params.optional('redirect_uri')];
     if (!VERIFIER.test(verifier) || digest(verifier) !== code.codeChallenge) {
       throw invalid('The code_verifier does not match the code_challenge.');
     }
     // OAuth 2.1 §4.1.3 lets a client that uses PKCE leave it out.
-    if (redirectUri !== undefined && redirectUri !== code.redirectUri) {
+    if (redirectUri !== undefined && !code.wasSentTo(redirectUri)) {
       throw invalid('The redirect_uri is not that of the authorization request.');
     }
-    const grant = await this.services.grants.find(code.grantId as string);
-    if (!grant) throw invalid('The code is not valid, or has expired.');
     return this.advance(grant, 0, client, params, async () => grant.person);
   }
 
-  async byRefreshToken(client: Client, params: Params) {
+  async byRefreshToken(client: Client, params: Parameters) {
     const { grants, logins, admission } = this.services;
-    const found = await grants.findByToken(params.refresh_token as string);
+    const found = await grants.findByToken(params.required('refresh_token'));
     if (found?.grant.client !== client.id) throw invalid('The refresh token is not valid. Sign in again.');
     const { grant, generation } = found;
     return this.advance(grant, generation, client, params, async () => {
@@ -45,28 +44,34 @@ export class GrantTypes {
     });
   }
 
-  async byClientCredentials(client: Client, params: Params) {
+  async byClientCredentials(client: Client, params: Parameters) {
     const { auth, publicUrl } = this.services.config;
+    if (!client.machine)
+      throw new OAuthError('unauthorized_client', 'Only a client with machine: true gets tokens of its own.');
     const allowed = client.scopes ?? auth.scopes;
-    const wanted = scopesIn(params.scope, allowed);
+    const wanted = scopesIn(params.all('scope'), allowed);
     const scopes = wanted.filter((scope) => allowed.includes(scope));
     if (scopes.length === 0 && wanted.length > 0)
       throw new OAuthError('invalid_scope', 'The client has no such scope.');
     const machine = { issuer: publicUrl, subject: client.id, client: client.id };
     if (this.services.admission.isRevoked(machine))
       throw new OAuthError('invalid_client', 'The client is revoked.', 401);
-    return this.issue(machine, audienceOf(publicUrl, params.resource), scopes, params);
+    return this.issue(machine, client, audienceOf(publicUrl, params.all('resource')), scopes, params);
   }
 
-  async byAssertion(client: Client, params: Params) {
+  async byAssertion(client: Client, params: Parameters) {
     const { assertions, admission, config } = this.services;
-    const { person, resource, scope } = await assertions.verify(params.assertion as string, client.id);
+    const { person, resource, scope } = await assertions.verify(params.required('assertion'), client.id);
     const holder = { ...person, client: client.id };
     if (admission.isRevoked(holder)) throw invalid('The client is revoked.');
-    const asserted = scopesIn(scope, config.auth.scopes);
-    const wanted = scopesIn(params.scope, asserted).filter((name) => asserted.includes(name));
-    const audience = audienceOf(config.publicUrl, params.resource, audienceOf(config.publicUrl, resource));
-    return this.issue(holder, audience, grantable(wanted, person, client, config.auth), params);
+    const asserted = scopesIn(texts(scope), config.auth.scopes);
+    const wanted = scopesIn(params.all('scope'), asserted).filter((name) => asserted.includes(name));
+    const audience = audienceOf(
+      config.publicUrl,
+      params.all('resource'),
+      audienceOf(config.publicUrl, texts(resource)),
+    );
+    return this.issue(holder, client, audience, grantable(wanted, person, client, config.auth), params);
   }
 
   /** RFC 7009 §2.2: a token that is unknown, or another client's, is no error. */
@@ -82,7 +87,7 @@ export class GrantTypes {
   }
 
   /** Trades a code or a refresh token for the next. Nothing is spent until all that can fail has passed. */
-  private async advance(grant: Grant, spent: number, client: Client, params: Params, who: () => Promise<Identity>) {
+  private async advance(grant: Grant, spent: number, client: Client, params: Parameters, who: () => Promise<Identity>) {
     const { grants, admission, config } = this.services;
     const end = async (reason: string) => {
       await grants.end(grant, reason);
@@ -91,8 +96,8 @@ export class GrantTypes {
     const reuse = `The ${spent === 0 ? 'code' : 'refresh token'} was used before, so its grant is revoked. Sign in again.`;
     if (!grants.accepts(grant, spent)) throw await end(reuse);
     if (admission.isRevoked(holderOf(grant))) throw await end('Access has been revoked.');
-    const audience = audienceOf(config.publicUrl, params.resource, grant.resource);
-    const wanted = scopesIn(params.scope, grant.scopes);
+    const audience = audienceOf(config.publicUrl, params.all('resource'), grant.resource);
+    const wanted = scopesIn(params.all('scope'), grant.scopes);
     if (wanted.some((scope) => !grant.scopes.includes(scope))) {
       throw new OAuthError('invalid_scope', 'A refresh cannot add scopes. Send the person to authorize them.');
     }
@@ -100,21 +105,29 @@ export class GrantTypes {
     const person = await who().catch(async (error) => {
       throw error instanceof NotAdmitted ? await end(error.message) : error;
     });
-    const next = await grants.spend(grant, spent, person);
+    const next = await grants.spend(grant, spent, { person, clientName: client.name });
     if (!next) throw await end(reuse);
     const scopes = grantable(wanted, person, client, config.auth);
-    const tokens = await this.issue(holderOf({ ...next, person }), audience, scopes, params);
-    return { ...tokens, refresh_token: refreshToken(next, next.generation) };
+    const tokens = await this.issue(holderOf({ ...next, person }), client, audience, scopes, params);
+    // An empty scope is not valid syntax. It is sent only to say that none of those asked for was granted.
+    const scope = wanted.length > 0 ? tokens.scope : undefined;
+    return { ...tokens, scope, refresh_token: refreshToken(next, next.generation) };
   }
 
-  private async issue(holder: TokenHolder, audience: string, scopes: string[], params: Params) {
+  private async issue(holder: TokenHolder, { name }: Client, audience: string, scopes: string[], params: Parameters) {
     const { auth, config, events } = this.services;
     const { issuer, subject, email, aliases, client } = holder;
     const ttlMs = config.auth.lifetimes.accessToken;
-    const claims = { ...holder.claims, email, aliases, idp: issuer === config.publicUrl ? undefined : issuer };
+    const idp = issuer === config.publicUrl ? undefined : issuer;
+    const claims = { ...holder.claims, email, aliases, idp, client_name: name };
     const token = await auth.tokens.issue({ subject, audience, scopes, ttlMs, client, claims });
     const grant = holder.claims?.sid;
-    events.record('token.issued', holder, { grantType: params.grant_type, grant, resource: audience, scopes });
+    events.record('token.issued', holder, {
+      grantType: params.optional('grant_type'),
+      grant,
+      resource: audience,
+      scopes,
+    });
     return { access_token: token, token_type: 'Bearer', expires_in: Math.ceil(ttlMs / 1000), scope: scopes.join(' ') };
   }
 }

@@ -18,6 +18,7 @@ const MAX_IN_GRACE = 16;
 export interface Consent {
   readonly person: Identity;
   readonly client: string;
+  readonly clientName?: string | undefined;
   readonly resource: string;
   readonly scopes: readonly string[];
 }
@@ -44,13 +45,16 @@ export class Grants {
     private readonly events: Events,
   ) {}
 
-  async create(consent: Consent): Promise<Grant> {
+  /** Creating the same `id` again changes nothing, so a form that is sent twice makes one grant. */
+  async create(consent: Consent, id = randomId()): Promise<{ id: string; isNew: boolean }> {
     const expiresAt = Date.now() + this.lifetimes.grant;
-    const grant = { ...consent, id: randomId(), secret: randomId(), expiresAt, generation: 0, spentAt: [] };
-    await this.state.vault.put(PREFIX + grant.id, JSON.stringify(grant), UNREDEEMED_MS);
-    await this.makeRoom(grant);
-    this.events.record('grant.created', holderOf(grant), { ...describe(grant), scopes: grant.scopes });
-    return grant;
+    const grant = { ...consent, id, secret: randomId(), expiresAt, generation: 0, spentAt: [] };
+    const isNew = await this.state.vault.swap(PREFIX + id, undefined, JSON.stringify(grant), UNREDEEMED_MS);
+    if (isNew) {
+      await this.makeRoom(grant);
+      this.events.record('grant.created', holderOf(grant), { ...describe(grant), scopes: grant.scopes });
+    }
+    return { id, isNew };
   }
 
   find(id: string): Promise<Grant | undefined> {
@@ -74,18 +78,22 @@ export class Grants {
   }
 
   /**
-   * Spends a generation, records the person as they are now, and returns the updated grant. `undefined` when the grant
+   * Spends a generation, records the person and the client's name as they are now, and returns the updated grant. `undefined` when the grant
    * no longer accepts that generation.
    */
-  async spend(grant: Grant, generation: number, person: Identity): Promise<Grant | undefined> {
+  async spend(
+    grant: Grant,
+    generation: number,
+    latest: Pick<Consent, 'person' | 'clientName'>,
+  ): Promise<Grant | undefined> {
     if (!this.accepts(grant, generation)) return undefined;
     if (generation < grant.generation) return grant;
     const spentAt = [Date.now(), ...grant.spentAt].slice(0, MAX_IN_GRACE);
-    const next = { ...grant, person, generation: generation + 1, spentAt };
+    const next = { ...grant, ...latest, generation: generation + 1, spentAt };
     const ttlMs = Math.max(1, grant.expiresAt - Date.now());
     if (await this.state.vault.swap(PREFIX + grant.id, JSON.stringify(grant), JSON.stringify(next), ttlMs)) return next;
     const current = await this.find(grant.id);
-    return current && this.spend(current, generation, person);
+    return current && this.spend(current, generation, latest);
   }
 
   /** Deletes a grant, and revokes the access tokens that it issued. */

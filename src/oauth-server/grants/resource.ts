@@ -2,13 +2,14 @@ import { endpointOf, resourceUrl } from '../../auth/resources.ts';
 import { OAuthError } from '../oauth-error.ts';
 
 /**
- * RFC 8707: the audience of a token, in its canonical spelling. With no `resource` it is all that was `granted`, and
- * what was granted for the whole gateway may be narrowed to one endpoint.
+ * RFC 8707: the audience of a token, in its canonical spelling. With no `resources` it is all that was `granted`, and
+ * what was granted for the whole gateway may be narrowed to one endpoint. Several spellings of one endpoint are one.
  */
-export function audienceOf(publicUrl: string, resource: unknown, granted = publicUrl): string {
-  if (resource === undefined) return granted;
-  const endpoint = typeof resource === 'string' ? endpointOf(publicUrl, resource) : undefined;
-  if (endpoint === undefined) {
+export function audienceOf(publicUrl: string, resources: readonly string[], granted = publicUrl): string {
+  if (resources.length === 0) return granted;
+  const endpoints = new Set(resources.map((resource) => endpointOf(publicUrl, resource)));
+  const [endpoint] = endpoints;
+  if (endpoint === undefined || endpoints.size > 1) {
     throw new OAuthError(
       'invalid_target',
       `The resource must be one endpoint of this gateway, such as ${publicUrl}/mcp.`,

@@ -1,18 +1,21 @@
+import { z } from 'zod';
 import { type Claims, callerOf, groupsOverage, texts } from '../../auth/caller.ts';
 import type { LoginEntry, People } from '../../config/schema/sign-in.ts';
 
 /** A person, as their provider describes them. */
-export interface Identity {
-  readonly issuer: string;
-  readonly subject: string;
+export const identity = z.object({
+  issuer: z.string(),
+  subject: z.string(),
   /** Only an address that the provider vouches for. */
-  readonly email?: string | undefined;
+  email: z.string().optional(),
   /** Any other address that the provider gave, so that a revocation can name it. */
-  readonly aliases?: readonly string[] | undefined;
-  readonly domain?: string | undefined;
+  aliases: z.array(z.string()).optional(),
+  domain: z.string().optional(),
   /** What their access tokens carry besides: `name`, `groups`, `roles` and the operator's choice. */
-  readonly claims: Claims;
-}
+  claims: z.record(z.string(), z.unknown()),
+});
+
+export type Identity = z.output<typeof identity>;
 
 /** A person may not sign in. The message says why, to them. */
 export class NotAdmitted extends Error {
@@ -36,7 +39,7 @@ export function identityOf(given: Claims, dialect: Dialect): Identity {
   const { subject, email, claims } = caller;
   const addresses = texts([given.email, given.upn, given.preferred_username]).map((name) => name.toLowerCase());
   const aliases = [...new Set(addresses)].filter((name) => name.includes('@') && name !== email);
-  const identity = {
+  const person = {
     issuer,
     subject,
     email,
@@ -49,11 +52,11 @@ export function identityOf(given: Claims, dialect: Dialect): Identity {
       roles: texts(claimAt(claims, rolesClaim ?? 'roles')),
     },
   };
-  if (!groupsOverage(given)) return identity;
+  if (!groupsOverage(given)) return person;
   throw new NotAdmitted(
     'You are in more groups than your provider will list, so your access cannot be decided. Ask your administrator ' +
       'to send only the groups that are assigned to this application, or to use app roles.',
-    identity,
+    person,
   );
 }
 

@@ -1,26 +1,30 @@
+import { z } from 'zod';
 import type { Claims } from '../../auth/caller.ts';
-import type { Identity } from './identity.ts';
+import { identity } from './identity.ts';
 
-export interface ProviderTokens {
-  readonly accessToken: string;
-  readonly refreshToken?: string | undefined;
-  readonly expiresAt?: number | undefined;
+const providerTokens = z.object({
+  accessToken: z.string(),
+  refreshToken: z.string().optional(),
+  expiresAt: z.number().optional(),
   /** The claims of the latest ID token. */
-  readonly idClaims?: Claims | undefined;
+  idClaims: z.record(z.string(), z.unknown()).optional(),
   /** Whether that ID token came with this access token. A provider need not send one on refresh. */
-  readonly idToken?: 'current' | 'old' | undefined;
+  idToken: z.enum(['current', 'old']).optional(),
   /** Why the reply that brought these tokens failed validation. */
-  readonly invalid?: string | undefined;
-}
+  invalid: z.string().optional(),
+});
 
 /** A person's tokens at the provider. All of their grants share them. */
-export interface Login extends ProviderTokens {
+export const loginRecord = providerTokens.extend({
   /** As the provider last described them. */
-  readonly person: Identity;
+  person: identity,
   /** The names of the claims that UserInfo has given for them. */
-  readonly userInfoClaims?: readonly string[] | undefined;
-  readonly savedAt: number;
-}
+  userInfoClaims: z.array(z.string()).readonly().optional(),
+  savedAt: z.number(),
+});
+
+export type ProviderTokens = z.output<typeof providerTokens>;
+export type Login = z.output<typeof loginRecord>;
 
 /** The claims that say who someone is, rather than what they may do. */
 const IDENTIFYING = [

@@ -9,7 +9,14 @@ import type { SignInParts } from '../parts.ts';
 import { PATHS } from '../paths.ts';
 import type { Admission } from './admission.ts';
 import { type Identity, identityOf, NotAdmitted } from './identity.ts';
-import { currentClaims, hasExpiredIdToken, identifyingClaims, type Login, userInfoClaimsOf } from './login-record.ts';
+import {
+  currentClaims,
+  hasExpiredIdToken,
+  identifyingClaims,
+  type Login,
+  loginRecord,
+  userInfoClaimsOf,
+} from './login-record.ts';
 import type { LoginChecks, LoginProvider } from './provider.ts';
 import { ProviderError, withoutTokens } from './provider-error.ts';
 
@@ -21,6 +28,8 @@ const ENDED = 'Your sign-in at the provider has ended. Sign in again.';
 /** Signs people in at the provider, and asks it again whenever one of their hosts refreshes. */
 export class Logins {
   private readonly records: RefreshableRecords<Login>;
+  /** The same records, for changes that are no refresh, so that no refresh takes one's result for its own. */
+  private readonly updates: RefreshableRecords<Login>;
   private readonly provider: () => Promise<LoginProvider>;
   private readonly userInfos = new SingleFlight<Claims | undefined>();
 
@@ -30,15 +39,17 @@ export class Logins {
     private readonly admission: Admission,
   ) {
     const { config, state, outbound } = parts;
-    this.records = new RefreshableRecords(state, { ttlMs: config.auth.lifetimes.grant });
+    const options = { schema: loginRecord, ttlMs: config.auth.lifetimes.grant };
+    this.records = new RefreshableRecords(state, options);
+    this.updates = new RefreshableRecords(state, options);
     this.provider = lazy(async () => {
       const { LoginProvider } = await import('./provider.ts');
       return LoginProvider.connect(entry, config.publicUrl + PATHS.callback, outbound.guarded([entry.issuer]));
     });
   }
 
-  authorizationUrl(checks: LoginChecks): Promise<string> {
-    return this.ask((provider) => provider.authorizationUrl(checks));
+  authorizationUrl(checks: LoginChecks, anotherAccount: boolean): Promise<string> {
+    return this.ask((provider) => provider.authorizationUrl(checks, anotherAccount));
   }
 
   /** Reads the provider's answer. Throws `NotAdmitted`. */
@@ -112,7 +123,7 @@ export class Logins {
   /** Records the newest description of a person who has a login. It takes the refresh's lock, so as not to undo one. */
   private async update(person: Identity, userInfoClaims: readonly string[]): Promise<void> {
     const differs = (login: Login) => !isSame([login.person, login.userInfoClaims], [person, userInfoClaims]);
-    await this.records.fresh(keyOf(person), differs, async (login) => ({ ...login, person, userInfoClaims }));
+    await this.updates.fresh(keyOf(person), differs, async (login) => ({ ...login, person, userInfoClaims }));
   }
 
   /** Hosts that refresh together share one answer, because providers limit this endpoint for each person. */

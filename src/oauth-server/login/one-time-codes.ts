@@ -4,6 +4,7 @@ import type { State } from '../../state/state.ts';
 /** Crockford's base 32, which leaves out the letters that look like digits. Twelve of them make 60 bits. */
 const ALPHABET = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
 export const CODE_MINUTES = 10;
+const REPEAT_MS = 10_000;
 /** The same as that of `portico token` and `portico code`. */
 const DEFAULT_USER = 'admin';
 
@@ -24,9 +25,16 @@ export class OneTimeCodes {
     console.error(`A sign-in has begun. If it is yours, enter this code: ${await this.issue(DEFAULT_USER)}`);
   }
 
-  /** The user whose code it was. */
-  redeem(code: string): Promise<string | undefined> {
-    return this.state.vault.take(this.keyOf(code));
+  /** The user whose code it is. The same `form` may send it again for a moment, as a double click does, and no other. */
+  async redeem(code: string, form: string): Promise<string | undefined> {
+    const { vault } = this.state;
+    const key = this.keyOf(code);
+    const user = await vault.get(key);
+    if (user === undefined) return undefined;
+    const usedBy = `${key}:used`;
+    if (await vault.swap(usedBy, undefined, form, CODE_MINUTES * 60_000)) await vault.put(key, user, REPEAT_MS);
+    else if ((await vault.get(usedBy)) !== form) return undefined;
+    return user;
   }
 
   private keyOf(code: string): string {

@@ -54,7 +54,7 @@ export class LoginProvider {
   }
 
   /** It never has a `resource`, which Entra refuses. */
-  async authorizationUrl({ state, nonce, verifier }: LoginChecks): Promise<string> {
+  async authorizationUrl({ state, nonce, verifier }: LoginChecks, anotherAccount: boolean): Promise<string> {
     const { type, parameters } = this.entry;
     const all = {
       scope: this.scope,
@@ -68,6 +68,9 @@ export class LoginProvider {
       code_challenge: await oidc.calculatePKCECodeChallenge(verifier),
       code_challenge_method: 'S256',
     };
+    // Every OpenID provider knows `login`, but Google and GitHub know only `select_account`.
+    const choose = type === 'openid' ? 'login' : 'select_account';
+    if (anotherAccount) all.prompt = all.prompt === 'consent' ? `${choose} consent` : choose;
     const query = new URLSearchParams(Object.entries(all).filter(([, value]) => value));
     return oidc.buildAuthorizationUrl(this.client, query).href;
   }

@@ -1,13 +1,19 @@
-import { type Content, html } from '../pages/html.ts';
-import { csrfField, Notice, type Page, row } from '../pages/page.ts';
-import { type Client, destinationOf } from './clients/client.ts';
-import { CODE_MINUTES } from './login/one-time-codes.ts';
+import { type Content, html } from '../../pages/html.ts';
+import { actions, csrfField, HOME, Notice, type Page, row } from '../../pages/page.ts';
+import { type Client, destinationOf } from '../clients/client.ts';
+import { CODE_MINUTES } from '../login/one-time-codes.ts';
+import type { OAuthError } from '../oauth-error.ts';
 
 export const EXPIRED = new Notice(
   400,
   'This sign-in has expired',
   'It took too long, was already finished, or began in another browser. Go back to where you started and try again.',
 );
+
+export const SIGNED_IN: Page = {
+  title: 'This sign-in is finished',
+  body: html`<p>You can close this page and go back to your application.</p>`,
+};
 
 /** What a client asks a person for. */
 export interface ConsentRequest {
@@ -60,17 +66,15 @@ ${codeField(form)}
   return { title: 'Sign in', body, leavesSite: true, status: form.wrongCode ? 400 : 200 };
 }
 
-export function notAdmittedPage(reason: string, back: string | undefined): Page {
-  const body = html`<p>${reason}</p>
-${back && html`<div class="actions"><a class="button" href="${back}">Return to the application</a></div>`}`;
-  return { status: 403, title: 'You cannot sign in', body };
-}
-
-export function refusedRequestPage(error: string | null, description: string | null, back?: string): Page {
+export function refusedRequestPage(
+  { error, error_description }: OAuthError,
+  back: string | undefined,
+  publicUrl: string,
+): Page {
   const body = html`<p>The application that sent you here made a request that this gateway cannot accept. Remove the
 connection in that application and add it again. If that fails too, show this page to your administrator.</p>
-<dl>${row('Error', html`<code>${error ?? undefined}</code>`, description ?? undefined)}</dl>
-${back && html`<div class="actions"><a class="button" href="${back}">Return to ${placeOf(back)}</a></div>`}`;
+<dl>${row('Error', html`<code>${error}</code>`, error_description)}</dl>
+${actions([back ? [`Return to ${placeOf(back)}`, back] : [HOME.label, `${publicUrl}/${HOME.path}`]])}`;
   return { status: 400, title: 'This sign-in cannot start', body };
 }
 
@@ -88,9 +92,9 @@ function codeField({ wrongCode }: Form): Content {
   const error = `That code is not valid. Each works once, within ${CODE_MINUTES} minutes.`;
   return html`<label for="code">One-time code</label>
 <small id="hint">${hint}</small>
-<input id="code" name="code" type="text" required autocomplete="one-time-code" spellcheck="false"
-aria-describedby="hint" aria-invalid="${String(Boolean(wrongCode))}">
-${wrongCode && html`<p class="error" role="alert">${error}</p>`}`;
+${wrongCode && html`<p id="error" class="error" role="alert">${error}</p>`}
+<input id="code" name="code" type="text" required autocomplete="one-time-code" spellcheck="false" ${wrongCode && 'autofocus'}
+aria-describedby="${wrongCode && 'error '}hint" aria-invalid="${String(Boolean(wrongCode))}">`;
 }
 
 function provenanceOf({ source, id }: Client): string {
