@@ -1,3 +1,4 @@
+import type { Topic } from '../../cluster/bus.ts';
 import { StickyLease, type StickyLeaseOptions } from '../../cluster/sticky-lease.ts';
 import { fingerprint } from '../server.ts';
 import type { UpstreamContext } from '../upstream.ts';
@@ -20,6 +21,11 @@ export class LeaseRegistry {
   /** What replicas call it in the store. A changed entry starts afresh. */
   nameOf(key: string): string {
     return `server:${this.context.name}:${this.context.state.keys.digest(this.scope, key)}`;
+  }
+
+  /** Reaches whichever replicas wait for something to happen to `key`. It may be lost, so they also keep a timer. */
+  signal(key: string): Topic<void> {
+    return this.context.state.bus.topic(this.nameOf(key));
   }
 
   async holderOf(key: string): Promise<string | undefined> {

@@ -172,7 +172,7 @@ export class LegacyServer implements Candidate {
         opened = true;
         if (waiting) cancellation.cancel(gone(false));
       };
-      const unwatch = sessions.signals.watch(seats.own(call).key, moveOn);
+      const unwatch = sessions.claims.signal(seats.own(call).key).subscribe(moveOn);
       const look = () =>
         waiting && this.ifOpen(sideCall(call, 'server/discover')).then((found) => found && moveOn(), moveOn);
       const timer = setInterval(look, LOOK_AGAIN_MS).unref();

@@ -4,10 +4,10 @@ import { Fault } from '../../../protocol/errors.ts';
 import type { Message } from '../../../protocol/message.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
 import { gaugeOf } from '../../connection/gauges.ts';
+import type { LeaseRegistry } from '../../connection/lease-registry.ts';
 import type { Handler, Relay } from '../../connection/relay.ts';
 import { isGone } from '../../faults.ts';
 import type { UpstreamContext } from '../../upstream.ts';
-import type { Signals } from '../http/signals.ts';
 
 const PARKED = 'parked ';
 const ANSWER_PURPOSE = 'server-request';
@@ -25,7 +25,7 @@ export class ParkedCalls {
   constructor(
     private readonly context: UpstreamContext,
     private readonly relay: Relay,
-    private readonly signals: Signals,
+    private readonly claims: LeaseRegistry,
   ) {}
 
   /**
@@ -45,7 +45,7 @@ export class ParkedCalls {
       gauge.dec();
       release();
     });
-    const unwatch = this.signals.watch(withdrawalOf(call, call.request.id), giveUp);
+    const unwatch = this.claims.signal(withdrawalOf(call, call.request.id)).subscribe(giveUp);
     const parked = { caller, abandon: giveUp };
     this.parked.add(parked);
     return PARKED + address;
@@ -66,7 +66,7 @@ export class ParkedCalls {
   /** A host with a session can give up by naming the request that was answered with `input_required`. */
   withdraw(cancelled: Call): void {
     const id = cancelled.request.params?.get('requestId');
-    if (id && cancelled.session !== undefined) this.signals.raise(withdrawalOf(cancelled, id));
+    if (id && cancelled.session !== undefined) void this.claims.signal(withdrawalOf(cancelled, id)).publish();
   }
 
   /** For a request on a host's own stream: an id that says where the answer must go, and opens only for that host. */

@@ -74,7 +74,7 @@ export class HttpSessions extends SessionProvider {
       const record = found ?? (await this.records.findOrCreate(seat.key, cancellation, create));
       const spread = new SharedSession(opened ?? this.restore(record.facts, seat, call), record, this);
       await spread.settled;
-      if (opened) this.signals.raise(seat.key);
+      if (opened) void this.claims.signal(seat.key).publish();
       if (!spread.ended.reason) return spread;
       await spread.close(true);
       throw new Expired(spread.ended.reason);

@@ -27,7 +27,7 @@ export class OwnedSessions extends SessionProvider {
 
   send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
     const opener = (cancellation: Cancellation) => {
-      this.signals.raise(seat.key);
+      void this.claims.signal(seat.key).publish();
       return this.open(seat, call, cancellation);
     };
     return this.holders.send(seat, call, mayOpen ? opener : undefined);

@@ -8,7 +8,6 @@ import { Pool, type PooledConnection } from '../../connection/pool.ts';
 import { Relay } from '../../connection/relay.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { ParkedCalls } from '../calls/parked-calls.ts';
-import { Signals } from '../http/signals.ts';
 import { Session } from './session.ts';
 import type { SessionKey } from './session-key.ts';
 
@@ -18,10 +17,9 @@ export type Transport = 'http' | 'sse' | 'stdio';
 export abstract class SessionProvider {
   readonly relay: Relay;
   readonly pool: Pool;
+  /** A session's key is signalled when the session opens. */
   readonly claims: LeaseRegistry;
   readonly parking: ParkedCalls;
-  /** The key of a seat is raised when its session opens. */
-  readonly signals: Signals;
   /** No handshake has given a session, so there is nothing to keep apart. Unknown before the first. */
   sessionless: boolean | undefined;
 
@@ -32,8 +30,7 @@ export abstract class SessionProvider {
     this.relay = new Relay(context);
     this.pool = new Pool(context, transport === 'stdio' ? 'process' : 'session');
     this.claims = new LeaseRegistry(context, this.relay, `legacy ${transport}`);
-    this.signals = new Signals(context.state.store, this.claims);
-    this.parking = new ParkedCalls(context, this.relay, this.signals);
+    this.parking = new ParkedCalls(context, this.relay, this.claims);
   }
 
   /** Sends to the one session that all replicas know for the seat. A fault that `isGone` says that there is none. */
@@ -52,7 +49,6 @@ export abstract class SessionProvider {
 
   async close(): Promise<void> {
     this.parking.close();
-    this.signals.close();
     await this.relay.close(() => this.pool.close());
   }
 
