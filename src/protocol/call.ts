@@ -91,6 +91,8 @@ export class CallRecord {
   cached = false;
   /** Time spent waiting for servers. */
   upstreamMs = 0;
+  /** When it last waited in the gateway for a process or session, by `performance.now()`. `Infinity` while it does. */
+  queuedUntil = Number.NEGATIVE_INFINITY;
   outcome: Outcome | 'http_error' | 'cancelled' = 'ok';
   status = 200;
   errorCode: number | undefined;

@@ -1,4 +1,4 @@
-import { Gauge } from 'prom-client';
+import { Counter, Gauge } from 'prom-client';
 import type { UpstreamContext } from '../upstream.ts';
 
 const HELP = {
@@ -11,4 +11,11 @@ export function gaugeOf({ name: server, telemetry: { registry } }: UpstreamConte
   const registered = registry.getSingleMetric(name) as Gauge | undefined;
   const gauge = registered ?? new Gauge({ name, help: HELP[name], labelNames: ['server'], registers: [registry] });
   return gauge.labels({ server });
+}
+
+export function countReplacement({ name: server, telemetry: { registry } }: UpstreamContext): void {
+  const name = 'portico_server_sessions_replaced_total';
+  const help = 'Times that a caller was told that their process or session had been replaced, and its state lost.';
+  const registered = registry.getSingleMetric(name) as Counter | undefined;
+  (registered ?? new Counter({ name, help, labelNames: ['server'], registers: [registry] })).inc({ server });
 }

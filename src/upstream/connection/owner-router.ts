@@ -30,7 +30,11 @@ export class OwnerRouter {
 
   /** Without an `opener`, it rejects with a fault that `isGone` unless the peer is open. */
   send(seat: PoolKey, call: Call, opener?: Opener): Promise<Message> {
-    const when = (error: unknown) => opener !== undefined && isGone(error);
+    const when = (error: unknown) => {
+      if (!opener || !isGone(error)) return false;
+      call.record.queuedUntil = performance.now();
+      return true;
+    };
     const options = { cancellation: call.cancellation, firstMs: 10, maxMs: 500, giveUpMs: TAKEOVER_MS, when };
     return retry(() => this.sendToOwner(seat, call, opener), options);
   }
@@ -51,9 +55,9 @@ export class OwnerRouter {
   }
 
   private async sendHere(seat: PoolKey, call: Call, opener: Opener | undefined): Promise<Message> {
-    const opening = opener
-      ? this.pool.open(seat, (cancellation) => this.hold(seat, opener, cancellation))
-      : this.pool.opening(seat.key);
+    if (opener)
+      return (await this.pool.open(seat, call, (cancellation) => this.hold(seat, opener, cancellation))).send(call);
+    const opening = this.pool.opening(seat.key);
     if (!opening) throw gone(true);
     return (await call.cancellation.race(opening)).send(call);
   }

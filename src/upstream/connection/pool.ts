@@ -7,6 +7,7 @@ import { backoffMs } from '../../runtime/backoff.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
 import { withTimeout } from '../../runtime/timeout.ts';
 import type { UpstreamContext } from '../upstream.ts';
+import { Capacity, type Occupant } from './capacity.ts';
 import { gaugeOf } from './gauges.ts';
 
 /** A program may have to download itself first. */
@@ -14,8 +15,6 @@ const OPENING_MS = { process: 120_000, session: 30_000 };
 /** A process that lived this long starts again without delay. */
 const STABLE_MS = 10_000;
 const MAX_BACKOFF_MS = 5000;
-/** However small its share, a caller may run a legacy and a modern host. */
-const MIN_PROCESSES = 2;
 
 export class Usage {
   /** Calls and subscriptions that closing would break. */
@@ -50,11 +49,41 @@ export interface PoolKey {
 
 export type Opener<P extends PooledConnection = PooledConnection> = (cancellation: Cancellation) => Promise<P>;
 
-interface Entry {
-  readonly seat: PoolKey;
+class Entry implements Occupant {
+  readonly cancellation = new Cancellation();
   readonly opening: Promise<PooledConnection>;
-  readonly cancellation: Cancellation;
-  peer?: PooledConnection;
+  /** Present while it waits for room. */
+  queued: Promise<void> | undefined;
+  peer: PooledConnection | undefined;
+
+  constructor(
+    readonly seat: PoolKey,
+    start: (entry: Entry) => Promise<PooledConnection>,
+  ) {
+    this.opening = start(this);
+  }
+
+  get owner(): string {
+    return this.seat.owner;
+  }
+
+  get isOpening(): boolean {
+    return !this.peer;
+  }
+
+  get usedAt(): number {
+    return this.peer?.usage.usedAt ?? 0;
+  }
+
+  expiresAt(now: number): number {
+    const { peer, seat } = this;
+    if (!peer || peer.usage.busy > 0) return Infinity;
+    return (peer.usage.wanted > 0 ? now : peer.usage.usedAt) + seat.idleMs;
+  }
+
+  close(): Promise<void> | undefined {
+    return this.peer?.close(false);
+  }
 }
 
 interface Crashes {
@@ -67,12 +96,15 @@ export class Pool {
   private readonly entries = new Map<string, Entry>();
   private readonly closing = new Set<Promise<unknown>>();
   private readonly crashes = new LRUCache<string, Crashes>({ maxSize: 1000, sizeCalculation: () => 1 });
+  private readonly capacity: Capacity;
   private closed = false;
 
   constructor(
     private readonly context: UpstreamContext,
     private readonly holds: 'process' | 'session',
-  ) {}
+  ) {
+    this.capacity = new Capacity(context, holds);
+  }
 
   get size(): number {
     return this.entries.size;
@@ -92,19 +124,17 @@ export class Pool {
   }
 
   hasRoomFor(seat: PoolKey): boolean {
-    return this.entries.has(seat.key) || this.crowdOf(seat) === undefined;
+    return this.entries.has(seat.key) || this.capacity.hasRoomFor(seat.owner);
   }
 
   /** The opening belongs to no one call, so a slow start is not wasted on a host that stops waiting. */
-  async open(seat: PoolKey, opener: Opener): Promise<PooledConnection> {
+  async open(seat: PoolKey, call: Call, opener: Opener): Promise<PooledConnection> {
     if (this.closed) throw gone(false);
-    let entry = this.entries.get(seat.key);
-    if (!entry) {
-      const cancellation = new Cancellation();
-      entry = { seat, cancellation, opening: this.start(seat, opener, cancellation, this.makeRoom(seat)) };
-      this.entries.set(seat.key, entry);
-    }
-    return entry.opening;
+    const entry = this.entries.get(seat.key) ?? new Entry(seat, (made) => this.start(made, opener));
+    this.entries.set(seat.key, entry);
+    entry.opening.catch(() => {});
+    if (entry.queued) await this.waitInQueue(entry.queued, call);
+    return call.cancellation.race(entry.opening);
   }
 
   stopOpening(reason: Fault): void {
@@ -118,35 +148,47 @@ export class Pool {
     await Promise.all(this.closing);
   }
 
-  private async start(
-    seat: PoolKey,
-    opener: Opener,
-    cancellation: Cancellation,
-    room: unknown,
-  ): Promise<PooledConnection> {
-    const { name, entry } = this.context;
-    const patience = Math.min(OPENING_MS[this.holds], (this.holds === 'session' && entry.timeout) || Infinity);
+  /** This wait is the gateway's doing, so it must neither use up the server's time nor count as its failure. */
+  private async waitInQueue(queued: Promise<void>, { record, cancellation }: Call): Promise<void> {
+    record.queuedUntil = Infinity;
     try {
-      await room;
+      await cancellation.race(queued);
+    } catch (error) {
+      if (Fault.from(error).kind !== 'server_timeout') throw error;
+      const message = `The server "${this.context.name}" has no room for another ${this.holds} yet. Try again shortly.`;
+      throw new Fault('server_busy', message, { unsent: true });
+    } finally {
+      record.queuedUntil = performance.now();
+    }
+  }
+
+  private async start(entry: Entry, opener: Opener): Promise<PooledConnection> {
+    const { seat, cancellation } = entry;
+    const { name, entry: settings } = this.context;
+    const timeout = Math.min(OPENING_MS[this.holds], (this.holds === 'session' && settings.timeout) || Infinity);
+    try {
+      entry.queued = this.capacity.admit(entry, cancellation);
+      await entry.queued;
+      entry.queued = undefined;
       const wait = (this.crashes.get(seat.key)?.retryAt ?? 0) - performance.now();
       if (wait > 0) await cancellation.sleep(wait);
-      const peer = await withTimeout(name, patience, opener, cancellation);
-      this.keep(seat, peer);
+      const peer = await withTimeout(name, timeout, opener, cancellation);
+      this.keep(entry, peer);
       return peer;
     } catch (error) {
-      this.forget(seat, Fault.from(error), 0);
+      this.forget(entry, Fault.from(error), 0);
       throw error;
     }
   }
 
-  private keep(seat: PoolKey, peer: PooledConnection): void {
+  private keep(entry: Entry, peer: PooledConnection): void {
     const openedAt = performance.now();
-    const entry = this.entries.get(seat.key) as Entry;
+    const { seat } = entry;
     entry.peer = peer;
     const open = gaugeOf(this.context, 'portico_server_sessions');
     open.inc();
     const closeIfIdle = () => {
-      const left = expiryOf(entry, performance.now()) - performance.now();
+      const left = entry.expiresAt(performance.now()) - performance.now();
       if (left <= 0) peer.close(false);
       else timer = setTimeout(closeIfIdle, Math.min(left, seat.idleMs)).unref();
     };
@@ -154,7 +196,7 @@ export class Pool {
     peer.ended.on((reason) => {
       clearTimeout(timer);
       open.dec();
-      this.forget(seat, reason, performance.now() - openedAt);
+      this.forget(entry, reason, performance.now() - openedAt);
       const closing: Promise<unknown> = Promise.resolve()
         .then(() => peer.close(true))
         .then(() => this.closing.delete(closing));
@@ -162,49 +204,12 @@ export class Pool {
     });
   }
 
-  private forget({ key }: PoolKey, reason: Fault, livedMs: number): void {
+  private forget(entry: Entry, reason: Fault, livedMs: number): void {
+    const { key } = entry.seat;
+    this.capacity.occupants.delete(entry);
     this.entries.delete(key);
     if (this.holds !== 'process' || reason.kind !== 'server_unreachable') return;
     const count = livedMs > STABLE_MS ? 1 : (this.crashes.get(key)?.count ?? 0) + 1;
     this.crashes.set(key, { count, retryAt: performance.now() + backoffMs(count, 100, MAX_BACKOFF_MS) });
   }
-
-  /** The entries that fill a cap which `seat` falls under, and what to say if none of them can go. */
-  private crowdOf({ owner }: PoolKey): { entries: Entry[]; problem: string } | undefined {
-    const { processes, sessionsPerCaller, callerShare } = this.context.bounds;
-    const all = [...this.entries.values()];
-    const own = all.filter(({ seat }) => seat.owner === owner);
-    if (own.length >= sessionsPerCaller) {
-      return { entries: own, problem: `has ${own.length} busy sessions of yours (bounds.sessionsPerCaller)` };
-    }
-    if (this.holds !== 'process') return undefined;
-    // Otherwise one caller, by varying its capabilities, could close every other caller's process.
-    if (own.length >= Math.max(processes * callerShare, MIN_PROCESSES)) {
-      return { entries: own, problem: `has ${own.length} busy processes of yours (bounds.callerShare)` };
-    }
-    if (all.length < processes) return undefined;
-    const advice = 'If callers may share one process, the operator can set "shared: true"';
-    return { entries: all, problem: `has ${all.length} busy processes (bounds.processes). ${advice}` };
-  }
-
-  private makeRoom(seat: PoolKey): Promise<void> | undefined {
-    const crowd = this.crowdOf(seat);
-    if (!crowd) return undefined;
-    const now = performance.now();
-    const [first] = crowd.entries
-      .filter((entry) => expiryOf(entry, now) < Infinity)
-      .sort((a, b) => expiryOf(a, now) - expiryOf(b, now) || usedAt(a) - usedAt(b));
-    if (first) return first.peer?.close(false);
-    const message = `The server "${this.context.name}" ${crowd.problem}. Try again shortly.`;
-    throw new Fault('server_busy', message, { unsent: true });
-  }
-}
-
-function expiryOf({ seat, peer }: Entry, now: number): number {
-  if (!peer || peer.usage.busy > 0) return Infinity;
-  return (peer.usage.wanted > 0 ? now : peer.usage.usedAt) + seat.idleMs;
-}
-
-function usedAt({ peer }: Entry): number {
-  return peer?.usage.usedAt ?? 0;
 }

@@ -38,13 +38,10 @@ export class HttpSessions extends SessionProvider {
   }
 
   async send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
-    let opening = this.pool.opening(seat.key);
-    if (!opening) {
-      const found = await this.records.find(seat.key);
-      if (!found && !mayOpen) throw gone(true);
-      opening = this.pool.open(seat, (cancellation) => this.join(seat, call, found, cancellation));
-    }
-    return (await call.cancellation.race(opening)).send(call);
+    const isHere = this.pool.opening(seat.key) !== undefined;
+    const found = isHere ? undefined : await this.records.find(seat.key);
+    if (!isHere && !found && !mayOpen) throw gone(true);
+    return (await this.pool.open(seat, call, (cancellation) => this.join(seat, call, found, cancellation))).send(call);
   }
 
   protected async open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session<StreamableLink>> {

@@ -3,11 +3,13 @@ import type { Call } from '../../../protocol/call.ts';
 import type { Message } from '../../../protocol/message.ts';
 import { LISTEN, SESSION_ENDED } from '../../../protocol/methods.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
+import { digest } from '../../../runtime/digest.ts';
 import { keepRunning } from '../../../runtime/retry.ts';
 import { waitAtMost } from '../../../runtime/timeout.ts';
 import type { LeaseRegistry } from '../../connection/lease-registry.ts';
 import type { Pool, PooledConnection, Usage } from '../../connection/pool.ts';
 import type { Relay } from '../../connection/relay.ts';
+import { withReplacementNotice } from '../../connection/replacement-notice.ts';
 import type { Session } from '../session/session.ts';
 import type { SessionRecord, SessionRecords } from './session-records.ts';
 import { StreamFollower } from './stream-follower.ts';
@@ -39,12 +41,18 @@ export class SharedSession implements PooledConnection {
   private readonly leaving = new Cancellation();
   private left: Promise<unknown> | undefined;
   private over = false;
+  private readonly call: PooledConnection['send'];
 
   constructor(
     private readonly session: Session<StreamableLink>,
     private readonly record: SessionRecord,
     private readonly parts: SharedSessionParts,
   ) {
+    const call = (each: Call) => (this.follower ?? session).send(each);
+    const isStateless = record.facts.terms.id === undefined;
+    this.call = isStateless
+      ? call
+      : withReplacementNotice(session.context, record.key, digest(record.sealed, 12), call);
     session.unsolicited.onWaiting = (stray) => this.holder?.strayWaits(stray);
     session.overhear = (notification) => (this.holder ?? this.follower)?.overhear(notification);
     session.onResumed = () => this.follower?.collectForOpenCalls();
@@ -64,7 +72,7 @@ export class SharedSession implements PooledConnection {
     const { method } = call.request;
     if (method === SESSION_ENDED) return this.end(call);
     if (method === LISTEN && !this.holder) return this.follower?.forward(call) ?? Promise.reject(gone(false));
-    return (this.follower ?? this.session).send(call);
+    return this.call(call);
   }
 
   /** Ending the session would break another replica's calls, so one that has any takes it over. */

@@ -1,8 +1,11 @@
 import type { Call } from '../../../protocol/call.ts';
 import type { Message } from '../../../protocol/message.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { randomId } from '../../../state/keys.ts';
 import type { Dial } from '../../connection/link.ts';
 import { OwnerRouter } from '../../connection/owner-router.ts';
+import type { PooledConnection } from '../../connection/pool.ts';
+import { withReplacementNotice } from '../../connection/replacement-notice.ts';
 import type { Address } from '../../transports/http/address.ts';
 import type { LoadBalancer } from '../../transports/http/load-balancer.ts';
 import { StdioLink } from '../../transports/stdio/stdio-link.ts';
@@ -26,9 +29,11 @@ export class OwnedSessions extends SessionProvider {
   }
 
   send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
-    const opener = (cancellation: Cancellation) => {
+    const opener = async (cancellation: Cancellation): Promise<PooledConnection> => {
       void this.claims.signal(seat.key).publish();
-      return this.open(seat, call, cancellation);
+      const session = await this.open(seat, call, cancellation);
+      const send = withReplacementNotice(this.context, seat.key, randomId(), (each) => session.send(each));
+      return { usage: session.usage, ended: session.ended, send, close: () => session.close() };
     };
     return this.holders.send(seat, call, mayOpen ? opener : undefined);
   }
@@ -37,6 +42,7 @@ export class OwnedSessions extends SessionProvider {
     const { context, addresses } = this;
     const over = (dial: Dial) => shakeHands(this.session(dial, seat, call), cancellation);
     const overSse = (address: Address) => over((receiver) => new SseLink(receiver, address, seat.owner, context));
-    return addresses?.use(false, overSse) ?? over((receiver) => new StdioLink(receiver, seat.owner, context));
+    const overStdio = () => over((receiver) => new StdioLink(receiver, seat.owner, context, context.entry.shared));
+    return addresses?.use(false, overSse) ?? overStdio();
   }
 }

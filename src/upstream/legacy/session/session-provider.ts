@@ -38,7 +38,7 @@ export abstract class SessionProvider {
 
   /** A session that only this replica uses, and that needs no store. */
   openLocally(seat: SessionKey, call: Call): Promise<PooledConnection> {
-    return call.cancellation.race(this.pool.open(seat, (cancellation) => this.open(seat, call, cancellation)));
+    return this.pool.open(seat, call, (cancellation) => this.open(seat, call, cancellation));
   }
 
   /** Ends a caller's sessions as their host would, so that no replica goes on with them. */

@@ -17,15 +17,20 @@ import { StdioLink } from './stdio-link.ts';
 /** How long a call that has ended may still have log lines on their way. */
 const AFTERMATH_MS = 5000;
 
-/** The one process of a modern stdio server, which all callers share. */
+/** One process of a modern stdio server: the `owner`'s or, without one, everyone's. */
 export class ModernProcess implements PooledConnection {
   readonly usage = new Usage();
   private readonly multiplexer: Multiplexer;
   /** The caller whose call ended last, and when the last of anyone else's did. */
   private readonly lastEnded = { caller: '', at: -Infinity, otherAt: -Infinity };
 
-  static async open(context: UpstreamContext, call: Call, cancellation: Cancellation): Promise<ModernProcess> {
-    const process = new ModernProcess(context);
+  static async open(
+    context: UpstreamContext,
+    call: Call,
+    cancellation: Cancellation,
+    owner?: string,
+  ): Promise<ModernProcess> {
+    const process = new ModernProcess(context, owner);
     try {
       if (isModern(await process.send({ ...sideCall(call, 'server/discover'), cancellation }))) return process;
       throw new Mismatch(badReply(context.name, `does not speak ${MODERN_VERSION}`));
@@ -36,9 +41,12 @@ export class ModernProcess implements PooledConnection {
     }
   }
 
-  private constructor(private readonly context: UpstreamContext) {
+  private constructor(
+    private readonly context: UpstreamContext,
+    owner: string | undefined,
+  ) {
     this.multiplexer = new Multiplexer(
-      (receiver) => new StdioLink(receiver, NOBODY.key, context),
+      (receiver) => new StdioLink(receiver, owner ?? NOBODY.key, context, owner === undefined),
       (message) => this.receive(message),
     );
   }

@@ -1,6 +1,8 @@
+import { perCallerUses } from '../../../config/per-caller.ts';
 import { type Call, NOBODY } from '../../../protocol/call.ts';
 import type { Fault } from '../../../protocol/errors.ts';
 import type { Message } from '../../../protocol/message.ts';
+import { LISTEN } from '../../../protocol/methods.ts';
 import { LeaseRegistry } from '../../connection/lease-registry.ts';
 import { OwnerRouter } from '../../connection/owner-router.ts';
 import { Pool, type PoolKey } from '../../connection/pool.ts';
@@ -9,11 +11,17 @@ import { type Candidate, type Reconsider, retryMismatch } from '../../detection.
 import type { UpstreamContext } from '../../upstream.ts';
 import { ModernProcess } from './modern-process.ts';
 
-/** A 2026-07-28 server over stdio. It keeps no sessions, so one process serves every caller and replica. */
+/** What a server offers is asked of a process that belongs to no one, so that looking starts none for the caller. */
+const BROWSING = new Set(['server/discover', 'tools/list', 'prompts/list', 'resources/templates/list']);
+
+/**
+ * A 2026-07-28 server over stdio. It keeps no sessions, so one process serves every caller and replica, unless its entry
+ * gives it something of the caller's own.
+ */
 export class ModernStdio implements Candidate {
-  readonly perCaller = false;
+  readonly perCaller: boolean;
   readonly detected = { era: 'modern', transport: 'stdio' } as const;
-  private readonly seat: PoolKey;
+  private readonly common: PoolKey;
   private readonly relay: Relay;
   private readonly pool: Pool;
   private readonly holders: OwnerRouter;
@@ -22,7 +30,8 @@ export class ModernStdio implements Candidate {
     private readonly context: UpstreamContext,
     private readonly reconsider: Reconsider,
   ) {
-    this.seat = { key: '', owner: NOBODY.key, idleMs: context.bounds.idleSession };
+    this.perCaller = !context.entry.shared && perCallerUses(context.entry).callerHome;
+    this.common = { key: '', owner: NOBODY.key, idleMs: context.bounds.idleSession };
     this.relay = new Relay(context);
     this.pool = new Pool(context, 'process');
     const claims = new LeaseRegistry(context, this.relay, 'modern stdio');
@@ -31,7 +40,7 @@ export class ModernStdio implements Candidate {
 
   send(call: Call): Promise<Message> {
     return (
-      this.pool.get(this.seat.key)?.send(call) ??
+      this.pool.get(this.keyOf(call).key)?.send(call) ??
       this.toHolder(call).catch((error) => retryMismatch(error, call, this.reconsider))
     );
   }
@@ -54,6 +63,15 @@ export class ModernStdio implements Candidate {
   }
 
   private toHolder(call: Call): Promise<Message> {
-    return this.holders.send(this.seat, call, (cancellation) => ModernProcess.open(this.context, call, cancellation));
+    const key = this.keyOf(call);
+    const owner = this.perCaller ? key.owner : undefined;
+    return this.holders.send(key, call, (cancellation) => ModernProcess.open(this.context, call, cancellation, owner));
+  }
+
+  private keyOf({ caller, request }: Call): PoolKey {
+    if (!this.perCaller || BROWSING.has(request.method)) return this.common;
+    const watchesListsOnly =
+      request.method === LISTEN && !request.params?.get('notifications')?.get('resourceSubscriptions')?.items.length;
+    return watchesListsOnly ? this.common : { ...this.common, key: caller.key, owner: caller.key };
   }
 }

@@ -1,4 +1,6 @@
+import { StringDecoder } from 'node:string_decoder';
 import type { Log } from '../../../telemetry/log.ts';
+import type { SecretMask } from './secret-mask.ts';
 
 const LINES_A_SECOND = 50;
 export const MAX_LINE_LENGTH = 4096;
@@ -11,17 +13,20 @@ export class OutputLog {
   constructor(
     private readonly log: Log,
     private readonly source: { server: string; childPid: number | undefined },
+    private readonly mask: SecretMask,
   ) {}
 
-  print(stream: 'stdout' | 'stderr', line: Buffer | string): void {
+  print(stream: 'stdout' | 'stderr', line: Buffer, cut = line.length > MAX_LINE_LENGTH): void {
     if (this.logged >= LINES_A_SECOND) return void this.skipped++;
-    const text = (typeof line === 'string' ? line : line.toString('utf8', 0, MAX_LINE_LENGTH)).trimEnd();
+    // A character that was cut in two would hide the start of a secret from the mask.
+    const whole = new StringDecoder().write(line.subarray(0, MAX_LINE_LENGTH));
+    const text = this.mask.apply(whole, cut).trimEnd();
     if (text === '') return;
-    if (this.logged++ === 0) setTimeout(() => this.startAfresh(), 1000).unref();
+    if (this.logged++ === 0) setTimeout(() => this.reset(), 1000).unref();
     this.log.info({ ...this.source, stream, text }, 'A server printed a line.');
   }
 
-  private startAfresh(): void {
+  private reset(): void {
     const { skipped } = this;
     if (skipped > 0) this.log.warn({ ...this.source, skipped }, 'A server prints more lines than are logged.');
     this.logged = 0;

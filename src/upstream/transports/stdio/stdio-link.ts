@@ -7,23 +7,26 @@ import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
 import { waitAtMost } from '../../../runtime/timeout.ts';
 import type { Link, Receiver, Slow } from '../../connection/link.ts';
-import { closedHere, MAY_HAVE_RUN, Mismatch, noRoom, oversized } from '../../faults.ts';
+import { badReply, closedHere, MAY_HAVE_RUN, Mismatch, noRoom, oversized } from '../../faults.ts';
 import { readServerMessage } from '../../server-message.ts';
 import type { UpstreamContext } from '../../upstream.ts';
+import { prepareLaunch } from './launch.ts';
 import { endsOf, Lines } from './lines.ts';
 import { MAX_LINE_LENGTH, OutputLog } from './output-log.ts';
 import { ProcessGroup } from './process-group.ts';
+import { SecretMask } from './secret-mask.ts';
 
 const NEWLINE = Buffer.from('\n');
-/** A program's last words may still be in the pipe when it exits. */
-const LAST_WORDS_MS = 250;
+const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
+/** A program's last output may still be in the pipe when it exits. */
+const LAST_OUTPUT_MS = 250;
 
 /** One process of a stdio server: a message a line, each way. */
 export class StdioLink implements Link {
   readonly ended = new Cancellation();
   private readonly group: ProcessGroup;
   private readonly reservation: ByteReservation;
-  private readonly chatter: OutputLog;
+  private readonly output: OutputLog;
   private readonly outbox: Buffer[] = [];
   private slow: Slow;
   private spoke = false;
@@ -32,20 +35,27 @@ export class StdioLink implements Link {
     private readonly receiver: Receiver,
     owner: string,
     private readonly context: UpstreamContext,
+    servesAll: boolean,
   ) {
     const { name, entry, bounds, budget, telemetry } = context;
-    this.group = new ProcessGroup(entry);
+    this.group = start(context, owner, servesAll);
     this.reservation = budget.reservation(owner);
     const { stdin, stdout, stderr, pid } = this.group.leader;
-    this.chatter = new OutputLog(telemetry.log, { server: name, childPid: pid });
+    this.output = new OutputLog(telemetry.log, { server: name, childPid: pid }, new SecretMask(entry));
     const messages = new Lines(bounds.serverMessage, this.reservation, { line: this.read, dropped: this.drop });
-    const print = (line: Buffer | string) => this.chatter.print('stderr', line);
-    const errors = new Lines(MAX_LINE_LENGTH, this.reservation, { line: print, dropped: print });
+    const errors = new Lines(MAX_LINE_LENGTH, this.reservation, {
+      line: (line) => this.output.print('stderr', line),
+      dropped: (ends) => this.output.print('stderr', Buffer.from(ends.slice(0, ends.indexOf('…')), 'latin1'), true),
+    });
 
     // A broken pipe is followed by the exit, which says more.
     stdin.on('error', () => {});
     stderr.on('data', (chunk) => errors.read(chunk)).on('end', () => errors.end());
     stdout.on('end', () => this.group.stop());
+    stdout.once(
+      'data',
+      (chunk: Buffer) => isUtf16(chunk) && this.end(badReply(name, 'writes UTF-16, and stdio needs UTF-8')),
+    );
     stdout.on('data', (chunk) => {
       messages.read(chunk);
       if (this.slow) stdout.pause();
@@ -53,7 +63,7 @@ export class StdioLink implements Link {
       this.slow = undefined;
     });
     this.group.exited.then(async ({ how, cause }) => {
-      await waitAtMost(Promise.all([finished(stdout), finished(stderr)]), LAST_WORDS_MS);
+      await waitAtMost(Promise.all([finished(stdout), finished(stderr)]), LAST_OUTPUT_MS);
       if (!this.ended.reason) this.crashed(how, cause);
     });
   }
@@ -87,13 +97,15 @@ export class StdioLink implements Link {
     }
   };
 
-  private readonly read = (line: Buffer): void => {
+  private readonly read = (raw: Buffer): void => {
+    // .NET and PowerShell begin their output with one, and some programs every line.
+    const line = raw[0] === BYTE_ORDER_MARK[0] && raw.subarray(0, 3).equals(BYTE_ORDER_MARK) ? raw.subarray(3) : raw;
     try {
       const message = readServerMessage(line, this.context);
       this.spoke = true;
       this.slow = this.receiver.receive(message) ?? this.slow;
     } catch (error) {
-      if (!this.receiver.discard(endsOf(line), Fault.from(error))) this.chatter.print('stdout', line);
+      if (!this.receiver.discard(endsOf(line), Fault.from(error))) this.output.print('stdout', line);
     }
   };
 
@@ -118,4 +130,19 @@ export class StdioLink implements Link {
     this.ended.cancel(reason);
     this.receiver.failAll(reason);
   }
+}
+
+function start(context: UpstreamContext, owner: string, servesAll: boolean): ProcessGroup {
+  try {
+    return new ProcessGroup(prepareLaunch(context, owner, servesAll));
+  } catch (cause) {
+    context.telemetry.log.error({ server: context.name, err: cause }, 'A server could not be started.');
+    const message = `The server "${context.name}" could not be started. The gateway's log tells its operator why.`;
+    throw new Fault('server_unreachable', message, { cause, unsent: true });
+  }
+}
+
+/** Whether output begins with UTF-16's byte-order mark, or with a brace in UTF-16. */
+function isUtf16(start: Buffer): boolean {
+  return ['fffe', 'feff', '7b00', '007b'].includes(start.toString('hex', 0, 2));
 }
