@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import swagger from '@fastify/swagger';
 import Fastify from 'fastify';
 import { z } from 'zod';
-import { serverEntry } from '../dist/admin/schemas/servers.js';
+import { serverEntry } from '../dist/admin/schemas/server-edits.js';
 import { assemble } from '../dist/app.js';
 import { configSchema } from '../dist/config/schema/config.js';
 import { server } from '../dist/config/schema/servers.js';
@@ -19,13 +19,18 @@ const bearer = (description) => ({ type: 'http', scheme: 'bearer', description }
 
 const problem = z.object({ error: z.string().describe('What went wrong, and what to do.') });
 
-const jsonSchema = (type, io = 'input') => ({ ...z.toJSONSchema(type, { io }), $schema: undefined });
+function jsonSchema(type, io = 'input') {
+  const override = ({ zodSchema, jsonSchema: json }) =>
+    zodSchema === serverEntry && Object.assign(json, jsonSchema(server));
+  return { ...z.toJSONSchema(type, { io, override }), $schema: undefined };
+}
 
 /** Turns a schema from src/admin/schemas into the form that @fastify/swagger reads. */
 function schemaOf({ summary, tag, roles, params, query, body, response = z.null(), download, statuses }) {
   const all = {
     ...((query || body) && { 400: 'The request is invalid.' }),
-    401: 'The admin token is missing or wrong.',
+    401: 'The admin token is missing or wrong, or no one is signed in.',
+    403: 'The person has none of the roles in `x-roles`, or the request comes from another site.',
     ...statuses,
   };
   const responses = Object.entries(all).map(([status, description]) => {
@@ -38,10 +43,11 @@ function schemaOf({ summary, tag, roles, params, query, body, response = z.null(
     summary,
     tags: [tag],
     'x-roles': roles,
-    security: [{ adminToken: [] }],
+    servers: [...ADMIN, ...PUBLIC],
+    security: [{ adminToken: [] }, { browserSession: [] }],
     ...(params && { params: jsonSchema(params) }),
     ...(query && { querystring: jsonSchema(query) }),
-    ...(body && { body: jsonSchema(body === serverEntry ? server : body) }),
+    ...(body && { body: jsonSchema(body) }),
     response: Object.fromEntries(responses),
   };
 }
@@ -52,7 +58,7 @@ async function routesOf(listener, servers) {
     'onRoute',
     ({ method, url, config, schema = config?.routeSchema && schemaOf(config.routeSchema) }) => {
       for (const each of [method].flat()) {
-        if (each !== 'HEAD' && each !== 'OPTIONS') routes.push({ method: each, url, schema: { ...schema, servers } });
+        if (each !== 'HEAD' && each !== 'OPTIONS') routes.push({ method: each, url, schema: { servers, ...schema } });
       }
     },
   );
@@ -62,7 +68,16 @@ async function routesOf(listener, servers) {
 
 async function describe(routes) {
   const app = Fastify({ ...UNCOMPILED, exposeHeadRoutes: false });
-  const securitySchemes = { accessToken: bearer('An OAuth access token.'), adminToken: bearer('`admin.token`.') };
+  const securitySchemes = {
+    accessToken: bearer('An OAuth access token.'),
+    adminToken: bearer('`admin.token`, on the admin port.'),
+    browserSession: {
+      type: 'apiKey',
+      in: 'cookie',
+      name: '__Host-portico-session',
+      description: "The gateway's own sign-in, on the public port.",
+    },
+  };
   const info = { title: 'Portico', version: GATEWAY_INFO.version, license: { name: 'MIT', identifier: 'MIT' } };
   await app.register(swagger, { openapi: { openapi: '3.1.0', info, components: { securitySchemes } } });
   for (const { method, url, schema } of routes) {
@@ -79,7 +94,8 @@ export async function openApi() {
   const { ingress, admin, close } = await assemble(config, new Telemetry(config, 2), () => false);
   try {
     const routes = await Promise.all([routesOf(ingress.listener, PUBLIC), routesOf(admin.listener, ADMIN)]);
-    return await describe(routes.flat());
+    // Some routes are on both ports, and OpenAPI has one entry for a method and path.
+    return await describe(new Map(routes.flat().map((route) => [`${route.method} ${route.url}`, route])).values());
   } finally {
     await close();
     rmSync(stateDir, { recursive: true });

@@ -3,7 +3,8 @@ import cookie from '@fastify/cookie';
 import type { FastifyInstance, FastifyPluginAsync } from 'fastify';
 import { accountRoutes } from './account/account.ts';
 import { approvalPage } from './account/approval-page.ts';
-import { createAdmin } from './admin/admin.ts';
+import { type Admin, createAdmin } from './admin/admin.ts';
+import { FileChanges, type StoredChange } from './admin/servers/file-changes.ts';
 import { createAuth } from './auth/auth.ts';
 import { covers } from './auth/revocations/revocation.ts';
 import { SigningKeys } from './auth/tokens/signing-keys.ts';
@@ -37,6 +38,7 @@ export interface App {
   reload(config: Config): Promise<void>;
   /** Reads the files of `listen.tls` again. If they cannot be used, it says why, and the old certificate stays. */
   renewCertificate(): string | undefined;
+  readonly reportConfig: Admin['reportConfig'];
   stop(): Promise<void>;
 }
 
@@ -67,20 +69,40 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     return new Server(credentials.wrap(openTransport(context), context), context);
   };
   const registered = await state.table('servers', { sealed: true, restore: true });
-  const registry = new Registry(config.mcpServers, registered, parseServerEntry, openServer, telemetry.log);
+  const changed = await state.table<readonly StoredChange[]>('server-changes', { sealed: true, restore: true });
+  const fileChanges = new FileChanges(changed, telemetry.log);
+  const registry = new Registry(
+    config.mcpServers,
+    registered,
+    fileChanges,
+    parseServerEntry,
+    openServer,
+    telemetry.log,
+  );
   registerServerMetrics(registry, telemetry.registry);
 
   const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
   credentials.onChange((name) => gateway.catalog.forget(name));
+  const admin = createAdmin({
+    ...base,
+    auth,
+    registry,
+    gateway,
+    history,
+    fileChanges,
+    signIn,
+    parseServerEntry,
+    isReady,
+  });
   const plugins = [
     cookie as FastifyPluginAsync,
     auth.routes,
     signIn.routes,
+    admin.publicRoutes,
     accountRoutes({ ...base, pipeline: gateway.pipeline, registry, signIn, identityKeys }),
     approvalPage({ ...base, signIn }),
   ];
   const ingress = createIngress({ ...base, auth, pipeline: gateway.pipeline, plugins });
-  const admin = createAdmin({ ...base, auth, registry, gateway, history, parseServerEntry, isReady });
 
   const close = async () => {
     await Promise.all([ingress.listener.close(), admin.listener.close(), registry.close()]);
@@ -111,6 +133,7 @@ export async function startApp(config: Config, telemetry: Telemetry): Promise<Ap
     endpoints: () => gateway.endpoints.names(),
     reload: (next) => gateway.reload(next),
     renewCertificate: () => renewCertificate(ingress.listener, config),
+    reportConfig: admin.reportConfig,
     async stop() {
       ready = false;
       await drain(config, ingress, () => {

@@ -78,4 +78,6 @@ session.addEventListener('refused', () =>
 );
 signOutButton.addEventListener('click', () => signOut());
 addEventListener('hashchange', () => open());
+// On the public port a cookie signs the person in, and no token is needed.
+if (session.token() === null && (await fetch('api/me').catch(() => undefined))?.ok) session.begin('');
 open();

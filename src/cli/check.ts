@@ -1,3 +1,4 @@
+import { checkServer } from '../admin/check/server.ts';
 import { checkIssuer, type IssuerFinding } from '../auth/issuers/check-issuer.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
@@ -7,7 +8,6 @@ import { describeStore } from '../state/store/describe.ts';
 import { hideSecrets, reasonOf } from '../telemetry/error-summary.ts';
 import { type DryRun, startDryRun } from './check/dry-run.ts';
 import { checkHistory } from './check/history.ts';
-import { checkServer } from './check/server.ts';
 import { type ConfigOption, configFileOf } from './config-file.ts';
 
 type Check = [subject: string, findings: Promise<IssuerFinding[]> | IssuerFinding[]];

@@ -101,12 +101,14 @@ export class Reloader {
       logFindings(loaded, log);
       if (needsRestart.length > 0) log.warn(`Changes to ${needsRestart.join(', ')} take effect after a restart.`);
       audit.event('config.reloaded', { trigger, changed, needsRestart });
+      app.reportConfig({ rejected: [], serverErrors: loaded.serverErrors, needsRestart });
       this.count('applied');
     } catch (error) {
       const problems = (error as Error).message.split('\n');
       log.error({ problems }, 'The config file was rejected. The old config is still running.');
       audit.event('config.rejected', { trigger, problems });
       this.count('rejected');
+      (await this.app).reportConfig({ rejected: problems });
     }
   }
 

@@ -51,6 +51,7 @@ export async function run(options: ServeOptions, command: string[]): Promise<voi
     // Starting waits for as long as Redis is unavailable.
     const app = await Promise.race([starting, stopSignal.then(() => undefined)]);
     if (app) {
+      app.reportConfig({ serverErrors: loaded.serverErrors });
       notePublicUrl(config);
       console.error(banner(app, options, loaded.serverErrors));
       log.info({ url: app.url, adminUrl: app.adminUrl }, 'ready');

@@ -10,6 +10,7 @@ import { type Protected, refusals, settle } from './settle.ts';
 import { ConfigError, ConfigSource, sentenceOf } from './source.ts';
 import { locateState, type StateLocation } from './state-location.ts';
 import { formatPath, isMapping, type Mapping, mappingOf, mapScalars, type Problem, valueAt } from './tree.ts';
+import { idleOwners, unusableRoles } from './validation/access-checks.ts';
 import { crossCheck } from './validation/cross-checks.ts';
 import { parseWith } from './validation/schema-problems.ts';
 import { idleSelectors, voidSelectors } from './validation/selector-checks.ts';
@@ -68,7 +69,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
   for (const [name, entry] of Object.entries(mappingOf(written.mcpServers)))
     addEnvFile(name, mappingOf(entry), read, problems);
   const config = parseWith(configSchema, written, [], problems);
-  if (config) problems.push(...voidSelectors(config));
+  if (config) problems.push(...voidSelectors(config), ...unusableRoles(config));
   if (!config || problems.length + resolved.problems.length > 0)
     throw errorOf(source, resolved.problems, problems, overrides);
 
@@ -99,7 +100,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
   const settled = settle({ ...config, stateDir }, served, read);
   return {
     config: settled,
-    notes: source.describe([...notes, ...idleSelectors(settled)]),
+    notes: source.describe([...notes, ...idleSelectors(settled), ...idleOwners(config)]),
     serverErrors: source.describe([...serverProblems, ...refused]),
     defaultState,
   };

@@ -16,12 +16,18 @@ export class Registry {
     private fileEntries: Record<string, ServerEntry>,
     /** The admin API's entries, as they were sent. */
     readonly registered: Table<unknown>,
+    /** What the admin API has changed in the file's entries. */
+    private readonly changes: {
+      apply(name: string, entry: ServerEntry): ServerEntry;
+      onChange(listener: () => void): void;
+    },
     private readonly parse: EntryParser,
     readonly open: (name: string, entry: ServerEntry) => Server,
     private readonly log: Log,
   ) {
     this.reconcile(fileEntries);
     registered.onChange(() => this.reconcile(this.fileEntries));
+    changes.onChange(() => this.reconcile(this.fileEntries));
   }
 
   get(name: string): Server | undefined {
@@ -37,6 +43,11 @@ export class Registry {
     return Object.hasOwn(this.fileEntries, name);
   }
 
+  /** As the file has it, without the admin API's changes. */
+  fileEntry(name: string): ServerEntry | undefined {
+    return this.isFromFile(name) ? this.fileEntries[name] : undefined;
+  }
+
   onChange(listener: () => void): void {
     this.listeners.push(listener);
   }
@@ -45,7 +56,9 @@ export class Registry {
   reconcile(fileEntries: Record<string, ServerEntry>): void {
     const next = new Map<string, Server>();
     try {
-      for (const [name, entry] of Object.entries(fileEntries)) next.set(name, this.reuseOrOpen(name, entry));
+      for (const [name, entry] of Object.entries(fileEntries)) {
+        next.set(name, this.reuseOrOpen(name, this.changes.apply(name, entry)));
+      }
     } catch (error) {
       this.retireAll(next, this.current);
       throw error;

@@ -22,11 +22,11 @@ export class Actor {
 
   /** The fields that name them in the audit record of a change. They can write any header, so `address` is the peer's. */
   get audit() {
-    const { ip, headers } = this.request;
+    const { socket, headers } = this.request;
     const { person } = this;
     return {
       by: person && { issuer: person.issuer, subject: person.subject, email: person.email },
-      address: ip,
+      address: socket.remoteAddress,
       forwardedFor: headers['x-forwarded-for']?.toString().slice(-MAX_FORWARDED_LENGTH),
     };
   }

@@ -1,3 +1,5 @@
+export const NO_ROUTE = 'The admin API has no such route.';
+
 /** A refusal by the admin API. Its message is sent to the client. */
 export class ApiError extends Error {
   constructor(

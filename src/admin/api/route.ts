@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { ZodType, z } from 'zod';
+import { wording } from '../../config/validation/schema-problems.ts';
 import type { Received, RouteSchema } from '../schemas/route-schema.ts';
 import type { Actor } from './actor.ts';
 import { ApiError } from './api-error.ts';
@@ -57,8 +58,14 @@ export function route<S extends RouteSchema>(schema: S, handler: (input: RouteIn
 }
 
 function parse(type: ZodType | undefined, value: unknown): unknown {
-  const result = type?.safeParse(value);
+  const result = type?.safeParse(value, { error: wording, reportInput: true });
   if (!result?.error) return result?.data;
-  const problems = result.error.issues.map(({ path, message }) => `${path.join('.') || 'The body'}: ${message}`);
-  throw new ApiError(400, problems.join('; '));
+  const problems = result.error.issues.flatMap((issue) => {
+    if (issue.code !== 'unrecognized_keys') return { path: issue.path, message: issue.message };
+    return issue.keys.map((key) => ({ path: [...issue.path, key], message: 'is not a known field' }));
+  });
+  const sentences = problems.map(
+    ({ path, message }) => `${path.length > 0 ? `"${path.join('.')}"` : 'The request'} ${message}`,
+  );
+  throw new ApiError(400, sentences.map((sentence) => sentence.replace(/(?<![.?])$/, '.')).join(' '));
 }

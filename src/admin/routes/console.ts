@@ -1,6 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import type { FastifyPluginAsync, FastifyReply } from 'fastify';
+import type { SignIn } from '../../oauth-server/sign-in.ts';
 
 const FOLDER = new URL('../../../assets/console/', import.meta.url);
 
@@ -33,8 +34,11 @@ const HEADERS = {
   'cache-control': 'no-cache',
 };
 
-/** The console's files hold no data, so they need no token. Its links are relative, so a proxy may add a prefix. */
-export const consoleRoutes: FastifyPluginAsync = async (app) => {
+/**
+ * The console's files hold no data, so they need no token. Its links are relative, so a proxy may add a prefix. With
+ * `signIn`, which is for the public port, the page first leads through sign-in.
+ */
+export function consoleRoutes(signIn?: SignIn): FastifyPluginAsync {
   const send = async (reply: FastifyReply, file: string) => {
     const type = TYPES[extname(file)];
     if (!type || !(await readdir(FOLDER)).includes(file)) return reply.callNotFound();
@@ -45,9 +49,15 @@ export const consoleRoutes: FastifyPluginAsync = async (app) => {
   const page = { description: 'The page.', content: { 'text/html': { schema: { type: 'string' } } } };
   const schema = { summary: 'The console', tags: ['Gateway'], response: { 200: page } };
 
-  app.get('/console', { schema }, (_request, reply) => send(reply, 'index.html'));
-  app.get('/', hidden, (_request, reply) => reply.redirect('console'));
-  app.get<{ Params: { file: string } }>('/console/:file', hidden, ({ params: { file } }, reply) =>
-    file === '' ? reply.redirect('../console') : send(reply, file),
-  );
-};
+  return async (app) => {
+    app.get('/console', { schema }, async (request, reply) => {
+      // The public port ignores a final slash, under which the page's relative links would not resolve.
+      if (/^\/console\/(\?|$)/.test(request.url)) return reply.redirect('../console');
+      return signIn && !signIn.person(request, reply) ? reply : send(reply, 'index.html');
+    });
+    if (!signIn) app.get('/', hidden, (_request, reply) => reply.redirect('console'));
+    app.get<{ Params: { file: string } }>('/console/:file', hidden, ({ params: { file } }, reply) =>
+      file === '' ? reply.redirect('../console') : send(reply, file),
+    );
+  };
+}

@@ -22,12 +22,19 @@ export function gatewayInfoRoutes({ config, gateway, state }: AdminParts, replic
   };
 
   return [
-    route(getGateway, async () => ({
-      version: GATEWAY_INFO.version,
-      publicUrl,
-      endpoints: ['', ...gateway.endpoints.names()].map(endpointNamed),
-      store: { kind: config.redis ? ('redis' as const) : ('embedded' as const), ...(await describeStore()) },
-      replicas: replicas.all().map(({ replica, version }) => ({ replica, version })),
-    })),
+    route(getGateway, async ({ actor }) => {
+      const endpoints = ['', ...gateway.endpoints.names()]
+        .map(endpointNamed)
+        .map((endpoint) => ({ ...endpoint, servers: endpoint.servers.filter((name) => actor.sees(name)) }));
+      const seesAll = actor.onlyServers === undefined;
+      const store = seesAll ? await describeStore() : { reachable: state.store.reachable, summary: '', warnings: [] };
+      return {
+        version: GATEWAY_INFO.version,
+        publicUrl,
+        endpoints: endpoints.filter(({ servers }) => seesAll || servers.length > 0),
+        store: { kind: config.redis ? ('redis' as const) : ('embedded' as const), ...store },
+        replicas: replicas.all().map(({ replica, version }) => ({ replica, version })),
+      };
+    }),
   ];
 }

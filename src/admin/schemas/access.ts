@@ -64,7 +64,7 @@ const explanation = z.object({
 export const previewAccess = routeSchema({
   method: 'POST',
   path: '/preview',
-  roles: ['admin'],
+  roles: ['admin', 'auditor'],
   tag,
   summary: 'Show what a caller would see on an endpoint, and why',
   body: previewRequest,
@@ -75,7 +75,7 @@ export const previewAccess = routeSchema({
 export const explainCall = routeSchema({
   method: 'POST',
   path: '/explain',
-  roles: ['admin'],
+  roles: ['admin', 'auditor'],
   tag,
   summary: 'Show how the rules would decide one call',
   body: explainRequest,

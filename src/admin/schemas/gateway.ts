@@ -16,7 +16,7 @@ const gatewayInfo = z.object({
   store: z.object({
     kind: z.enum(['redis', 'embedded']),
     reachable: z.boolean(),
-    summary: z.string(),
+    summary: z.string().describe('Empty for an owner.'),
     warnings: z.array(z.string()).describe('What about its set-up could lose state.'),
   }),
   replicas: z.array(z.object({ replica: z.string(), version: z.string() })).describe('The one that answers is first.'),
@@ -25,7 +25,7 @@ const gatewayInfo = z.object({
 export const getGateway = routeSchema({
   method: 'GET',
   path: '/gateway',
-  roles: ['admin'],
+  roles: ['admin', 'auditor', 'owner'],
   tag: 'Gateway',
   summary: "Read the gateway's version, endpoints, store and replicas",
   response: gatewayInfo,

@@ -28,7 +28,7 @@ const review = z.object({
 export const reviewServer = routeSchema({
   method: 'GET',
   path: '/servers/:server/review',
-  roles: ['admin'],
+  roles: ['admin', 'auditor', 'owner'],
   tag,
   summary: 'Ask a server what it offers, and compare that with what is approved',
   params: serverParams,
@@ -39,7 +39,7 @@ export const reviewServer = routeSchema({
 export const approveServer = routeSchema({
   method: 'POST',
   path: '/servers/:server/approve',
-  roles: ['admin'],
+  roles: ['admin', 'owner'],
   tag,
   summary: 'Pin what a server offers now',
   params: serverParams,

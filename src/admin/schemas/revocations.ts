@@ -16,12 +16,13 @@ const revocation = z.object({
   issuer: text,
   reason: text,
   expiresAt: text,
+  overlaps: z.array(z.string()).describe('The ids of others that name the same, and hold if this one is lifted.'),
 });
 
 export const listRevocations = routeSchema({
   method: 'GET',
   path: '/revocations',
-  roles: ['admin'],
+  roles: ['admin', 'auditor'],
   tag,
   summary: 'List the revocations in force',
   response: z.object({ revocations: z.array(revocation) }),
@@ -35,7 +36,7 @@ export const addRevocation = routeSchema({
   tag,
   summary: 'Revoke a subject, an e-mail address, a client or a token',
   body: revocationRequest,
-  response: z.object({ id: z.string() }),
+  response: revocation.extend({ existed: z.boolean().describe('It was in force already. Both reasons are kept.') }),
   statuses: {
     201: 'It is in force here, and on every replica within a second.',
     400: 'The body does not name exactly one thing.',

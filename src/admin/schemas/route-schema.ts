@@ -4,7 +4,8 @@ import type { ZodType, z } from 'zod';
  * Who may use a route. A `user` is anyone who is signed in. An `owner` owns the server in the route's `:server`
  * parameter. On a route without one it is an owner of any server, and the handler leaves out other servers.
  */
-export type Role = 'admin' | 'auditor' | 'owner' | 'user';
+export const ROLES = ['admin', 'auditor', 'owner', 'user'] as const;
+export type Role = (typeof ROLES)[number];
 
 /** One route under `/api`. It gives the route's validation, its access check, its types and its OpenAPI entry. */
 export interface RouteSchema {

@@ -1,28 +1,54 @@
 import { z } from 'zod';
-import type { server } from '../../config/schema/servers.ts';
 import { routeSchema } from './route-schema.ts';
 
 const tag = 'Servers';
-const path = '/servers/:server';
-const IN_FILE = 'The name belongs to the config file.';
-const CHANGED = '`If-Match` or `If-None-Match` does not hold.';
+/** Stands for a secret in what is read. */
+export const HIDDEN = '(hidden)';
 export const NO_SERVER = 'There is no such server.';
 
 export const serverParams = z.object({ server: z.string().describe("The server's name.") });
 
-/** An `mcpServers` entry. The config's own parser checks it, so that its errors read as they do for the file. */
-export const serverEntry = z.unknown() as z.ZodType<unknown, z.input<typeof server>>;
+const texts = z.array(z.string());
+const hiddenValues = z.record(z.string(), z.string()).describe(`By name. Every value is \`${HIDDEN}\`.`);
+
+const shownEntry = z.object({
+  url: texts.optional(),
+  headers: hiddenValues,
+  auth: z
+    .object({
+      type: z.string(),
+      issuer: z.string().optional(),
+      clientId: z.string().optional(),
+      scopes: texts.optional(),
+    })
+    .optional(),
+  command: z.string().optional(),
+  env: hiddenValues,
+  type: z.enum(['http', 'sse', 'stdio']).optional(),
+  protocol: z.enum(['auto', 'modern', 'legacy']),
+  shared: z.boolean(),
+  pin: z.boolean(),
+  validateArguments: z.boolean(),
+  timeoutMs: z.int().optional(),
+  maxInFlight: z.int(),
+  owners: z.object({ domains: texts, emails: texts, groups: texts, roles: texts }).partial().optional(),
+  include: texts.optional(),
+  exclude: texts.optional(),
+});
+export type ShownEntry = z.infer<typeof shownEntry>;
 
 const health = z.enum(['unknown', 'up', 'failing', 'down']);
 
 const serverReport = z.object({
   name: z.string(),
   source: z.enum(['file', 'api']),
-  entry: z.looseObject({}).describe('Its settings, without anything that may be a secret.'),
+  entry: shownEntry.describe('Its settings, without anything that may be a secret.'),
+  changed: texts.describe('For a server of the config file: the settings that the API has changed.'),
   health: health.describe('As this replica sees it.'),
-  problem: z.string().optional().describe('The last failure.'),
+  problem: z.string().optional().describe('The cause of the last failure.'),
+  fix: z.string().optional().describe('What to do about it.'),
   replicas: z
-    .array(z.object({ replica: z.string(), health, problem: z.string().optional() }))
+    .array(z.object({ replica: z.string(), health, problem: z.string().optional(), fix: z.string().optional() }))
     .describe('As each replica saw it when it last sent it something.'),
   checking: z.boolean().describe('With `wait=false`: it has been asked for the first time, and has not answered yet.'),
   era: z.enum(['modern', 'legacy']).optional(),
@@ -39,7 +65,7 @@ export type ServerReport = z.infer<typeof serverReport>;
 export const listServers = routeSchema({
   method: 'GET',
   path: '/servers',
-  roles: ['admin'],
+  roles: ['admin', 'auditor', 'owner'],
   tag,
   summary: 'List the servers, with their health',
   query: z.object({
@@ -51,39 +77,11 @@ export const listServers = routeSchema({
 
 export const getServer = routeSchema({
   method: 'GET',
-  path,
-  roles: ['admin'],
+  path: '/servers/:server',
+  roles: ['admin', 'auditor', 'owner'],
   tag,
   summary: 'Read one server',
   params: serverParams,
   response: serverReport,
-  statuses: { 200: 'The server. A registered one has an `ETag`.', 404: NO_SERVER },
-});
-
-export const putServer = routeSchema({
-  method: 'PUT',
-  path,
-  roles: ['admin'],
-  tag,
-  summary: 'Add or replace a server',
-  params: serverParams,
-  body: serverEntry,
-  response: z.object({ name: z.string().describe('The slug under which it is served.') }),
-  statuses: {
-    200: 'It is replaced.',
-    201: 'It is added.',
-    400: 'The entry is invalid, or names a command, a variable or a file.',
-    409: IN_FILE,
-    412: CHANGED,
-  },
-});
-
-export const deleteServer = routeSchema({
-  method: 'DELETE',
-  path,
-  roles: ['admin'],
-  tag,
-  summary: 'Remove a server. Its calls in flight finish',
-  params: serverParams,
-  statuses: { 204: 'It is removed.', 404: NO_SERVER, 409: IN_FILE, 412: CHANGED },
+  statuses: { 200: 'The server. It has an `ETag` once the API has added or changed it.', 404: NO_SERVER },
 });

@@ -17,14 +17,14 @@ const series = z.object({ total: figures, points: z.array(figures).describe(`${P
 const traffic = z.object({
   from: z.iso.datetime(),
   stepMs: z.int(),
-  all: series,
+  all: series.describe('For an owner, the sum of their servers.'),
   servers: z.array(series.extend({ name: z.string() })).describe('Those that had calls.'),
 });
 
 export const getTraffic = routeSchema({
   method: 'GET',
   path: '/traffic',
-  roles: ['admin'],
+  roles: ['admin', 'auditor', 'owner'],
   tag: 'Gateway',
   summary: 'Read recent calls, errors and latency, summed over all replicas',
   query: z.object({ window: z.enum(['5m', '15m', '1h']).default('15m').describe('How far back it goes.') }),

@@ -16,13 +16,16 @@ export function trafficRoutes(history: History, metrics: Registry): Route[] {
     return { total: figuresOf(total, bounds), points: loads.map((load) => figuresOf(load, bounds)) };
   };
   return [
-    route(getTraffic, async ({ query }) => {
+    route(getTraffic, async ({ actor, query }) => {
       const windowMs = WINDOWS[query.window];
       const from = Math.floor((Date.now() - SETTLING_MS) / SAMPLE_MS) * SAMPLE_MS - windowMs;
       const stepMs = windowMs / POINTS;
       const loads = await history.read(from, stepMs, POINTS);
-      const servers = [...loads].flatMap(([name, each]) => (name === ALL ? [] : { name, ...seriesOf(each) }));
-      return { from: new Date(from).toISOString(), stepMs, all: seriesOf(loads.get(ALL)), servers };
+      const visible = [...loads].filter(([name]) => name !== ALL && actor.sees(name));
+      const sumAt = (step: number) => visible.reduce((sum, [, each]) => add(sum, each[step] as Load), noLoad());
+      const all = actor.onlyServers ? Array.from({ length: POINTS }, (_, step) => sumAt(step)) : loads.get(ALL);
+      const servers = visible.map(([name, each]) => ({ name, ...seriesOf(each) }));
+      return { from: new Date(from).toISOString(), stepMs, all: seriesOf(all), servers };
     }),
   ];
 }

@@ -24,7 +24,10 @@ export class RevocationList {
     });
   }
 
-  /** Resolves with its id. The same request gets the same id, so one that failed half-way can be sent again. */
+  /**
+   * Resolves with its id. The same request gets the same id, so one that failed half-way can be sent again. A further
+   * reason is added to the earlier ones.
+   */
   async add(request: RevocationRequest, by: object = {}): Promise<string> {
     const { issuer, expiresAt, tokenId } = request;
     const until = expiresAt === undefined ? undefined : Date.parse(expiresAt);
@@ -35,7 +38,10 @@ export class RevocationList {
       throw new Fault('invalid_request', `No caller has that "issuer". Leave it out, or use one of these: ${known}`);
     }
     const id = this.keys.digest('revocation', JSON.stringify([nameOf(request), issuer, expiresAt])).slice(0, 22);
-    const revocation = { id, ...request, createdAt: this.table.get(id)?.createdAt ?? new Date().toISOString() };
+    const earlier = this.table.get(id);
+    const reasons = new Set([earlier?.reason, request.reason].flatMap((text) => text?.split('\n') ?? []));
+    const reason = [...reasons].join('\n') || undefined;
+    const revocation = { id, ...request, reason, createdAt: earlier?.createdAt ?? new Date().toISOString() };
     await this.table.put(id, revocation, { expiresAt: until });
     this.audit.event('revocation.added', { ...by, revocation });
     // The authorization server ends single grants with these, and has then cleaned up by itself.

@@ -30,7 +30,8 @@ export function intendedKey(parent: Path, key: string): string | undefined {
   return closest(key, siblings) ?? (homes[0] && formatPath([homes[0], key]));
 }
 
-function wording(issue: z.core.$ZodRawIssue): string | undefined {
+/** zod's error map for messages that follow a key's name, such as "is required". */
+export function wording(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
       if (issue.input === null) return 'has no value. Give it one, or remove it.';

@@ -1,48 +1,48 @@
-import type { Catalog } from '../catalog/catalog.ts';
-import { ServerError } from '../catalog/server-error.ts';
-import { NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
-import { Fault } from '../protocol/errors.ts';
-import type { ByteBudget } from '../runtime/byte-budget.ts';
-import type { Server } from '../upstream/server.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
+import { isNotConnected } from '../../credentials/faults.ts';
+import { NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
+import type { ByteBudget } from '../../runtime/byte-budget.ts';
+import type { Server } from '../../upstream/server.ts';
+import { type Failure, failureOf } from './failure.ts';
 
-/** How long a finding stands for a reader who waits for the server, and for one who polls. */
+/** How long a result is reused for a reader who waits for the server, and for one who polls. */
 const WAITING_MS = 1000;
 const POLLING_MS = 10_000;
 
 export interface ProbeResult {
   /** The last list that it gave, which a failure does not erase. */
   tools?: { name: string; description: string | undefined }[];
-  problem?: string | undefined;
+  failure?: Failure | undefined;
 }
 
-interface Checkup {
-  finding?: ProbeResult;
+interface ProbeState {
+  result?: ProbeResult;
   endedAt: number;
   running?: Promise<void> | undefined;
 }
 
 /** Asks servers for their tools on the admins' behalf: one request at a time, however many are looking. */
 export class ServerProbe {
-  private readonly checkups = new WeakMap<Server, Checkup>();
+  private readonly states = new WeakMap<Server, ProbeState>();
 
   constructor(
     private readonly catalog: Catalog,
     private readonly budget: ByteBudget,
   ) {}
 
-  /** Without `wait` it gives the last finding at once, and none before the first. */
+  /** Without `wait` it gives the last result at once, and none before the first. */
   async of(server: Server, wait: boolean): Promise<ProbeResult | undefined> {
-    const checkup = this.checkups.get(server) ?? { endedAt: Number.NEGATIVE_INFINITY };
-    this.checkups.set(server, checkup);
-    if (performance.now() - checkup.endedAt > (wait ? WAITING_MS : POLLING_MS)) {
-      checkup.running ??= this.ask(server).then((found) => {
-        checkup.finding = { ...checkup.finding, ...found };
-        checkup.endedAt = performance.now();
-        checkup.running = undefined;
+    const state = this.states.get(server) ?? { endedAt: Number.NEGATIVE_INFINITY };
+    this.states.set(server, state);
+    if (performance.now() - state.endedAt > (wait ? WAITING_MS : POLLING_MS)) {
+      state.running ??= this.ask(server).then((found) => {
+        state.result = { ...state.result, ...found };
+        state.endedAt = performance.now();
+        state.running = undefined;
       });
     }
-    if (wait) await checkup.running;
-    return checkup.finding;
+    if (wait) await state.running;
+    return state.result;
   }
 
   private async ask(server: Server): Promise<ProbeResult> {
@@ -57,9 +57,12 @@ export class ServerProbe {
         name,
         description: definition.get('description')?.string,
       }));
-      return { tools, problem: undefined };
+      return { tools, failure: undefined };
     } catch (error) {
-      return { problem: error instanceof ServerError ? error.message : Fault.from(error).message };
+      if (!isNotConnected(error)) return { failure: failureOf(server, error) };
+      // It asked for a person's account, so it is up.
+      server.health.succeeded();
+      return { failure: undefined };
     } finally {
       call.reservation.close();
     }

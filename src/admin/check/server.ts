@@ -1,40 +1,45 @@
 import type { IssuerFinding } from '../../auth/issuers/check-issuer.ts';
 import { fetchListing } from '../../catalog/fetch-list.ts';
 import { ItemPool } from '../../catalog/items.ts';
-import { ServerError, successful } from '../../catalog/server-error.ts';
+import { successful } from '../../catalog/server-error.ts';
 import type { Config } from '../../config/schema/config.ts';
 import type { ServerEntry } from '../../config/schema/servers.ts';
 import { type Call, ownCall, ownRequest, sideCall } from '../../protocol/call.ts';
-import { Fault } from '../../protocol/errors.ts';
 import { ByteBudget } from '../../runtime/byte-budget.ts';
-import { reasonOf } from '../../telemetry/error-summary.ts';
+import type { Registry } from '../../upstream/registry.ts';
 import type { Server } from '../../upstream/server.ts';
 import { checkConnecting, explainRefusal } from './credential.ts';
-import type { DryRun } from './dry-run.ts';
+import { diagnose } from './diagnosis.ts';
 
 /** Long enough for `npx` to fetch a server. */
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 const MAX_WITHHELD = 10;
+
+interface CheckParts {
+  readonly registry: Registry;
+  /** The last lines that a stdio server printed. */
+  readonly lastWords?: (server: string) => Promise<string[]>;
+}
 
 /** Asks each address of a server what it offers, and calls no tool. */
 export async function checkServer(
   name: string,
   entry: ServerEntry,
   config: Config,
-  { registry, bounds, lastWords }: DryRun,
+  { registry, lastWords }: CheckParts,
 ): Promise<IssuerFinding[]> {
   const checkAt = async (url?: string): Promise<IssuerFinding[]> => {
-    const reservation = new ByteBudget(bounds.bufferedBytes, 1).reservation('');
+    const reservation = new ByteBudget(config.bounds.bufferedBytes, 1).reservation('');
     let server: Server | undefined;
     const explain = async (error: unknown): Promise<IssuerFinding[]> => {
-      const finding = explainRefusal(error, entry, config) ?? failure(error, entry);
-      const printed = await lastWords(name);
+      const finding = explainRefusal(error, entry, config) ?? diagnose(error, entry);
+      const printed = (await lastWords?.(name)) ?? [];
       return [
         printed.length > 0 ? { ...finding, found: `${finding.found} It printed: ${printed.join(' | ')}` } : finding,
       ];
     };
     try {
-      const timeout = Math.min(entry.timeout ?? PATIENCE_MS, PATIENCE_MS);
+      const timeout = Math.min(entry.timeout ?? TIMEOUT_MS, TIMEOUT_MS);
       server = registry.open(name, { ...entry, url: url === undefined ? undefined : [url], timeout });
       const found = await survey(server, ownCall(ownRequest('server/discover'), reservation)).catch(explain);
       return [...found, ...(await checkConnecting(server, config))];
@@ -62,25 +67,10 @@ async function survey(server: Server, discover: Call): Promise<IssuerFinding[]> 
   const withheld = (tools?.items.withheld ?? []).slice(0, MAX_WITHHELD).map(({ name, reason }) => ({
     ok: true,
     found: `The tool "${name}" is withheld: ${reason}`,
-    fix: 'Mend its definition in the server.',
+    fix: 'Fix its definition in the server.',
   }));
   return [
     { ok: true, found: `A ${era} server over ${transport}, with ${count} tool${count === 1 ? '' : 's'}.` },
     ...withheld,
   ];
-}
-
-function failure(error: unknown, entry: ServerEntry): IssuerFinding {
-  const failed = (found: string, fix: string) => ({ ok: false, found, fix });
-  if (error instanceof ServerError) return failed(`It answered with an error: ${error.message}`, 'See its own log.');
-  if (!(error instanceof Fault)) return failed(reasonOf(error), 'Check its entry, and the files that it names.');
-
-  // A fault's advice is written for callers. The operator gets its cause, or else its first sentence.
-  const found = error.cause ? reasonOf(error.cause) : error.message.replace(/\. .*/, '.');
-  if (entry.command) return failed(found, 'Run its command by hand. It gets only the variables in its "env".');
-  if (error.kind === 'server_refused') return failed(found, 'It wants a credential. Check its "headers" or "auth".');
-  if (error.kind === 'server_bad_reply')
-    return failed(found, 'Check that "url" is the MCP endpoint, often ending in /mcp.');
-  if (/certificate/i.test(found)) return failed(found, 'Name its authority in "tls.ca", or in NODE_EXTRA_CA_CERTS.');
-  return failed(found, 'Check that it is running, and that "url" can be reached from here, through any proxy.');
 }

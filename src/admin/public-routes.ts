@@ -1,0 +1,19 @@
+import type { FastifyPluginAsync } from 'fastify';
+import { api } from './api/api.ts';
+import { byBrowserSession } from './api/browser-session.ts';
+import type { Route } from './api/route.ts';
+import type { AdminParts } from './parts.ts';
+import { consoleRoutes } from './routes/console.ts';
+import { meRoute } from './routes/me.ts';
+
+/** The API and the console on the public port. Without `admin.access`, that is only the routes for a person's own things. */
+export function publicRoutes(parts: AdminParts, routes: readonly Route[]): FastifyPluginAsync {
+  const { config, signIn, telemetry } = parts;
+  const { access } = config.admin;
+  const served = routes.filter(({ schema }) => access || schema.roles.includes('user'));
+  return async (app) => {
+    if (!signIn.available) return;
+    app.register(api([...served, meRoute(served)], byBrowserSession(parts), telemetry.log), { prefix: '/api' });
+    if (access) app.register(consoleRoutes(signIn));
+  };
+}

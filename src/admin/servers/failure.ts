@@ -1,0 +1,19 @@
+import type { Server } from '../../upstream/server.ts';
+import { diagnose } from '../check/diagnosis.ts';
+import { secretMask } from './shown-entry.ts';
+
+export interface Failure {
+  readonly problem: string;
+  readonly fix?: string | undefined;
+}
+
+/** A server's failure as `portico check` would report it, without the server's secrets. */
+export function failureOf({ name, entry }: Server, error: unknown): Failure {
+  const { found, fix } = diagnose(error, entry);
+  return { problem: `The server "${name}" failed: ${secretMask(entry)(found)}`, fix };
+}
+
+/** Why this replica holds the server to be unhealthy, if it does. */
+export function currentFailure(server: Server): Failure | undefined {
+  return server.health.problem === undefined ? undefined : failureOf(server, server.lastFault);
+}

@@ -1,0 +1,58 @@
+import type { ServerEntry } from '../../config/schema/servers.ts';
+import { secretsOf } from '../../config/secrets.ts';
+import { HIDDEN, type ShownEntry } from '../schemas/servers.ts';
+
+/** Masking shorter values, such as `true` or a port, would garble ordinary text. */
+const MIN_SECRET_LENGTH = 6;
+
+/** Hides an entry's secrets in a text, such as a server's error message that repeats its key. */
+export function secretMask(entry: ServerEntry): (text: string) => string {
+  const clientSecret = entry.auth && 'clientSecret' in entry.auth ? (entry.auth.clientSecret ?? []) : [];
+  const secrets = secretsOf(entry)
+    .concat(clientSecret)
+    .flatMap((secret) => [secret, secret.replace(/^(bearer|basic|token) +/i, '')])
+    .filter((secret) => secret.length >= MIN_SECRET_LENGTH);
+  // Each secret is looked for in the original text. Otherwise one that an owner chose could break up another's match.
+  return (text) => {
+    const units = text.split('');
+    for (const secret of secrets) {
+      for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + 1))
+        units.fill('\0', at, at + secret.length);
+    }
+    return units.join('').replace(/\0+/g, HIDDEN);
+  };
+}
+
+/**
+ * An entry without its secrets. It names what may be shown, so a setting that is added later is hidden until it is
+ * listed here. Only admins see what variables and files supplied to an address or a command.
+ */
+export function shownEntry(entry: ServerEntry, forAdmin: boolean): ShownEntry {
+  const mask = forAdmin ? String : secretMask({ ...entry, headers: {}, env: {}, auth: undefined });
+  const { url, headers, env, auth, command, type, protocol, shared, pin, owners, include, exclude } = entry;
+  const namesOf = (map: object) => Object.fromEntries(Object.keys(map).map((name) => [name, HIDDEN]));
+  const client = auth?.type === 'identity' ? undefined : auth;
+  return {
+    url: url?.map((each) => shownUrl(mask(each))),
+    headers: namesOf(headers),
+    env: namesOf(env),
+    auth: auth && {
+      type: auth.type,
+      issuer: client?.issuer && shownUrl(mask(client.issuer)),
+      clientId: client?.clientId && mask(client.clientId),
+      scopes: client?.scopes?.map((scope) => mask(scope)),
+    },
+    command: command && mask(command),
+    timeoutMs: entry.timeout,
+    maxInFlight: entry.maxInFlight,
+    validateArguments: entry.validateArguments,
+    ...{ type, protocol, shared, pin, owners, include, exclude },
+  };
+}
+
+/** Some hosted servers put the key in the query, or in a long segment of the path. */
+function shownUrl(url: string): string {
+  const parsed = URL.parse(url);
+  if (!parsed) return HIDDEN;
+  return parsed.origin + parsed.pathname.replace(/[^/]{20,}/g, HIDDEN) + (parsed.search && `?${HIDDEN}`);
+}
