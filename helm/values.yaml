@@ -10,7 +10,7 @@ imagePullSecrets: []
 replicaCount: 1
 
 # The gateway's portico.yaml. It lands in a ConfigMap, so write each secret as ${NAME} and put NAME in a Secret.
-# The chart sets listen.host, listen.port, admin, stateDir, bounds.drain and bounds.drainDelay.
+# The chart sets listen.port, admin, stateDir, bounds.drain and bounds.drainDelay.
 config:
   # The Ingress and the HTTPRoute take their host name from this. The default suits `kubectl port-forward`.
   publicUrl: http://localhost:8080

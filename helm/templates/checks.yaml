@@ -19,16 +19,19 @@
     {{- fail (printf "config.%s is set by the chart. Remove it." $key) }}
   {{- end }}
 {{- end }}
-{{- if pick ($config.listen | default dict) "host" "port" }}
-  {{- fail "config.listen.host and config.listen.port are set by the chart. Use service.port." }}
+{{- if pick ($config.listen | default dict) "port" }}
+  {{- fail "config.listen.port is set by the chart. Use service.port." }}
+{{- end }}
+{{- if not (has (dig "listen" "host" "::" $config) (list "::" "0.0.0.0")) }}
+  {{- fail "config.listen.host must be \"::\" (the default, for IPv4 and IPv6) or 0.0.0.0, or the pod cannot be reached." }}
 {{- end }}
 {{- if pick ($config.bounds | default dict) "drain" "drainDelay" }}
   {{- fail "Use drain.seconds and drain.delaySeconds in place of config.bounds.drain and drainDelay, so that the pod's grace period follows." }}
 {{- end }}
 
 {{- range $secret := ternary $config.secret (list $config.secret) (kindIs "slice" $config.secret) | compact }}
-  {{- if not (regexMatch `^\$\{\w+\}$` (toString $secret)) }}
-    {{- fail "config.secret would be readable in a ConfigMap. Put it in existingSecret, and write only ${NAME} here." }}
+  {{- if not (regexMatch `^\$\{(\w+|file:[^{}]+)\}$` (toString $secret)) }}
+    {{- fail "config.secret would be readable in a ConfigMap. Put it in existingSecret, and write only ${NAME} or ${file:PATH} here." }}
   {{- end }}
 {{- end }}
 {{- if regexMatch `"password":"?[^$"]|://[^:/@"]*:[^$@"][^@"]*@` (toJson $config.redis) }}

@@ -72,8 +72,9 @@ spec:
             httpGet: { path: /healthz, port: admin }
             periodSeconds: 2
             failureThreshold: 150
+          # On the serving port, since GKE's Ingress and Azure's Application Gateway copy this probe only from there.
           readinessProbe:
-            httpGet: { path: /readyz, port: admin }
+            httpGet: { path: /readyz, port: 8080, scheme: {{ if dig "listen" "tls" "" .Values.config }}HTTPS{{ else }}HTTP{{ end }} }
             periodSeconds: 5
             timeoutSeconds: 3
           livenessProbe:

@@ -35,6 +35,11 @@ export function createIngress(parts: IngressParts): Ingress {
   const traffic = new InFlight(bounds, telemetry);
   const endpoint = new McpEndpoint({ ...parts, publicUrl, bounds, origins, shedding, traffic });
   const listener = createListener(config, endpoint, origins, plugins, telemetry.log);
+  // Cloud balancers probe only the port that they serve, and by address, so the Host header is not checked.
+  listener.get('/readyz', { schema: { hide: true }, exposeHeadRoute: true }, async (_request, reply) => {
+    reply.header('cache-control', 'no-store');
+    return traffic.draining ? reply.code(503).send('not ready\n') : 'ready\n';
+  });
   listener.addHook('onClose', async () => shedding.close());
   auth.revocations.onRevoked(() => traffic.cancelRevoked((caller) => auth.revocations.matches(caller)));
   auth.keys.onEnded((ended) => traffic.cancelRevoked((caller) => caller === ended));

@@ -69,6 +69,27 @@ test('the Ingress and the HTTPRoute lead only to the public port, and cut no str
   });
 });
 
+test('a pod listens on IPv4 and IPv6, unless it is told to use IPv4 alone', async () => {
+  const hostsWith = async (listen) => {
+    const config = configOf(await render('defaults', { config: { listen } }));
+    return [config.listen.host, config.admin.host];
+  };
+  expect(await hostsWith({})).toEqual(['::', '::']);
+  expect(await hostsWith({ host: '0.0.0.0' })).toEqual(['0.0.0.0', '0.0.0.0']);
+});
+
+test('readiness is probed on the serving port, in its scheme', async () => {
+  const probeWith = async (listen) =>
+    (await render('defaults', { config: { listen } })).pod.containers[0].readinessProbe;
+  expect((await probeWith({})).httpGet).toEqual({ path: '/readyz', port: 8080, scheme: 'HTTP' });
+  expect((await probeWith({ tls: { cert: 'a', key: 'b' } })).httpGet.scheme).toBe('HTTPS');
+});
+
+test('the secret may come from a mounted file', async () => {
+  const secret = '${file:/run/secrets/portico}';
+  expect((await render('defaults', { config: { secret } })).configText).toContain(secret);
+});
+
 test('the NetworkPolicy opens the admin port only to the peers that are named', async () => {
   const rulesOf = async (setup) => (await render(setup)).get('NetworkPolicy').spec.ingress;
   const open = { ports: [{ port: 8080 }] };
@@ -137,7 +158,8 @@ test.each([
   ['autoscaled', { autoscaling: { minReplicas: 7 } }, 'minReplicas is above'],
   ['autoscaled', { resources: { requests: null } }, 'needs resources.requests.cpu'],
   ['defaults', { config: { admin: { port: 8080 } } }, 'config.admin is set by the chart'],
-  ['defaults', { config: { listen: { port: 9090 } } }, 'config.listen.port are set by the chart'],
+  ['defaults', { config: { listen: { port: 9090 } } }, 'config.listen.port is set by the chart'],
+  ['defaults', { config: { listen: { host: '127.0.0.1' } } }, 'or the pod cannot be reached'],
   ['defaults', { config: { bounds: { drain: '5m' } } }, 'Use drain.seconds'],
   ['defaults', { config: { secret: 's'.repeat(32) } }, 'config.secret would be readable'],
   ['defaults', { config: { secret: ['${PORTICO_SECRET}', 's'.repeat(32)] } }, 'config.secret would be readable'],

@@ -21,6 +21,8 @@ export class Draining extends Fault {
 
 /** The exchanges that are open on this replica. */
 export class InFlight {
+  /** True from the start of a drain. */
+  draining = false;
   private readonly open = new SlotSet<Exchange>();
   private readonly events = new EventEmitter();
 
@@ -77,6 +79,7 @@ export class InFlight {
 
   /** The connections that are in use close after their responses, so that hosts and balancers move elsewhere. */
   disableKeepAlive(): void {
+    this.draining = true;
     for (const { response } of this.open) response.shouldKeepAlive = false;
   }
 

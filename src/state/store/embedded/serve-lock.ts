@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { open } from 'lmdb';
+import { open, type RootDatabase } from 'lmdb';
 import { StateError } from '../../state-dir.ts';
+
+const FILE = 'serve.mdb';
 
 /**
  * Admits one `serve` to a folder, and returns the function that lets go. The lock is an open read transaction on an
@@ -8,11 +11,10 @@ import { StateError } from '../../state-dir.ts';
  * be fooled by a reused pid, which is the rule in a container.
  */
 export async function lockForServing(folder: string): Promise<() => Promise<void>> {
-  const lock = open({ path: join(folder, 'serve.mdb'), overlappingSync: false });
+  const lock = openLock(folder);
   try {
     const held = lock.transactionSync(() => {
-      lock.readerCheck();
-      const pid = /^\s*(\d+) [0-9a-f]+ \d+$/m.exec(lock.readerList())?.[1];
+      const pid = holderOf(lock);
       if (pid === undefined) return lock.useReadTransaction();
       throw new StateError(
         `Another "portico serve" (process ${pid}) is using ${folder}. Stop it, choose another stateDir, or set redis to run replicas.`,
@@ -26,4 +28,25 @@ export async function lockForServing(folder: string): Promise<() => Promise<void
     await lock.close();
     throw error;
   }
+}
+
+/** The id of the `serve` that is using a folder, as that process's own container numbers it. */
+export async function servingProcess(folder: string): Promise<number | undefined> {
+  if (!existsSync(join(folder, FILE))) return undefined;
+  const lock = openLock(folder);
+  try {
+    return holderOf(lock);
+  } finally {
+    await lock.close();
+  }
+}
+
+function openLock(folder: string): RootDatabase {
+  return open({ path: join(folder, FILE), overlappingSync: false });
+}
+
+function holderOf(lock: RootDatabase): number | undefined {
+  lock.readerCheck();
+  const pid = /^\s*(\d+) [0-9a-f]+ \d+$/m.exec(lock.readerList())?.[1];
+  return pid === undefined ? undefined : Number(pid);
 }
