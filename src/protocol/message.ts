@@ -14,6 +14,8 @@ const LARGE_VALUE = 4096;
 
 /** One JSON-RPC message, as its bytes. */
 export class Message {
+  /** It is an error that the gateway made, and not a server's. */
+  isOwnError = false;
   private knownMethod: string | undefined;
   private knownType: string | undefined;
   /** The large values that an edit left alone. */
@@ -48,12 +50,12 @@ export class Message {
   }
 
   static fault(id: Id | undefined, fault: Fault): Message {
-    return Message.error(id, fault.code, fault.message, fault.details.data);
+    return asOwnError(Message.error(id, fault.code, fault.message, fault.details.data));
   }
 
   /** A failure that the model gets to read, so that it can correct itself. */
   static toolError(id: Id | undefined, text: string): Message {
-    return Message.result(id, { resultType: 'complete', content: [{ type: 'text', text }], isError: true });
+    return asOwnError(Message.result(id, { resultType: 'complete', content: [{ type: 'text', text }], isError: true }));
   }
 
   get bytes(): Buffer {
@@ -114,6 +116,15 @@ export class Message {
     return this.outcome === 'rpc_error' ? this.error?.get('code')?.number : undefined;
   }
 
+  /** The message of a JSON-RPC error, or the first text of a tool's error. */
+  get errorText(): Json | undefined {
+    if (this.outcome !== 'tool_error') return this.error?.get('message');
+    return this.result
+      ?.get('content')
+      ?.items.find((item) => item.get('text'))
+      ?.get('text');
+  }
+
   get isRequest(): boolean {
     return this.method !== '' && this.id !== undefined;
   }
@@ -158,9 +169,15 @@ export class Message {
     const parts = splice.toParts();
     const edited = new Message(toPieces(parts), undefined, ends?.outcome);
     edited.knownType = ends?.resultType;
+    edited.isOwnError = this.isOwnError;
     if (json.end - json.start >= LARGE_VALUE) edited.checked = keptValues(json, parts);
     return edited;
   }
+}
+
+function asOwnError(message: Message): Message {
+  message.isOwnError = true;
+  return message;
 }
 
 /** Where the large values of `old` that lie whole in one of the parts have moved to. */

@@ -1,6 +1,5 @@
 import type { Config } from '../config/schema/config.ts';
 import type { Caller, CallRecord } from '../protocol/call.ts';
-import type { Message } from '../protocol/message.ts';
 import type { LineWriter } from './line-writer.ts';
 import { timestamps } from './log.ts';
 
@@ -63,7 +62,7 @@ export class Audit {
       errorCode: record.errorCode,
       errorKind: record.errorKind,
       cause: clip(record.cause),
-      errorText: this.settings.errors ? clip(errorTextOf(record.failure), MAX_ERROR_LENGTH) : undefined,
+      errorText: this.settings.errors ? clip(record.failure?.errorText?.string, MAX_ERROR_LENGTH) : undefined,
       durationMs: Math.round(durationMs * 100) / 100,
     });
     const now = Date.now();
@@ -92,12 +91,6 @@ export class Audit {
     }
     return json;
   }
-}
-
-/** The message of a JSON-RPC error, or the first text of a tool's error. */
-function errorTextOf(response: Message | undefined): string | undefined {
-  const texts = response?.result?.get('content')?.items.map((item) => item.get('text'));
-  return (response?.error?.get('message') ?? texts?.find(Boolean))?.string;
 }
 
 function members(object: object): string {

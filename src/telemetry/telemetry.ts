@@ -15,6 +15,8 @@ import { startTraces } from './trace-export.ts';
 import type { Traces } from './traces.ts';
 
 const MAX_FAULTS_A_SECOND = 20;
+/** The faults whose message is recorded as their cause. That of others can quote the call's arguments. */
+const SELF_EXPLAINING = /^(unauthenticated|unavailable|outcome_unknown|server_\w+)$/;
 
 export class Telemetry {
   /** Each part registers its own metrics here. */
@@ -79,7 +81,8 @@ export class Telemetry {
 
   /** Logs the part of a fault that the caller is not shown. Past a rate, only the audit records have it. */
   fault(fault: Fault, record: CallRecord): void {
-    record.cause = fault.cause === undefined ? fault.message : reasonOf(fault.cause);
+    if (fault.cause !== undefined) record.cause = reasonOf(fault.cause);
+    else if (SELF_EXPLAINING.test(fault.kind)) record.cause = fault.message;
     if (fault.cause === undefined || this.countFault(`${fault.kind} ${record.server}`) > MAX_FAULTS_A_SECOND) return;
     const fields = { err: fault.cause, requestId: record.requestId, server: record.server };
     this.log[fault.kind === 'internal' ? 'error' : 'warn'](fields, fault.message);

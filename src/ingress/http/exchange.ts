@@ -7,6 +7,8 @@ import { Fault } from '../../protocol/errors.ts';
 import { accepts, JSON_TYPE, SSE_TYPE } from '../../protocol/http/headers.ts';
 import { HEARTBEAT, sseEvent } from '../../protocol/http/sse.ts';
 import { Message } from '../../protocol/message.ts';
+import { META } from '../../protocol/methods.ts';
+import { withRequestId } from '../../protocol/request-id.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import type { ByteReservation } from '../../runtime/byte-budget.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
@@ -69,6 +71,7 @@ export class Exchange {
     const caller = record.caller as Caller;
     const reservation = this.reservation as ByteReservation;
     const { endpoint } = record;
+    record.host ??= request.meta?.get(META.clientInfo)?.get('name')?.string;
     return {
       request,
       caller,
@@ -126,9 +129,10 @@ export class Exchange {
   };
 
   /** `status` counts only if nothing has been sent yet. */
-  respond(message: Message, status = 200): void {
+  respond(response: Message, status = 200): void {
     const { record } = this;
     if (this.form === 'ended') return;
+    const message = this.noteResponse(response);
     if (status === 200 && !this.takesJson) this.begin();
     const body = this.streaming ? this.event(message, true) : message.pieces;
     const size = body.reduce((sum, piece) => sum + piece.length, 0);
@@ -136,8 +140,7 @@ export class Exchange {
       record.status = status;
       record.headers.push('content-type', JSON_TYPE, 'content-length', String(size));
     }
-    record.outcome = record.status === 200 ? message.outcome : 'http_error';
-    record.errorCode = message.errorCode;
+    if (record.status !== 200) record.outcome = 'http_error';
     if (size >= LARGE_RESPONSE) this.reservation?.hold(size);
     this.end(body, size);
   }
@@ -171,6 +174,16 @@ export class Exchange {
     this.record.outcome = this.endless ? 'ok' : 'cancelled';
     this.cancellation.cancel(new Fault('cancelled', 'The host disconnected.'));
     return undefined;
+  }
+
+  /** Records how the call ended, and returns the response as it is to be sent. */
+  protected noteResponse(response: Message): Message {
+    const { record } = this;
+    const { outcome } = response;
+    record.outcome = outcome;
+    record.errorCode = response.errorCode;
+    if (!response.isOwnError && (outcome === 'tool_error' || outcome === 'rpc_error')) record.failure = response;
+    return withRequestId(response, record);
   }
 
   private event({ pieces }: Message, last: boolean): Buffer[] {

@@ -20,10 +20,9 @@ export class RelayedExchange extends Exchange {
   override readonly notify: Notify = (message) => (this.answered ? undefined : this.stream.notify(message));
 
   /** A notification that fails has no response, so only its audit record tells of it. */
-  override respond(message: Message): void {
+  override respond(response: Message): void {
     if (this.answered) return;
-    this.record.outcome = message.outcome;
-    this.record.errorCode = message.errorCode;
+    const message = this.noteResponse(response);
     if (this.id) this.flushed = this.notify(message);
     if (this.flushed) this.reservation?.hold(message.bytes.length);
     this.answered = true;

@@ -32,7 +32,10 @@ export class Validator {
       throw refuse(record, { decision: 'invalid_arguments', rule: RULE }, `Invalid arguments: ${invalid}.`);
     }
     if (unchecked === undefined) return;
-    this.log.warn({ server: record.server, tool: tool.name, reason: unchecked }, 'Arguments could not be validated.');
+    this.log.warn(
+      { requestId: record.requestId, server: record.server, tool: tool.name, reason: unchecked },
+      'Arguments could not be validated.',
+    );
     const message = "The arguments could not be checked against the tool's schema, so the call was not made.";
     throw refuse(record, { decision: 'deny', rule: RULE }, message);
   }

@@ -12,7 +12,8 @@ export type Slow = ReturnType<Notify>;
 export type OutboundRequest = Pick<
   Call,
   'request' | 'caller' | 'credential' | 'cancellation' | 'reservation' | 'notify'
->;
+> &
+  Partial<Pick<Call, 'record'>>;
 
 export interface NumberedRequest {
   readonly leg: OutboundRequest;

@@ -1,5 +1,5 @@
 import type { Json } from '../../../json/json.ts';
-import type { Call, Caller, HeaderFields } from '../../../protocol/call.ts';
+import type { Call, Caller, CallRecord, HeaderFields } from '../../../protocol/call.ts';
 import { Fault, INTERNAL_ERROR } from '../../../protocol/errors.ts';
 import { lacking, MAX_INPUT_REQUESTS } from '../../../protocol/input-requests.ts';
 import { Message } from '../../../protocol/message.ts';
@@ -43,6 +43,7 @@ export class OpenCall implements OutboundRequest {
   request: Message;
   credential: HeaderFields | undefined;
   readonly caller: Caller;
+  readonly record: CallRecord;
   readonly reservation: ByteReservation;
   readonly cancellation = new Cancellation();
   readonly openedAt = performance.now();
@@ -61,6 +62,7 @@ export class OpenCall implements OutboundRequest {
     this.request = call.request;
     this.credential = call.credential;
     this.caller = call.caller;
+    this.record = call.record;
     this.reservation = call.reservation.sibling();
   }
 

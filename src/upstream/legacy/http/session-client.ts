@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
 import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
 import { Message } from '../../../protocol/message.ts';
+import { requestIdHeader } from '../../../protocol/request-id.ts';
 import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import { OWN_REQUEST_MS, withTimeout } from '../../../runtime/timeout.ts';
 import { randomId } from '../../../state/keys.ts';
@@ -44,7 +45,10 @@ export class SessionClient {
 
   post({ bytes: body }: Message, { onEvent }: EventStream, leg: OutboundRequest): Promise<HttpReply> {
     const { cancellation, reservation } = leg;
-    const headers = this.headers({ accept: EITHER_TYPE, 'content-type': JSON_TYPE }, leg);
+    const headers = this.headers(
+      { accept: EITHER_TYPE, 'content-type': JSON_TYPE, ...requestIdHeader(leg.record) },
+      leg,
+    );
     // The server may ask something on the handshake's own stream, and the answer must name the session.
     const onStream = this.isShakingHands ? this.adopt : undefined;
     const { cookies } = this;

@@ -2,6 +2,7 @@ import { Fault, METHOD_NOT_FOUND } from '../../../protocol/errors.ts';
 import { EITHER_TYPE, JSON_TYPE, SSE_TYPE } from '../../../protocol/http/headers.ts';
 import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
 import type { Message } from '../../../protocol/message.ts';
+import { requestIdHeader } from '../../../protocol/request-id.ts';
 import type { ByteReservation } from '../../../runtime/byte-budget.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
 import type { Link, NumberedRequest, Receiver, Slow } from '../../connection/link.ts';
@@ -35,7 +36,12 @@ export class SseLink implements Link {
     const reply = await this.address.request({
       method: 'POST',
       path: await this.endpoint,
-      headers: { 'content-type': JSON_TYPE, accept: EITHER_TYPE, ...(leg?.credential ?? this.receiver.credential) },
+      headers: {
+        'content-type': JSON_TYPE,
+        accept: EITHER_TYPE,
+        ...requestIdHeader(leg?.record),
+        ...(leg?.credential ?? this.receiver.credential),
+      },
       cookies: this.cookies,
       body: message.bytes,
       cancellation: leg?.cancellation ?? this.ended,

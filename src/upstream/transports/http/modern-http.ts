@@ -5,6 +5,7 @@ import { EITHER_TYPE, encodeHeaderValue, JSON_TYPE } from '../../../protocol/htt
 import type { SseEvent } from '../../../protocol/http/sse-reader.ts';
 import type { Message } from '../../../protocol/message.ts';
 import { LOG, PROGRESS } from '../../../protocol/methods.ts';
+import { requestIdHeader } from '../../../protocol/request-id.ts';
 import { MODERN_VERSION } from '../../../protocol/versions.ts';
 import { wantsLog } from '../../connection/log-level.ts';
 import { isModern, looksLegacy, type Reconsider, successorOf } from '../../detection.ts';
@@ -105,6 +106,6 @@ function postOf(call: Call, onEvent?: HttpRequest['onEvent']): HttpRequest {
   };
   const { name } = request;
   if (name !== undefined) headers['mcp-name'] = encodeHeaderValue(name);
-  Object.assign(headers, call.paramHeaders, call.credential);
+  Object.assign(headers, requestIdHeader(call.record), call.paramHeaders, call.credential);
   return { method: 'POST', headers, body: request.bytes, cancellation, reservation, onEvent };
 }
