@@ -9,7 +9,8 @@ import { SlotSet } from '../../runtime/slot-set.ts';
 import { waitAtMost } from '../../runtime/timeout.ts';
 import { holderLost, isGone } from '../faults.ts';
 import type { UpstreamContext } from '../upstream.ts';
-import { type FromHolder, faultFrame, readFrame, type ToHolder, writeFrame } from './frames.ts';
+import { faultFrame, readBatch, readFrame, type ToHolder, writeFrame } from './frames.ts';
+import { ReplySender } from './reply-sender.ts';
 
 /** How far a holder's notifications may run ahead of the replica that passes them on. */
 const WINDOW_BYTES = 256 * 1024;
@@ -77,7 +78,7 @@ export class Relay {
     if (cancellation.reason) return Promise.reject(cancellation.reason);
     // Once it is sent, a failure of the store would leave unknown whether the call ran.
     if (!state.store.reachable) {
-      return Promise.reject(unavailable(`The server "${name}" cannot be used while the gateway's store is away.`));
+      return Promise.reject(unavailable(`The server "${name}" cannot be used while the gateway's store is unavailable.`));
     }
     return new Promise((resolve, reject) => {
       let unwatch: (() => void) | undefined;
@@ -96,14 +97,16 @@ export class Relay {
         post(writeFrame({ is: 'cancel', replyTo })).catch(() => {});
         end(reason);
       };
-      const replies = mailbox.open((frame) => {
-        const [head, message] = readFrame<FromHolder>(frame);
-        if (head.is === 'notification') return call.notify(message);
-        return end(head.is === 'fault' ? new Fault(head.kind, head.message, head.details) : message);
+      const replies = mailbox.open(async (batch) => {
+        for (const [head, message] of readBatch(batch)) {
+          if (!open) return;
+          if (head.is === 'notification') await call.notify(message);
+          else end(head.is === 'fault' ? new Fault(head.kind, head.message, head.details) : message);
+        }
       });
       const replyTo = replies.address;
       cancellation.on(cancel);
-      const head = { is: 'call', replyTo, caller: caller.key, session, credential, logLevelImplied } as const;
+      const head = { is: 'call', replyTo, batchBytes: WINDOW_BYTES, caller: caller.key, session, credential, logLevelImplied } as const;
       post(writeFrame(head, call.request)).then(
         () => {
           if (open) unwatch = mailbox.watch(mailbox.beside(address, replyTo), () => end(holderLost(name)));
@@ -121,17 +124,10 @@ export class Relay {
     // The sender watches this, and so learns that the call is over even if Redis lost the response.
     const presence = state.mailbox.open(() => {}, replyTo);
     const unwatch = state.mailbox.watch(replyTo, () => cancellation.cancel());
-    let unsent = 0;
-    const reply = async (frame: Buffer) => {
-      unsent += frame.length;
-      reservation.hold(frame.length);
-      await state.mailbox.send(replyTo, frame).catch(() => cancellation.cancel());
-      reservation.refund(frame.length);
-      unsent -= frame.length;
-    };
+    const replies = new ReplySender(state.mailbox, head, reservation, cancellation);
     const notify: Notify = (message) => {
-      const sent = reply(writeFrame({ is: 'notification' }, message));
-      return unsent > WINDOW_BYTES ? sent : undefined;
+      const sent = replies.send(writeFrame({ is: 'notification' }, message));
+      return replies.pendingBytes > WINDOW_BYTES ? sent : undefined;
     };
     reservation.hold(request.bytes.length);
     const caller = { ...NOBODY, key: head.caller };
@@ -145,7 +141,7 @@ export class Relay {
     };
     const handler = this.closing ? undefined : this.handlers.get(address);
     const outcome = handler?.(call) ?? Promise.reject(gone(true));
-    await reply(await outcome.then((response) => writeFrame({ is: 'response' }, response), faultFrame));
+    await replies.send(await outcome.then((response) => writeFrame({ is: 'response' }, response), faultFrame));
     presence.close();
     unwatch();
     reservation.close();
