@@ -73,7 +73,11 @@ export class Server {
     const silence = this.entry.timeout ?? bounds.silence;
     const cancellation = new Cancellation();
     const cancel = (reason: Fault) => cancellation.cancel(reason);
-    const alarm = new Alarm(silence, () => cancel(timedOut(this.name, `was silent for ${silence / 1000} s`)));
+    const alarm = new Alarm(silence, () => {
+      // Time spent in the gateway's own queues is not the server's silence.
+      if (performance.now() - call.record.queuedUntil < silence) alarm.reset();
+      else cancel(timedOut(this.name, `was silent for ${silence / 1000} s`));
+    });
     const deadline = performance.now() + Math.max(bounds.callDuration, silence);
     const notify = (message: Message) => {
       alarm.reset();

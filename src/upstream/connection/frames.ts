@@ -8,7 +8,10 @@ import { Message } from '../../protocol/message.ts';
  * `batchBytes` is how much of its reply may come in one batch.
  */
 export type ToHolder =
-  | ({ is: 'call'; replyTo: string; caller: string; batchBytes: number } & Pick<Call, 'session' | 'credential' | 'logLevelImplied'>)
+  | ({ is: 'call'; replyTo: string; caller: string; batchBytes: number } & Pick<
+      Call,
+      'session' | 'credential' | 'logLevelImplied'
+    >)
   | { is: 'cancel'; replyTo: string };
 
 export type FromHolder =
@@ -36,7 +39,10 @@ export function readBatch(batch: Buffer): [FromHolder, Message][] {
   const [head, message] = readFrame<FromHolder | BatchHead>(batch);
   if (head.is !== 'batch') return [[head, message]];
   let at = batch.indexOf('\n') + 1;
-  return head.lengths.map((length) => readFrame<FromHolder>(batch.subarray(at, (at += length))));
+  return head.lengths.map((length) => {
+    at += length;
+    return readFrame<FromHolder>(batch.subarray(at - length, at));
+  });
 }
 
 export function faultFrame(error: unknown): Buffer {

@@ -78,7 +78,9 @@ export class Relay {
     if (cancellation.reason) return Promise.reject(cancellation.reason);
     // Once it is sent, a failure of the store would leave unknown whether the call ran.
     if (!state.store.reachable) {
-      return Promise.reject(unavailable(`The server "${name}" cannot be used while the gateway's store is unavailable.`));
+      return Promise.reject(
+        unavailable(`The server "${name}" cannot be used while the gateway's store is unavailable.`),
+      );
     }
     return new Promise((resolve, reject) => {
       let unwatch: (() => void) | undefined;
@@ -106,7 +108,15 @@ export class Relay {
       });
       const replyTo = replies.address;
       cancellation.on(cancel);
-      const head = { is: 'call', replyTo, batchBytes: WINDOW_BYTES, caller: caller.key, session, credential, logLevelImplied } as const;
+      const head = {
+        is: 'call',
+        replyTo,
+        batchBytes: WINDOW_BYTES,
+        caller: caller.key,
+        session,
+        credential,
+        logLevelImplied,
+      } as const;
       post(writeFrame(head, call.request)).then(
         () => {
           if (open) unwatch = mailbox.watch(mailbox.beside(address, replyTo), () => end(holderLost(name)));

@@ -1,6 +1,6 @@
-import type { Cancellation } from '../../runtime/cancellation.ts';
 import type { Mailbox } from '../../cluster/mailbox/mailbox.ts';
 import type { ByteReservation } from '../../runtime/byte-budget.ts';
+import type { Cancellation } from '../../runtime/cancellation.ts';
 import { SerialQueue } from '../../runtime/serial-queue.ts';
 import { writeBatch } from './frames.ts';
 
@@ -46,7 +46,11 @@ export class ReplySender {
     };
     // What waits behind a lost batch is dropped with it, so that the reader sees no gap.
     const sent = this.queue
-      .run(replyTo, () => this.mailbox.send(replyTo, seal()), () => Promise.reject(seal()))
+      .run(
+        replyTo,
+        () => this.mailbox.send(replyTo, seal()),
+        () => Promise.reject(seal()),
+      )
       .catch(() => this.cancellation.cancel())
       .then(() => {
         this.pendingBytes -= batch.bytes;
