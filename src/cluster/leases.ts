@@ -17,7 +17,7 @@ export interface Lease extends Holder {
   release(): Promise<void>;
 }
 
-/** Claims on what only one replica may hold open. */
+/** Expiring locks in the store, for what only one replica may do or hold open. Each is renewed until it is released. */
 export class Leases {
   private readonly mine = new Set<Lease>();
 

@@ -7,15 +7,15 @@ import { gone } from './mailbox/rpc.ts';
 
 export interface StickyLeaseOptions {
   readonly leaseMs?: number | undefined;
-  /** What it stands for must stop before the lease runs out, even if no one can say whether another wants it. */
+  /** What it protects must stop before the lease runs out, even if no one can say whether another wants it. */
   readonly exclusive?: boolean;
   onLost(): void;
   onRegained?(): void;
 }
 
 /**
- * A lease with an address behind it. A store that is away or was emptied loses the lease, which is no reason to lose
- * what it stood for: the claim lasts until another replica turns out to have taken it.
+ * A lease that is acquired again when an outage or an emptied store has ended it. What it protects is given up only when
+ * another replica turns out to have taken the lease.
  */
 export class StickyLease {
   private lease: Lease | undefined;
@@ -28,11 +28,11 @@ export class StickyLease {
     private readonly leases: Leases,
     private readonly name: string,
     private readonly box: Box,
-    private readonly terms: StickyLeaseOptions,
+    private readonly options: StickyLeaseOptions,
   ) {}
 
   async acquire(): Promise<boolean> {
-    this.lease = await this.leases.acquire(this.name, this.box.address, () => this.recover(), this.terms.leaseMs);
+    this.lease = await this.leases.acquire(this.name, this.box.address, () => this.recover(), this.options.leaseMs);
     return this.lease !== undefined;
   }
 
@@ -48,13 +48,13 @@ export class StickyLease {
     }
   }
 
-  /** A promise only while the lease is in doubt. It rejects if the store is still away, or another replica has it. */
+  /** A promise only while the lease is in doubt. It rejects if the store is still unavailable, or another replica has it. */
   confirm(): Promise<void> | undefined {
     if (this.lease?.held || this.released) return undefined;
     return this.regaining.run(this.name, () => this.regain());
   }
 
-  /** Turns new calls away at once, and lets another replica take over once `stopped` has resolved. */
+  /** Refuses new calls at once, and lets another replica take over once `stopped` has resolved. */
   async release(stopped?: Promise<void>): Promise<void> {
     this.released = true;
     this.cancellation.cancel();
@@ -68,21 +68,21 @@ export class StickyLease {
     if (!this.cancellation.reason) {
       // The record may have outlasted the outage that kept it from being renewed.
       await this.leases.evict(this.name, this.box.address);
-      if (await this.acquire()) return this.terms.onRegained?.();
+      if (await this.acquire()) return this.options.onRegained?.();
       this.lose();
     }
     throw gone(true);
   }
 
   private recover(): void {
-    const { exclusive, leaseMs = 0 } = this.terms;
-    const options = { cancellation: this.cancellation, maxMs: Math.max(500, leaseMs / 50), when: () => !exclusive };
-    retry(async () => this.confirm(), options).catch(() => this.lose());
+    const { exclusive, leaseMs = 0 } = this.options;
+    const retries = { cancellation: this.cancellation, maxMs: Math.max(500, leaseMs / 50), when: () => !exclusive };
+    retry(async () => this.confirm(), retries).catch(() => this.lose());
   }
 
   private lose(): void {
     if (this.cancellation.reason) return;
     this.cancellation.cancel();
-    this.terms.onLost();
+    this.options.onLost();
   }
 }

@@ -3,17 +3,17 @@ import { type Slot, SlotSet } from './slot-set.ts';
 const SWEEP_MS = 20;
 
 /** Alarms that have no timer yet. */
-const young = new SlotSet<Alarm>();
+const withoutTimer = new SlotSet<Alarm>();
 let sweepIsSet = false;
 
 /**
- * A timeout for what nearly always ends long before it. Setting and clearing a timer is a large part of a quick call's
+ * A cheap timeout, for work that nearly always ends long before it. Setting and clearing a timer is a large part of a quick call's
  * cost, so an alarm gets one only if it is still set at the next sweep. It rings on time, or at that sweep if later.
  */
 export class Alarm {
   private dueAt = 0;
   private cleared = false;
-  private place: Slot<Alarm> | undefined;
+  private slot: Slot<Alarm> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -26,13 +26,13 @@ export class Alarm {
   /** Starts the time again, even if it has rung, unless it was cleared. */
   reset(): void {
     this.dueAt = performance.now() + this.ms;
-    if (this.place || this.timer || this.cleared) return;
-    this.place = young.add(this);
+    if (this.slot || this.timer || this.cleared) return;
+    this.slot = withoutTimer.add(this);
     if (sweepIsSet) return;
     sweepIsSet = true;
     setTimeout(() => {
       sweepIsSet = false;
-      for (const alarm of young) if (alarm.place) alarm.check();
+      for (const alarm of withoutTimer) if (alarm.slot) alarm.check();
     }, SWEEP_MS);
   }
 
@@ -42,9 +42,9 @@ export class Alarm {
   }
 
   private unset(): void {
-    if (this.place) young.remove(this.place);
+    if (this.slot) withoutTimer.remove(this.slot);
     clearTimeout(this.timer);
-    this.place = this.timer = undefined;
+    this.slot = this.timer = undefined;
   }
 
   private check(): void {

@@ -1,10 +1,10 @@
 import { join } from '../json/pieces.ts';
 
-/** Room for all that a sender announced is made once this part of it has come, so that announcing alone costs nothing. */
-const EARNEST = 1 / 16;
+/** The whole buffer is allocated once this fraction of it has come, so that a false `Content-Length` costs nothing. */
+const ALLOCATE_AFTER = 1 / 16;
 
 /**
- * Puts a body together from its chunks. Where its length is known, each chunk is copied as it comes and dies young.
+ * Puts a body together from its chunks. Where its length is known, each chunk is copied as it comes, and can be freed.
  * Chunks that are kept to the end double the memory, and bring on full collections.
  */
 export class BodyBuffer {
@@ -19,13 +19,13 @@ export class BodyBuffer {
     if (this.whole) chunk.copy(this.whole, this.size);
     else this.chunks.push(chunk);
     this.size += chunk.length;
-    if (this.whole || !(this.size < this.length && this.size >= this.length * EARNEST)) return;
+    if (this.whole || !(this.size < this.length && this.size >= this.length * ALLOCATE_AFTER)) return;
     this.whole = Buffer.allocUnsafe(this.length);
     let at = 0;
     for (const each of this.chunks.splice(0)) at += each.copy(this.whole, at);
   }
 
-  /** Gives up what has come. */
+  /** Returns what has come, and empties the buffer. */
   take(): Buffer {
     const body = this.whole?.subarray(0, this.size) ?? join(this.chunks);
     this.chunks = [];

@@ -1,4 +1,4 @@
-/** Where a member stands in its roster. */
+/** A member's position in its set. */
 export interface Slot<T> {
   readonly member: T;
   index: number;
@@ -9,31 +9,31 @@ export interface Slot<T> {
  * the next, and once one of them is in V8's old generation, every call that they held outlives the young collections.
  */
 export class SlotSet<T> {
-  private readonly places: Slot<T>[] = [];
+  private readonly slots: Slot<T>[] = [];
 
   get size(): number {
-    return this.places.length;
+    return this.slots.length;
   }
 
   /** A copy, so members may leave while it is walked. */
   get members(): T[] {
-    return this.places.map(({ member }) => member);
+    return this.slots.map(({ member }) => member);
   }
 
   add(member: T): Slot<T> {
-    const place = { member, index: this.places.length };
-    this.places.push(place);
-    return place;
+    const slot = { member, index: this.slots.length };
+    this.slots.push(slot);
+    return slot;
   }
 
   /** `false` when it had already left. */
-  remove(place: Slot<T>): boolean {
-    const { places } = this;
-    if (places[place.index] !== place) return false;
-    const last = places.pop() as Slot<T>;
-    if (last !== place) {
-      last.index = place.index;
-      places[place.index] = last;
+  remove(slot: Slot<T>): boolean {
+    const { slots } = this;
+    if (slots[slot.index] !== slot) return false;
+    const last = slots.pop() as Slot<T>;
+    if (last !== slot) {
+      last.index = slot.index;
+      slots[slot.index] = last;
     }
     return true;
   }

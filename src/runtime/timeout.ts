@@ -18,7 +18,7 @@ export function withTimeout<T>(
   return outer.within(ms, late, work);
 }
 
-/** Waits for something that is welcome but not needed, and never rejects. */
+/** Waits until `promise` settles or `ms` have passed, and never rejects. */
 export function waitAtMost(promise: Promise<unknown>, ms: number): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, ms);

@@ -14,7 +14,7 @@ export class SharedCounter {
   ) {}
 
   /**
-   * Adds one, and gives the count and the milliseconds left. It never rejects: while the store is away, and once the
+   * Adds one, and gives the count and the milliseconds left. It never rejects: while the store is unavailable, and once the
    * count is past `max`, the replica counts on by itself.
    */
   async add(key: string, windowMs: number, max = Number.MAX_SAFE_INTEGER): Promise<{ current: number; ttl: number }> {

@@ -6,10 +6,10 @@ const CHECK_MS = 1000;
 interface Watched {
   readonly boxes: Map<string, Set<() => void>>;
   readonly timer: NodeJS.Timeout;
-  heardAt: number;
+  answeredAt: number;
 }
 
-/** Notices boxes that are gone, with one question a second to each replica however many of its boxes are watched. */
+/** Notices boxes that are gone, with one request a second to each replica however many of its boxes are watched. */
 export class Liveness {
   private readonly replicas = new Map<string, Watched>();
 
@@ -48,7 +48,7 @@ export class Liveness {
 
   private follow(replica: string): Watched {
     const timer = setTimeout(() => this.check(replica, watched), CHECK_MS).unref();
-    const watched: Watched = { boxes: new Map(), timer, heardAt: performance.now() };
+    const watched: Watched = { boxes: new Map(), timer, answeredAt: performance.now() };
     this.replicas.set(replica, watched);
     return watched;
   }
@@ -59,10 +59,10 @@ export class Liveness {
     let missing: string[];
     try {
       missing = await this.missing(replica, addresses);
-      watched.heardAt = performance.now();
+      watched.answeredAt = performance.now();
     } catch {
       // A reconnection to Redis, on either side, is not the end of a box.
-      missing = performance.now() - watched.heardAt >= RPC_TIMEOUT_MS ? addresses : [];
+      missing = performance.now() - watched.answeredAt >= RPC_TIMEOUT_MS ? addresses : [];
     }
     for (const address of missing) this.report(replica, address);
     if (this.replicas.has(replica)) watched.timer.refresh();

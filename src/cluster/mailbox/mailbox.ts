@@ -9,8 +9,8 @@ import { gone, Rpc } from './rpc.ts';
 
 /** Redis drops a subscriber that has 32 MiB waiting. These keep what one replica has in flight to another to 1 MiB. */
 const CHUNK_BYTES = 256 * 1024;
-const LANES = 4;
-/** Smaller chunks need no lane, so that they do not queue behind bulk. */
+const PARALLEL_CHUNKS = 4;
+/** Chunks up to this size are sent at once, so that they do not queue behind large ones. */
 const SMALL_BYTES = 4 * 1024;
 
 export interface Box {
@@ -21,34 +21,37 @@ export interface Box {
 
 /** Carries messages to whichever replica holds something open. */
 export class Mailbox {
-  private readonly boxes: Receiver;
-  private readonly wire: Rpc<RpcRequest>;
-  private readonly watches: Liveness;
+  private readonly receiver: Receiver;
+  private readonly rpc: Rpc<RpcRequest>;
+  private readonly liveness: Liveness;
   private readonly queues = new SerialQueue();
   private sent = 0;
-  private lane = 0;
+  private chunks = 0;
 
   constructor(store: Store, keys: Keys, log: Log) {
-    this.boxes = new Receiver(log);
-    this.wire = new Rpc(store, keys, (question, bytes) => this.boxes.answer(question, bytes));
-    this.watches = new Liveness((replica, addresses) => this.wire.ask(replica, { kind: 'missing', addresses }), log);
+    this.receiver = new Receiver(log);
+    this.rpc = new Rpc(store, keys, (request, bytes) => this.receiver.handle(request, bytes));
+    this.liveness = new Liveness(
+      (replica, addresses) => this.rpc.request(replica, { kind: 'missing', addresses }),
+      log,
+    );
   }
 
   /** This replica's id. */
   get replica(): string {
-    return this.wire.replica;
+    return this.rpc.replica;
   }
 
   ready(): Promise<void> {
-    return this.wire.ready();
+    return this.rpc.ready();
   }
 
   open(handler: Handler, name = randomId()): Box {
     const address = this.addressOf(this.replica, name);
-    this.boxes.handlers.set(address, handler);
+    this.receiver.handlers.set(address, handler);
     const close = () => {
-      this.boxes.handlers.delete(address);
-      queueMicrotask(() => this.watches.report(this.wire.replica, address));
+      this.receiver.handlers.delete(address);
+      queueMicrotask(() => this.liveness.report(this.rpc.replica, address));
     };
     return { address, close };
   }
@@ -68,44 +71,44 @@ export class Mailbox {
    * `unavailable` when the box is gone; `details.unsent` then means that the handler certainly never saw the message.
    */
   async send(address: string, bytes: Buffer, thread = ''): Promise<void> {
-    const handled = await this.inTurn(`${address} ${thread}`, () => this.transfer(address, bytes));
+    const handled = await this.enqueue(`${address} ${thread}`, () => this.transfer(address, bytes));
     if (!handled) throw Fault.from(new Error('The handler of a mailbox failed.'));
   }
 
   /** Calls `onGone` once, within seconds of the box closing or becoming unreachable. Returns a function that stops it. */
   watch(address: string, onGone: () => void): () => void {
-    return this.watches.add(replicaOf(address), address, onGone);
+    return this.liveness.add(replicaOf(address), address, onGone);
   }
 
   close(): Promise<void> {
-    this.boxes.handlers.clear();
-    this.watches.close();
-    return this.wire.close();
+    this.receiver.handlers.clear();
+    this.liveness.close();
+    return this.rpc.close();
   }
 
   private async transfer(address: string, bytes: Buffer): Promise<boolean> {
     const replica = replicaOf(address);
-    const message = `${this.wire.replica}.${++this.sent}`;
-    const local = replica === this.wire.replica;
+    const message = `${this.rpc.replica}.${++this.sent}`;
+    const local = replica === this.rpc.replica;
     const size = local ? bytes.length : CHUNK_BYTES;
 
     let receipt: Receipt = 'ok';
     for (let index = 0, last = false; !last && receipt === 'ok'; index++) {
       const chunk = bytes.subarray(index * size, (index + 1) * size);
       last = (index + 1) * size >= bytes.length;
-      const ask = () => this.wire.ask<Receipt>(replica, { kind: 'chunk', address, message, index, last }, chunk);
+      const send = () => this.rpc.request<Receipt>(replica, { kind: 'chunk', address, message, index, last }, chunk);
       const direct = local || chunk.length <= SMALL_BYTES;
-      receipt = await (direct ? ask() : this.inTurn(`${replica} ${this.lane++ % LANES}`, ask));
+      receipt = await (direct ? send() : this.enqueue(`${replica} ${this.chunks++ % PARALLEL_CHUNKS}`, send));
     }
     while (receipt === 'busy') {
-      receipt = await this.wire.ask<Receipt>(replica, { kind: 'poll', address, message }).catch(() => 'abandoned');
+      receipt = await this.rpc.request<Receipt>(replica, { kind: 'poll', address, message }).catch(() => 'abandoned');
     }
     if (receipt === 'undelivered' || receipt === 'abandoned') throw gone(receipt === 'undelivered');
     return receipt === 'ok';
   }
 
-  /** Work that is queued behind a failure fails with it, so that there is no gap and no deadline for each in turn. */
-  private inTurn<R>(queue: string, work: () => Promise<R>): Promise<R> {
+  /** Work that is queued behind a failure fails with it, so that none is skipped and they do not each wait for a timeout. */
+  private enqueue<R>(queue: string, work: () => Promise<R>): Promise<R> {
     return this.queues.run(queue, work, () => Promise.reject(gone(true)));
   }
 }

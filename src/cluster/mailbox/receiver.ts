@@ -2,7 +2,7 @@ import { CellMap } from '../../runtime/cell-map.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { RPC_TIMEOUT_MS } from './rpc.ts';
 
-/** How long an answer waits for a handler: briefly for a chunk, which holds up others, and longer for a poll. */
+/** How long a receipt waits for a handler: briefly for a chunk, which holds up others, and longer for a poll. */
 const CHUNK_WAIT_MS = 20;
 const POLL_WAIT_MS = 1000;
 
@@ -32,25 +32,25 @@ export class Receiver {
 
   constructor(private readonly log: Log) {}
 
-  answer(question: RpcRequest, bytes: Buffer): Receipt | Promise<Receipt> | string[] {
-    if (question.kind === 'missing') return question.addresses.filter((address) => !this.handlers.has(address));
-    const { address, message } = question;
+  handle(request: RpcRequest, bytes: Buffer): Receipt | Promise<Receipt> | string[] {
+    if (request.kind === 'missing') return request.addresses.filter((address) => !this.handlers.has(address));
+    const { address, message } = request;
     let incoming = this.incoming.get(message);
     incoming?.expiry.refresh();
-    if (question.kind === 'poll') return incoming ? this.receipt(question, incoming, POLL_WAIT_MS) : 'abandoned';
+    if (request.kind === 'poll') return incoming ? this.receipt(request, incoming, POLL_WAIT_MS) : 'abandoned';
 
     const handler = this.handlers.get(address);
-    if (!handler || question.index !== (incoming?.chunks.length ?? 0)) return 'undelivered';
+    if (!handler || request.index !== (incoming?.chunks.length ?? 0)) return 'undelivered';
     if (!incoming) {
       incoming = { chunks: [], expiry: setTimeout(() => this.incoming.delete(message), 2 * RPC_TIMEOUT_MS).unref() };
       this.incoming.set(message, incoming);
     }
     incoming.chunks.push(bytes);
-    if (!question.last) return 'ok';
+    if (!request.last) return 'ok';
 
     const chunks = incoming.chunks.splice(0);
     void this.deliver(handler, chunks.length === 1 ? bytes : Buffer.concat(chunks), incoming);
-    return this.receipt(question, incoming, CHUNK_WAIT_MS);
+    return this.receipt(request, incoming, CHUNK_WAIT_MS);
   }
 
   private async deliver(handler: Handler, bytes: Buffer, incoming: Incoming): Promise<void> {

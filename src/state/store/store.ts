@@ -45,7 +45,7 @@ export interface Store {
   /** Settles many counts in one step. It needs at least one claim, and no two with the same key. */
   reserve(reservation: Reservation): Promise<Settlement>;
 
-  /** Reaches the replicas that are listening now, this one included. It may be lost. `false`: certainly no one heard. */
+  /** Reaches the replicas that are listening now, this one included. It may be lost. `false`: no one received it. */
   publish(channel: string, message: Buffer): Promise<boolean>;
   /** Holds across reconnections, until the returned function is called. That resolves after the last message. */
   subscribe(channel: string, listener: (message: Buffer) => void): () => Promise<void>;

@@ -65,7 +65,7 @@ export class Table<T> {
     );
   }
 
-  /** Tells of each entry that is added, changed or removed, by any replica. Returns a function that stops it. */
+  /** Calls `listener` for each entry that is added, changed or removed, by any replica. Returns a function that stops it. */
   onChange(listener: (key: string) => void): () => void {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);

@@ -4,7 +4,7 @@ import { fingerprint } from '../server.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import type { Handler, Relay } from './relay.ts';
 
-/** The claims on one server's peers. Each claim has an address of its own, so no call reaches a former holder. */
+/** The leases on one server's processes and sessions. Each has an address of its own, so no call reaches a former holder. */
 export class LeaseRegistry {
   private readonly scope: string;
 
@@ -18,7 +18,7 @@ export class LeaseRegistry {
     this.scope = `${fingerprint(context.name, entry)} ${kind}`;
   }
 
-  /** What replicas call it in the store. A changed entry starts afresh. */
+  /** The name of `key` in the store. It changes with the server's entry. */
   nameOf(key: string): string {
     return `server:${this.context.name}:${this.context.state.keys.digest(this.scope, key)}`;
   }
@@ -33,16 +33,16 @@ export class LeaseRegistry {
   }
 
   /** `undefined` when another replica has it. */
-  async take(key: string, handler: Handler, terms: StickyLeaseOptions): Promise<StickyLease | undefined> {
+  async take(key: string, handler: Handler, options: StickyLeaseOptions): Promise<StickyLease | undefined> {
     const box = this.relay.open(handler);
-    const claim = new StickyLease(this.context.state.leases, this.nameOf(key), box, terms);
+    const lease = new StickyLease(this.context.state.leases, this.nameOf(key), box, options);
     let taken = false;
     try {
-      taken = await claim.acquire();
+      taken = await lease.acquire();
     } finally {
       if (!taken) box.close();
     }
-    return taken ? claim : undefined;
+    return taken ? lease : undefined;
   }
 
   /** For a holder that cannot be reached, where a second one for a while does no harm. */

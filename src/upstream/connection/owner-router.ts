@@ -15,94 +15,96 @@ import type { Relay } from './relay.ts';
 const TAKEOVER_MS = 15_000;
 const IDLE_CHECK_MS = 25;
 
-/** Peers that exist once among all replicas, such as a process. A call goes to the replica that holds its peer. */
+/** Sends each call to the one replica that holds its process or socket, and opens it here if none does. */
 export class OwnerRouter {
   /** With `max`, every server would set aside room for all of them at once. */
   private readonly addresses = new LRUCache<string, string>({ maxSize: 10_000, sizeCalculation: () => 1 });
 
   constructor(
     private readonly pool: Pool,
-    private readonly claims: LeaseRegistry,
+    private readonly leases: LeaseRegistry,
     private readonly relay: Relay,
     /** The program may be unable to run twice, so a successor waits until this one has stopped. */
     private readonly exclusive: boolean,
   ) {}
 
-  /** Without an `opener`, it rejects with a fault that `isGone` unless the peer is open. */
-  send(seat: PoolKey, call: Call, opener?: Opener): Promise<Message> {
+  /** Without an `opener`, it rejects with a fault that `isGone` unless the connection is open. */
+  send(poolKey: PoolKey, call: Call, opener?: Opener): Promise<Message> {
     const when = (error: unknown) => {
       if (!opener || !isGone(error)) return false;
       call.record.queuedUntil = performance.now();
       return true;
     };
     const options = { cancellation: call.cancellation, firstMs: 10, maxMs: 500, giveUpMs: TAKEOVER_MS, when };
-    return retry(() => this.sendToOwner(seat, call, opener), options);
+    return retry(() => this.sendToOwner(poolKey, call, opener), options);
   }
 
-  private async sendToOwner(seat: PoolKey, call: Call, opener: Opener | undefined): Promise<Message> {
-    const known = this.addresses.get(seat.key);
-    const address = this.pool.opening(seat.key) ? undefined : (known ?? (await this.claims.holderOf(seat.key)));
+  private async sendToOwner(poolKey: PoolKey, call: Call, opener: Opener | undefined): Promise<Message> {
+    const known = this.addresses.get(poolKey.key);
+    const address = this.pool.opening(poolKey.key) ? undefined : (known ?? (await this.leases.holderOf(poolKey.key)));
     try {
-      if (address === undefined) return await this.sendHere(seat, call, opener);
-      this.addresses.set(seat.key, address);
+      if (address === undefined) return await this.sendHere(poolKey, call, opener);
+      this.addresses.set(poolKey.key, address);
       return await this.relay.send(address, call);
     } catch (error) {
       if (!isGone(error)) throw error;
-      this.addresses.delete(seat.key);
+      this.addresses.delete(poolKey.key);
       if (known === undefined) throw error;
-      return this.sendToOwner(seat, call, opener);
+      return this.sendToOwner(poolKey, call, opener);
     }
   }
 
-  private async sendHere(seat: PoolKey, call: Call, opener: Opener | undefined): Promise<Message> {
+  private async sendHere(poolKey: PoolKey, call: Call, opener: Opener | undefined): Promise<Message> {
     if (opener)
-      return (await this.pool.open(seat, call, (cancellation) => this.hold(seat, opener, cancellation))).send(call);
-    const opening = this.pool.opening(seat.key);
+      return (await this.pool.open(poolKey, call, (cancellation) => this.hold(poolKey, opener, cancellation))).send(
+        call,
+      );
+    const opening = this.pool.opening(poolKey.key);
     if (!opening) throw gone(true);
     return (await call.cancellation.race(opening)).send(call);
   }
 
-  private async hold(seat: PoolKey, opener: Opener, cancellation: Cancellation): Promise<PooledConnection> {
-    let peer: PooledConnection | undefined;
-    const onLost = () => (peer ? peer.close(true) : cancellation.cancel(gone(true)));
-    // A replica whose call meets a failed opening tries for itself, and so learns the cause at first hand.
+  private async hold(poolKey: PoolKey, opener: Opener, cancellation: Cancellation): Promise<PooledConnection> {
+    let connection: PooledConnection | undefined;
+    const onLost = () => (connection ? connection.close(true) : cancellation.cancel(gone(true)));
+    // A replica whose call meets a failed opening tries for itself, and so gets the real error.
     const serve = async (call: Call) => {
-      const opened = peer ?? (await this.pool.opening(seat.key)?.catch(() => undefined));
+      const opened = connection ?? (await this.pool.opening(poolKey.key)?.catch(() => undefined));
       if (!opened) throw gone(true);
       return opened.send(call);
     };
-    const claim = await this.claims.take(seat.key, serve, { onLost, exclusive: this.exclusive });
-    if (!claim) throw gone(true);
+    const lease = await this.leases.take(poolKey.key, serve, { onLost, exclusive: this.exclusive });
+    if (!lease) throw gone(true);
     try {
       const opened = await opener(cancellation);
       // Other replicas' calls might never pause, so they go to a successor while those that are running finish here.
-      const handOver = () => void claim.release(this.exclusive ? closeWhenIdle(opened) : undefined);
+      const handOver = () => void lease.release(this.exclusive ? closeWhenIdle(opened) : undefined);
       this.relay.leaving.on(handOver);
       opened.ended.on(() => {
         this.relay.leaving.off(handOver);
-        claim.release(Promise.resolve().then(() => opened.close(true)));
+        lease.release(Promise.resolve().then(() => opened.close(true)));
       });
-      peer = claimed(opened, claim);
-      return peer;
+      connection = leased(opened, lease);
+      return connection;
     } catch (error) {
-      await claim.release();
+      await lease.release();
       throw error;
     }
   }
 }
 
-/** While its lease is in doubt another replica may have started afresh, so the peer takes no new call. */
-function claimed(peer: PooledConnection, claim: StickyLease): PooledConnection {
+/** While its lease is in doubt another replica may have opened its own, so this one takes no new call. */
+function leased(connection: PooledConnection, lease: StickyLease): PooledConnection {
   return {
-    usage: peer.usage,
-    ended: peer.ended,
-    send: (call) => claim.confirm()?.then(() => peer.send(call)) ?? peer.send(call),
-    close: (handOver) => peer.close(handOver),
+    usage: connection.usage,
+    ended: connection.ended,
+    send: (call) => lease.confirm()?.then(() => connection.send(call)) ?? connection.send(call),
+    close: (handOver) => connection.close(handOver),
   };
 }
 
-async function closeWhenIdle(peer: PooledConnection): Promise<void> {
+async function closeWhenIdle(connection: PooledConnection): Promise<void> {
   do await sleep(IDLE_CHECK_MS);
-  while (peer.usage.busy > 0 && !peer.ended.reason);
-  await peer.close(true);
+  while (connection.usage.busy > 0 && !connection.ended.reason);
+  await connection.close(true);
 }

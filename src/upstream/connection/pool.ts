@@ -19,7 +19,7 @@ const MAX_BACKOFF_MS = 5000;
 export class Usage {
   /** Calls and subscriptions that closing would break. */
   busy = 0;
-  /** Those who want it to stay, but can do without. It is not idle while they do, yet it may be closed for room. */
+  /** Subscriptions that keep it from going idle, but not from being closed to make room. */
   wanted = 0;
   usedAt = performance.now();
 
@@ -39,7 +39,7 @@ export interface PooledConnection {
   close(handOver: boolean): Promise<void>;
 }
 
-/** Names a peer, and says on what terms it is kept. */
+/** Names a process or session, and says whose it is and how long it may be idle. */
 export interface PoolKey {
   readonly key: string;
   /** The key of the caller that it counts against. */
@@ -54,35 +54,35 @@ class Entry implements Occupant {
   readonly opening: Promise<PooledConnection>;
   /** Present while it waits for room. */
   queued: Promise<void> | undefined;
-  peer: PooledConnection | undefined;
+  connection: PooledConnection | undefined;
 
   constructor(
-    readonly seat: PoolKey,
+    readonly poolKey: PoolKey,
     start: (entry: Entry) => Promise<PooledConnection>,
   ) {
     this.opening = start(this);
   }
 
   get owner(): string {
-    return this.seat.owner;
+    return this.poolKey.owner;
   }
 
   get isOpening(): boolean {
-    return !this.peer;
+    return !this.connection;
   }
 
   get usedAt(): number {
-    return this.peer?.usage.usedAt ?? 0;
+    return this.connection?.usage.usedAt ?? 0;
   }
 
   expiresAt(now: number): number {
-    const { peer, seat } = this;
-    if (!peer || peer.usage.busy > 0) return Infinity;
-    return (peer.usage.wanted > 0 ? now : peer.usage.usedAt) + seat.idleMs;
+    const { connection, poolKey } = this;
+    if (!connection || connection.usage.busy > 0) return Infinity;
+    return (connection.usage.wanted > 0 ? now : connection.usage.usedAt) + poolKey.idleMs;
   }
 
   close(): Promise<void> | undefined {
-    return this.peer?.close(false);
+    return this.connection?.close(false);
   }
 }
 
@@ -111,27 +111,27 @@ export class Pool {
   }
 
   get(key: string): PooledConnection | undefined {
-    return this.entries.get(key)?.peer;
+    return this.entries.get(key)?.connection;
   }
 
-  /** The peer, if it is open or on its way. */
+  /** The connection, if it is open or on its way. */
   opening(key: string): Promise<PooledConnection> | undefined {
     return this.entries.get(key)?.opening;
   }
 
   ownedBy(owner: string): Promise<PooledConnection>[] {
-    return [...this.entries.values()].filter(({ seat }) => seat.owner === owner).map(({ opening }) => opening);
+    return [...this.entries.values()].filter(({ poolKey }) => poolKey.owner === owner).map(({ opening }) => opening);
   }
 
-  hasRoomFor(seat: PoolKey): boolean {
-    return this.entries.has(seat.key) || this.capacity.hasRoomFor(seat.owner);
+  hasRoomFor(poolKey: PoolKey): boolean {
+    return this.entries.has(poolKey.key) || this.capacity.hasRoomFor(poolKey.owner);
   }
 
   /** The opening belongs to no one call, so a slow start is not wasted on a host that stops waiting. */
-  async open(seat: PoolKey, call: Call, opener: Opener): Promise<PooledConnection> {
+  async open(poolKey: PoolKey, call: Call, opener: Opener): Promise<PooledConnection> {
     if (this.closed) throw gone(false);
-    const entry = this.entries.get(seat.key) ?? new Entry(seat, (made) => this.start(made, opener));
-    this.entries.set(seat.key, entry);
+    const entry = this.entries.get(poolKey.key) ?? new Entry(poolKey, (made) => this.start(made, opener));
+    this.entries.set(poolKey.key, entry);
     entry.opening.catch(() => {});
     if (entry.queued) await this.waitInQueue(entry.queued, call);
     return call.cancellation.race(entry.opening);
@@ -163,49 +163,49 @@ export class Pool {
   }
 
   private async start(entry: Entry, opener: Opener): Promise<PooledConnection> {
-    const { seat, cancellation } = entry;
+    const { poolKey, cancellation } = entry;
     const { name, entry: settings } = this.context;
     const timeout = Math.min(OPENING_MS[this.holds], (this.holds === 'session' && settings.timeout) || Infinity);
     try {
       entry.queued = this.capacity.admit(entry, cancellation);
       await entry.queued;
       entry.queued = undefined;
-      const wait = (this.crashes.get(seat.key)?.retryAt ?? 0) - performance.now();
+      const wait = (this.crashes.get(poolKey.key)?.retryAt ?? 0) - performance.now();
       if (wait > 0) await cancellation.sleep(wait);
-      const peer = await withTimeout(name, timeout, opener, cancellation);
-      this.keep(entry, peer);
-      return peer;
+      const connection = await withTimeout(name, timeout, opener, cancellation);
+      this.keep(entry, connection);
+      return connection;
     } catch (error) {
       this.forget(entry, Fault.from(error), 0);
       throw error;
     }
   }
 
-  private keep(entry: Entry, peer: PooledConnection): void {
+  private keep(entry: Entry, connection: PooledConnection): void {
     const openedAt = performance.now();
-    const { seat } = entry;
-    entry.peer = peer;
+    const { poolKey } = entry;
+    entry.connection = connection;
     const open = gaugeOf(this.context, 'portico_server_sessions');
     open.inc();
     const closeIfIdle = () => {
       const left = entry.expiresAt(performance.now()) - performance.now();
-      if (left <= 0) peer.close(false);
-      else timer = setTimeout(closeIfIdle, Math.min(left, seat.idleMs)).unref();
+      if (left <= 0) connection.close(false);
+      else timer = setTimeout(closeIfIdle, Math.min(left, poolKey.idleMs)).unref();
     };
-    let timer = setTimeout(closeIfIdle, seat.idleMs).unref();
-    peer.ended.on((reason) => {
+    let timer = setTimeout(closeIfIdle, poolKey.idleMs).unref();
+    connection.ended.on((reason) => {
       clearTimeout(timer);
       open.dec();
       this.forget(entry, reason, performance.now() - openedAt);
       const closing: Promise<unknown> = Promise.resolve()
-        .then(() => peer.close(true))
+        .then(() => connection.close(true))
         .then(() => this.closing.delete(closing));
       this.closing.add(closing);
     });
   }
 
   private forget(entry: Entry, reason: Fault, livedMs: number): void {
-    const { key } = entry.seat;
+    const { key } = entry.poolKey;
     this.capacity.occupants.delete(entry);
     this.entries.delete(key);
     if (this.holds !== 'process' || reason.kind !== 'server_unreachable') return;

@@ -29,7 +29,7 @@ export class Relay {
 
   constructor(private readonly context: UpstreamContext) {}
 
-  /** Gives `handler` an address. Closing it turns new calls away, and lets those that are running finish. */
+  /** Gives `handler` an address. Closing it refuses new calls, and lets those that are running finish. */
   open(handler: Handler): Box {
     const running = new SlotSet<{ replyTo: string; cancellation: Cancellation }>();
     const closeIfUnused = () => running.size === 0 && !this.handlers.has(box.address) && box.close();
@@ -38,8 +38,8 @@ export class Relay {
       const { replyTo } = head;
       if (head.is === 'cancel') return running.members.find((each) => each.replyTo === replyTo)?.cancellation.cancel();
       const cancellation = new Cancellation();
-      const place = running.add({ replyTo, cancellation });
-      this.serve(box.address, head, request, cancellation).then(() => running.remove(place) && closeIfUnused());
+      const slot = running.add({ replyTo, cancellation });
+      this.serve(box.address, head, request, cancellation).then(() => running.remove(slot) && closeIfUnused());
     });
     this.handlers.set(box.address, handler);
     return { address: box.address, close: () => void (this.handlers.delete(box.address) && closeIfUnused()) };
@@ -47,7 +47,7 @@ export class Relay {
 
   /** Rejects with a fault that `isGone` when nothing at the address saw the call. */
   send(address: string, call: Call): Promise<Message> {
-    return this.handlers.get(address)?.(call) ?? this.sendAway(address, call);
+    return this.handlers.get(address)?.(call) ?? this.sendToOtherReplica(address, call);
   }
 
   /** Counts something that a drain must wait for, until the returned function is called. */
@@ -63,7 +63,7 @@ export class Relay {
     if (this.work > 0) await new Promise<void>((resolve) => this.idlers.push(resolve));
   }
 
-  /** Turns other replicas' calls away while `shutDown` runs. Those that came just before get a moment to finish. */
+  /** Refuses other replicas' calls while `shutDown` runs. Those that came just before get a moment to finish. */
   async close(shutDown: () => Promise<void>): Promise<void> {
     this.closing = true;
     await waitAtMost(this.idle(), LAST_CALLS_MS);
@@ -71,7 +71,7 @@ export class Relay {
     await waitAtMost(this.idle(), LAST_CALLS_MS);
   }
 
-  private sendAway(address: string, call: Call): Promise<Message> {
+  private sendToOtherReplica(address: string, call: Call): Promise<Message> {
     const { name, state } = this.context;
     const { mailbox } = state;
     const { caller, session, credential, logLevelImplied, cancellation } = call;

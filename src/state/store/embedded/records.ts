@@ -20,7 +20,7 @@ export interface StoredRecord {
 export class Records {
   private readonly root: RootDatabase;
   private readonly records: Database<StoredRecord, Buffer>;
-  /** Keyed by expiry time and then by the record's place, so that the next to expire comes first. */
+  /** Keyed by expiry time and then by the record's key, so that the next to expire comes first. */
   private readonly expiries: Database<true, Buffer>;
 
   static existIn(folder: string): boolean {
@@ -54,25 +54,25 @@ export class Records {
   }
 
   get(key: string): StoredRecord | undefined {
-    const record = this.records.get(placeOf(key));
+    const record = this.records.get(storageKeyOf(key));
     return record && isLive(record) ? record : undefined;
   }
 
   set(record: StoredRecord): void {
-    const place = placeOf(record.key);
+    const storageKey = storageKeyOf(record.key);
     const existed = this.remove(record.key);
     if (record.expiresAt !== undefined) {
       if (!existed && this.isFull()) throw unavailable('The store is full. Try again later.', undefined, 60);
-      this.expiries.putSync(expiryOf(record.expiresAt, place), true);
+      this.expiries.putSync(expiryOf(record.expiresAt, storageKey), true);
     }
-    this.records.putSync(place, record);
+    this.records.putSync(storageKey, record);
   }
 
   remove(key: string): boolean {
-    const place = placeOf(key);
-    const expiresAt = this.records.get(place)?.expiresAt;
-    if (expiresAt !== undefined) this.expiries.removeSync(expiryOf(expiresAt, place));
-    return this.records.removeSync(place);
+    const storageKey = storageKeyOf(key);
+    const expiresAt = this.records.get(storageKey)?.expiresAt;
+    if (expiresAt !== undefined) this.expiries.removeSync(expiryOf(expiresAt, storageKey));
+    return this.records.removeSync(storageKey);
   }
 
   keys(prefix: string): string[] {
@@ -111,14 +111,14 @@ function isLive({ expiresAt }: StoredRecord): boolean {
   return expiresAt === undefined || Date.now() < expiresAt;
 }
 
-function placeOf(key: string): Buffer {
+function storageKeyOf(key: string): Buffer {
   const bytes = Buffer.from(key);
   if (bytes.length <= KEY_BYTES) return bytes;
   return Buffer.concat([bytes.subarray(0, KEY_BYTES), Buffer.from(createHash('sha256').update(bytes).digest('hex'))]);
 }
 
-function expiryOf(expiresAt: number, place: Buffer): Buffer {
+function expiryOf(expiresAt: number, storageKey: Buffer): Buffer {
   const time = Buffer.alloc(TIME_BYTES);
   time.writeUIntBE(Math.ceil(expiresAt), 0, TIME_BYTES);
-  return Buffer.concat([time, place]);
+  return Buffer.concat([time, storageKey]);
 }

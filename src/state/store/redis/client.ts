@@ -74,7 +74,7 @@ export function createClient(settings: RedisSettings, commandMs: number, main?: 
 }
 
 /**
- * Every node of a cluster hears every message, so a subscriber needs only one. ioredis's own cluster subscriber
+ * Every node of a cluster receives every message, so a subscriber needs only one. ioredis's own cluster subscriber
  * reconnects with no pause and no event, and adds a listener to its dead socket each time.
  */
 function onAnyNode(main: Cluster, seeds: NonNullable<RedisSettings['cluster']>, options: RedisOptions): Redis {

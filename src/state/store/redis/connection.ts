@@ -14,7 +14,7 @@ export class RedisConnection {
   /** Resolves when the first attempt to connect has ended, either way. */
   readonly attempted: Promise<unknown>;
   /** Why Redis is unavailable. */
-  trouble: Error | undefined = new Error('Redis has not answered yet.');
+  outage: Error | undefined = new Error('Redis has not answered yet.');
   private announced = false;
   private probe: NodeJS.Timeout | undefined;
   private closed = false;
@@ -27,7 +27,7 @@ export class RedisConnection {
   ) {
     client.on('ready', () => this.recover());
     client.on('error', (error: Error & { lastNodeError?: Error }) => this.fail(error.lastNodeError ?? error));
-    client.on('close', () => this.fail(this.trouble ?? new Error('Redis closed the connection.')));
+    client.on('close', () => this.fail(this.outage ?? new Error('Redis closed the connection.')));
     this.attempted = withDeadline(client.connect(), 3 * commandMs).then(
       () => this.recover(),
       () => {},
@@ -36,19 +36,19 @@ export class RedisConnection {
 
   async run<R>(command: string, send: (client: RedisClient) => Promise<R>): Promise<R> {
     try {
-      if (this.trouble) throw this.trouble;
+      if (this.outage) throw this.outage;
       return await this.send(command, send);
     } catch (cause) {
       this.metrics.errors.inc();
       const { message } = cause as Error;
-      if (!this.trouble && (cause instanceof Overdue || NOT_SERVING.test(message))) this.fail(cause as Error);
+      if (!this.outage && (cause instanceof Overdue || NOT_SERVING.test(message))) this.fail(cause as Error);
       throw unavailable("The gateway's store is not answering. Try again shortly.", cause);
     }
   }
 
   close(): void {
     this.closed = true;
-    this.trouble = new Error('The store is closed.');
+    this.outage = new Error('The store is closed.');
     clearTimeout(this.probe);
     this.client.disconnect();
   }
@@ -59,7 +59,7 @@ export class RedisConnection {
     try {
       return await withDeadline(send(this.client), this.commandMs);
     } catch (error) {
-      if (!this.client.isCluster && /\bMOVED \d/.test((error as Error).message)) throw this.isCluster();
+      if (!this.client.isCluster && /\bMOVED \d/.test((error as Error).message)) throw this.clusterError();
       // ioredis attaches the command's arguments, passwords among them, and errors are logged.
       throw withoutArguments(error as Error);
     } finally {
@@ -67,7 +67,7 @@ export class RedisConnection {
     }
   }
 
-  private isCluster(): StateError {
+  private clusterError(): StateError {
     const { host, port } = this.client.options as RedisOptions;
     return new StateError(
       `The Redis at ${host}:${port} is a cluster. In the place of its URL, write redis: { cluster: ["${host}:${port}"] }, with "password" and "tls" if it needs them.`,
@@ -76,19 +76,19 @@ export class RedisConnection {
 
   private fail(error: Error): void {
     if (this.closed) return;
-    if (!this.trouble) {
+    if (!this.outage) {
       this.log?.warn({ reason: error.message }, 'Redis is unavailable. What needs it gets 503 until it is back.');
       this.announced = true;
     }
-    this.trouble = withoutArguments(error);
+    this.outage = withoutArguments(error);
     this.probe ??= setTimeout(async () => {
       if (this.client.status === 'ready')
         await this.send('ping', (client) => client.ping()).then(
           () => this.recover(),
-          (refusal: Error) => (this.trouble &&= refusal),
+          (refusal: Error) => (this.outage &&= refusal),
         );
       this.probe = undefined;
-      if (this.trouble) this.fail(this.trouble);
+      if (this.outage) this.fail(this.outage);
     }, PROBE_MS).unref();
   }
 
@@ -96,7 +96,7 @@ export class RedisConnection {
     if (this.closed) return;
     if (this.announced) this.log?.info('Redis is back.');
     this.announced = false;
-    this.trouble = undefined;
+    this.outage = undefined;
   }
 }
 

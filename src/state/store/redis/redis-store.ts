@@ -43,12 +43,12 @@ export class RedisStore implements Store {
   }
 
   get problem(): StoreProblem | undefined {
-    const { trouble } = this.redis;
-    return trouble ? { full: false, reason: trouble.message } : this.writes.problem;
+    const { outage } = this.redis;
+    return outage ? { full: false, reason: outage.message } : this.writes.problem;
   }
 
   get reachable(): boolean {
-    return !this.redis.trouble && !this.writes.problem;
+    return !this.redis.outage && !this.writes.problem;
   }
 
   async get(key: string): Promise<string | undefined> {
@@ -118,9 +118,9 @@ export class RedisStore implements Store {
   async publish(channel: string, message: Buffer): Promise<boolean> {
     // An answer to this message may come on a channel that was only just asked for.
     await this.subscriber?.confirmed;
-    const heard = await this.redis.run('publish', (client) => client.publish(this.channel(channel), message));
+    const receivers = await this.redis.run('publish', (client) => client.publish(this.channel(channel), message));
     // A node of a cluster counts only its own subscribers.
-    return heard > 0 || this.redis.client.isCluster;
+    return receivers > 0 || this.redis.client.isCluster;
   }
 
   subscribe(channel: string, listener: (message: Buffer) => void): () => Promise<void> {
@@ -160,7 +160,7 @@ export class RedisStore implements Store {
 
   private async primaries(): Promise<Redis[]> {
     const { client } = this.redis;
-    // A cluster that is away lists no nodes, which must not read as no keys.
+    // A cluster that is unavailable lists no nodes, which must not read as no keys.
     await this.redis.run('ping', () => client.ping());
     return client instanceof Cluster ? client.nodes('master') : [client];
   }

@@ -8,7 +8,7 @@ export class Subscriber {
   /** Resolves when Redis has confirmed every subscription so far, and rejects if it has not. */
   confirmed: Promise<unknown>;
   private readonly channels = new EventEmitter().setMaxListeners(0);
-  /** Until Redis has ended a subscription, it tells publishers that they were heard. */
+  /** Until Redis has ended a subscription, it reports their messages to publishers as delivered. */
   private readonly leaving = new Set<{ channel: string; listener(message: Buffer): void }>();
   private readonly timer: NodeJS.Timeout;
 

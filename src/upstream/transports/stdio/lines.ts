@@ -6,15 +6,15 @@ const END_BYTES = 128;
 
 export interface LineSink {
   line(bytes: Buffer): void;
-  /** A line did not fit the limit or, if `crowded`, the byte budget. */
-  dropped(ends: string, crowded: boolean): void;
+  /** A line did not fit the limit or, if `overBudget`, the byte budget. */
+  dropped(ends: string, overBudget: boolean): void;
 }
 
 /** Splits a stream into lines. One that does not fit is skipped, and the next is read as usual. */
 export class Lines {
   private readonly chunks: Buffer[] = [];
   private length = 0;
-  private skipping: { head: string; tail: string; crowded: boolean } | undefined;
+  private skipping: { head: string; tail: string; overBudget: boolean } | undefined;
 
   constructor(
     private readonly limit: number,
@@ -41,7 +41,7 @@ export class Lines {
     this.add(last);
     const { skipping } = this;
     this.skipping = undefined;
-    if (skipping) this.sink.dropped(`${skipping.head}…${skipping.tail}`, skipping.crowded);
+    if (skipping) this.sink.dropped(`${skipping.head}…${skipping.tail}`, skipping.overBudget);
     else this.sink.line(Buffer.concat(this.release()));
   }
 
@@ -55,7 +55,7 @@ export class Lines {
     } else {
       const parts = [...this.release(), part];
       const head = Buffer.concat(parts, END_BYTES).toString('latin1');
-      this.skipping = { head, tail: parts.reduce(tailOf, ''), crowded: !tooLong };
+      this.skipping = { head, tail: parts.reduce(tailOf, ''), overBudget: !tooLong };
     }
   }
 

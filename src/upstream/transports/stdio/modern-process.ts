@@ -15,7 +15,7 @@ import type { UpstreamContext } from '../../upstream.ts';
 import { StdioLink } from './stdio-link.ts';
 
 /** How long a call that has ended may still have log lines on their way. */
-const AFTERMATH_MS = 5000;
+const LATE_LOGS_MS = 5000;
 
 /** One process of a modern stdio server: the `owner`'s or, without one, everyone's. */
 export class ModernProcess implements PooledConnection {
@@ -91,7 +91,7 @@ export class ModernProcess implements PooledConnection {
     const reader = legs.find(({ request }) => wantsLog(request, message));
     if (!reader || legs.some(({ caller }) => caller.key !== reader.caller.key)) return undefined;
     const { caller, at, otherAt } = this.lastEnded;
-    const isAlone = performance.now() - (caller === reader.caller.key ? otherAt : at) > AFTERMATH_MS;
+    const isAlone = performance.now() - (caller === reader.caller.key ? otherAt : at) > LATE_LOGS_MS;
     return isAlone ? reader.notify(message) : undefined;
   }
 

@@ -24,7 +24,7 @@ export class ModernStdio implements Candidate {
   private readonly common: PoolKey;
   private readonly relay: Relay;
   private readonly pool: Pool;
-  private readonly holders: OwnerRouter;
+  private readonly router: OwnerRouter;
 
   constructor(
     private readonly context: UpstreamContext,
@@ -34,8 +34,8 @@ export class ModernStdio implements Candidate {
     this.common = { key: '', owner: NOBODY.key, idleMs: context.bounds.idleSession };
     this.relay = new Relay(context);
     this.pool = new Pool(context, 'process');
-    const claims = new LeaseRegistry(context, this.relay, 'modern stdio');
-    this.holders = new OwnerRouter(this.pool, claims, this.relay, context.entry.shared);
+    const leases = new LeaseRegistry(context, this.relay, 'modern stdio');
+    this.router = new OwnerRouter(this.pool, leases, this.relay, context.entry.shared);
   }
 
   send(call: Call): Promise<Message> {
@@ -65,7 +65,7 @@ export class ModernStdio implements Candidate {
   private toHolder(call: Call): Promise<Message> {
     const key = this.keyOf(call);
     const owner = this.perCaller ? key.owner : undefined;
-    return this.holders.send(key, call, (cancellation) => ModernProcess.open(this.context, call, cancellation, owner));
+    return this.router.send(key, call, (cancellation) => ModernProcess.open(this.context, call, cancellation, owner));
   }
 
   private keyOf({ caller, request }: Call): PoolKey {

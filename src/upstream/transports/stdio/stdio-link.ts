@@ -109,9 +109,9 @@ export class StdioLink implements Link {
     }
   };
 
-  private readonly drop = (ends: string, crowded: boolean): void => {
+  private readonly drop = (ends: string, overBudget: boolean): void => {
     const { name, bounds } = this.context;
-    const fault = crowded ? noRoom(name) : oversized(name, bounds.serverMessage);
+    const fault = overBudget ? noRoom(name) : oversized(name, bounds.serverMessage);
     // Otherwise the call that it answered would wait for ever.
     if (!this.receiver.discard(ends, fault)) this.receiver.failAll(fault);
   };
