@@ -110,7 +110,7 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
 
   return async (app) => {
     servePages(app, telemetry.log);
-    app.addHook('onRequest', signIn.throttle);
+    await signIn.limitRequests(app);
     app.get(CONNECTIONS_PATH, { schema: SCHEMAS.list }, signedIn(list));
     app.get(SERVER_PATH, { schema: SCHEMAS.offer }, signedIn(offer));
     app.post(SERVER_PATH, { schema: SCHEMAS.begin }, signedIn(begin));

@@ -4,7 +4,6 @@ import type { Outbound } from '../net/outbound.ts';
 import { SharedCounter } from '../state/counter.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
-import { addressLimiter } from './address-limiter.ts';
 import { Authenticator } from './authenticator.ts';
 import { Challenges } from './challenges.ts';
 import { FailureLimit } from './failure-limit.ts';
@@ -54,8 +53,7 @@ export async function createAuth({ config, state, outbound, telemetry }: AuthPar
   const keys = new ApiKeys(storedKeys, state.store, config.publicUrl, telemetry);
   const admissions = new VerdictCache<TokenAcceptance>(MAX_VERDICTS, MAX_TOKEN_CHARACTERS);
   const verifier = new Verifier(config, tokens, keys, { outbound, state, log, onWithdrawn: () => admissions.clear() });
-  const { max, window } = config.auth.failures;
-  const failures = new FailureLimit(addressLimiter(new SharedCounter(state.store, 'auth-failures'), max, window));
+  const failures = new FailureLimit(new SharedCounter(state.store, 'auth-failures'), config.auth.failures);
   const challenges = new Challenges(config.publicUrl, config.auth.scopes);
   const metrics = new AuthMetrics(registry, {
     verdicts: () => admissions.size,

@@ -3,7 +3,7 @@ import { normalizeIP } from '@fastify/rate-limit';
 import { LRUCache } from 'lru-cache';
 import { type Fault, tooMany, unavailable } from '../protocol/errors.ts';
 import { SerialQueue } from '../runtime/serial-queue.ts';
-import type { AddressLimiter } from './address-limiter.ts';
+import type { SharedCounter } from '../state/counter.ts';
 
 const MAX_QUESTIONS = 256;
 const MAX_QUEUE_LENGTH = 128;
@@ -18,13 +18,18 @@ export class FailureLimit {
   private readonly queue = new SerialQueue();
   private questions = 0;
 
-  constructor(private readonly limiter: AddressLimiter) {}
+  constructor(
+    private readonly counter: SharedCounter,
+    private readonly limit: { max: number; window: number },
+  ) {}
 
   /** Counts a bad token, and returns the fault that replaces its 401 if it is one too many. */
   async count(address: string): Promise<Fault | undefined> {
-    const leftMs = await this.limiter(address);
-    if (leftMs === 0) return undefined;
-    this.exceeded.set(normalizeIP(address), true, { ttl: leftMs });
+    const key = normalizeIP(address);
+    const { current, ttl } = await this.counter.add(key, this.limit.window, this.limit.max);
+    if (current <= this.limit.max) return undefined;
+    const leftMs = Math.max(1, ttl);
+    this.exceeded.set(key, true, { ttl: leftMs });
     return tooMany('This access token is not valid, and too many such have come from your address.', leftMs);
   }
 

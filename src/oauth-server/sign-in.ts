@@ -1,4 +1,4 @@
-import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
 import { callerKey, callerOf } from '../auth/caller.ts';
 import { signsPeopleIn } from '../auth/metadata.ts';
 import { covers, type TokenHolder } from '../auth/revocations/revocation.ts';
@@ -85,8 +85,10 @@ export class SignIn {
     }
   };
 
-  /** An `onRequest` hook for other routes that strangers can reach. */
-  readonly throttle = (request: FastifyRequest) => this.services.throttle.request(request);
+  /** Puts the routes that `app` goes on to add under `auth.signInLimit`. It is for those that strangers can reach. */
+  limitRequests(app: FastifyInstance): Promise<void> {
+    return this.services.throttle.limitRequests(app);
+  }
 
   /** Whether this caller could open a link and be known there as the same person. */
   canSignIn(caller: Pick<Caller, 'issuer' | 'machine'>): boolean {

@@ -1,6 +1,5 @@
-import { normalizeIP } from '@fastify/rate-limit';
-import type { FastifyRequest } from 'fastify';
-import { addressLimiter } from '../auth/address-limiter.ts';
+import rateLimit, { type FastifyRateLimitStore, normalizeIP } from '@fastify/rate-limit';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { callerKey } from '../auth/caller.ts';
 import type { TokenHolder } from '../auth/revocations/revocation.ts';
 import { Notice } from '../pages/page.ts';
@@ -18,7 +17,18 @@ const MAX_URL_LENGTH = 6 * 1024;
 
 /** Bounds what strangers, and then those who have signed in, can make the gateway do and keep. */
 export function createThrottle(store: Store, perAddress: number) {
-  const requests = addressLimiter(new SharedCounter(store, 'sign-in-requests'), perAddress, MINUTE_MS);
+  const requests = new SharedCounter(store, 'sign-in-requests');
+  /** The plugin's counts, shared by all replicas and all routes. */
+  class SharedStore implements FastifyRateLimitStore {
+    incr(key: string, done: Parameters<FastifyRateLimitStore['incr']>[1]): void {
+      requests.add(key, MINUTE_MS, perAddress).then((count) => done(null, count), done);
+    }
+
+    child(): this {
+      return this;
+    }
+  }
+
   const counter = new SharedCounter(store, 'sign-in');
   async function count(key: string, max: number, windowMs: number, excess: string): Promise<void> {
     const { current, ttl } = await counter.add(key, windowMs, max);
@@ -26,9 +36,15 @@ export function createThrottle(store: Store, perAddress: number) {
   }
 
   return {
-    async request({ ip }: Pick<FastifyRequest, 'ip'>) {
-      const leftMs = await requests(ip);
-      if (leftMs > 0) throw tooMany('There are too many sign-in requests from your address.', leftMs);
+    /** Limits the requests from each address to the routes that `app` goes on to add. */
+    async limitRequests(app: FastifyInstance) {
+      await app.register(rateLimit, {
+        store: SharedStore,
+        max: perAddress,
+        timeWindow: MINUTE_MS,
+        errorResponseBuilder: (_request, { ttl }) =>
+          tooMany('There are too many sign-in requests from your address.', ttl),
+      });
     },
 
     /** For a request that leaves a record in the store. */

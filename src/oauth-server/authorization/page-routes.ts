@@ -86,7 +86,7 @@ export function pageRoutes(services: Services): FastifyPluginAsync {
 
   return async (app) => {
     servePages(app, telemetry.log);
-    app.addHook('onRequest', throttle.request);
+    await throttle.limitRequests(app);
     const preHandler = throttle.beginning;
 
     for (const [path, schema] of routesOf('authorize')) app.get(path, { schema, preHandler }, authorize);

@@ -33,12 +33,12 @@ export function oauthRoutes(services: Services): FastifyPluginAsync {
     openRoutes(app, PATHS.jwks, (scope) =>
       scope.get('', { schema: SCHEMAS.jwks }, async () => ({ keys: auth.tokens.keys.publicJwks })),
     );
+    await throttle.limitRequests(app);
     const post = (name: 'token' | 'revoke' | 'register', handler: RouteHandlerMethod) => {
-      const options = { onRequest: throttle.request, bodyLimit: MAX_BODY_BYTES };
       for (const [path, schema] of routesOf(name)) {
         openRoutes(app, path, (scope) => {
           if (name !== 'register') readForms(scope, MAX_BODY_BYTES);
-          scope.post('', { ...options, schema }, handler);
+          scope.post('', { schema, bodyLimit: MAX_BODY_BYTES }, handler);
         });
       }
     };
