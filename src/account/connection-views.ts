@@ -1,4 +1,4 @@
-import type { Connection } from '../credentials/sources/oauth/connections.ts';
+import type { Connection } from '../credentials/sources/oauth/records.ts';
 import { addressesOf } from '../credentials/sources/oauth/urls.ts';
 import type { Person } from '../oauth-server/sign-in.ts';
 import { html } from '../pages/html.ts';

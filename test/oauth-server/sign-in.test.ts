@@ -87,7 +87,16 @@ test('a person keeps their hundred newest grants', async () => {
   const grants = new Grants(state, config.auth.lifetimes, auth.revocations, { record() {} });
   const ids = [];
   for (let count = 0; count < 102; count++) {
-    ids.push((await grants.create({ person: { issuer: 'a', subject: 'user-a' }, client: 'host' })).id);
+    ids.push(
+      (
+        await grants.create({
+          person: { issuer: 'a', subject: 'user-a', claims: {} },
+          client: 'host',
+          resource: 'a',
+          scopes: [],
+        })
+      ).id,
+    );
   }
   const kept = await Promise.all(ids.map((id) => grants.find(id)));
   expect(kept.filter(Boolean)).toHaveLength(100);

@@ -8,7 +8,8 @@ import { OAuthError } from '../oauth-error.ts';
 import { grantable, scopesIn } from '../scopes.ts';
 import type { Services } from '../services.ts';
 import { readCode } from './authorization-code.ts';
-import { type Grant, holderOf, refreshToken } from './grants.ts';
+import type { Grant } from './grant-record.ts';
+import { holderOf, refreshToken } from './grants.ts';
 import { audienceOf } from './resource.ts';
 
 /** RFC 7636 §4.1. */
@@ -105,7 +106,7 @@ export class GrantTypes {
     const person = await who().catch(async (error) => {
       throw error instanceof NotAdmitted ? await end(error.message) : error;
     });
-    const next = await grants.spend(grant, spent, { person, clientName: client.name });
+    const next = await grants.spend(grant.id, spent, { person, clientName: client.name });
     if (!next) throw await end(reuse);
     const scopes = grantable(wanted, person, client, config.auth);
     const tokens = await this.issue(holderOf({ ...next, person }), client, audience, scopes, params);

@@ -7,35 +7,13 @@ import { randomId } from '../../state/keys.ts';
 import type { State } from '../../state/state.ts';
 import type { Events } from '../events.ts';
 import type { Identity } from '../login/identity.ts';
+import { type Consent, type Grant, grantRecord } from './grant-record.ts';
 
 const PREFIX = 'grant:';
 const REFRESH_TOKEN = /^([\w-]{22})~(0|[1-9]\d{0,8})~[\w-]{43}$/;
 const UNREDEEMED_MS = 5 * 60_000;
 const MAX_PER_PERSON = 100;
 const MAX_IN_GRACE = 16;
-
-/** What a person let a client do. */
-export interface Consent {
-  readonly person: Identity;
-  readonly client: string;
-  readonly clientName?: string | undefined;
-  readonly resource: string;
-  readonly scopes: readonly string[];
-}
-
-/**
- * One record serves a grant for life. Its refresh tokens are numbered and signed with its own `secret`, so an old one
- * is recognised without being kept, and two replicas arrive at the same successor.
- */
-export interface Grant extends Consent {
-  readonly id: string;
-  readonly secret: string;
-  readonly expiresAt: number;
-  /** The number of the current refresh token. Until the authorization code is redeemed, 0. */
-  readonly generation: number;
-  /** When the latest generations were spent, newest first. */
-  readonly spentAt: readonly number[];
-}
 
 export class Grants {
   constructor(
@@ -58,7 +36,7 @@ export class Grants {
   }
 
   find(id: string): Promise<Grant | undefined> {
-    return this.state.vault.read(PREFIX + id);
+    return this.state.vault.read(PREFIX + id, grantRecord);
   }
 
   /** The grant that once issued this refresh token, and the token's number. */
@@ -82,18 +60,21 @@ export class Grants {
    * no longer accepts that generation.
    */
   async spend(
-    grant: Grant,
+    id: string,
     generation: number,
     latest: Pick<Consent, 'person' | 'clientName'>,
   ): Promise<Grant | undefined> {
-    if (!this.accepts(grant, generation)) return undefined;
+    const { vault } = this.state;
+    const text = await vault.get(PREFIX + id);
+    const grant = text === undefined ? undefined : grantRecord.parse(JSON.parse(text));
+    if (!grant || !this.accepts(grant, generation)) return undefined;
     if (generation < grant.generation) return grant;
     const spentAt = [Date.now(), ...grant.spentAt].slice(0, MAX_IN_GRACE);
     const next = { ...grant, ...latest, generation: generation + 1, spentAt };
     const ttlMs = Math.max(1, grant.expiresAt - Date.now());
-    if (await this.state.vault.swap(PREFIX + grant.id, JSON.stringify(grant), JSON.stringify(next), ttlMs)) return next;
-    const current = await this.find(grant.id);
-    return current && this.spend(current, generation, latest);
+    return (await vault.swap(PREFIX + id, text, JSON.stringify(next), ttlMs))
+      ? next
+      : this.spend(id, generation, latest);
   }
 
   /** Deletes a grant, and revokes the access tokens that it issued. */

@@ -1,18 +1,20 @@
 import type { CookieSerializeOptions } from '@fastify/cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
 import type { Config } from '../../config/schema/config.ts';
 import { field, Notice } from '../../pages/page.ts';
 import { digest } from '../../runtime/digest.ts';
 import { type Keys, randomId } from '../../state/keys.ts';
 import { ACCOUNT_PATHS, PENDING_MS } from '../paths.ts';
-import type { Identity } from './identity.ts';
+import { identity } from './identity.ts';
 
 const SESSION = 'browser-session';
 
-export type Visitor = Pick<Identity, 'issuer' | 'subject' | 'email' | 'aliases'>;
-
 /** What the session cookie holds. */
-export type BrowserSession = Visitor & { readonly signedInAt?: number };
+const browserSession = identity.omit({ domain: true, claims: true }).extend({ signedInAt: z.number().optional() });
+
+export type BrowserSession = z.output<typeof browserSession>;
+export type Visitor = Omit<BrowserSession, 'signedInAt'>;
 
 /** Two cookies: one tells a browser from others, and one says who signed in with it. They need `@fastify/cookie`. */
 export class BrowserSessions {
@@ -64,7 +66,7 @@ export class BrowserSessions {
 
   visitor(request: FastifyRequest): BrowserSession | undefined {
     const session = this.keys.open(SESSION, '', request.cookies[this.nameOf('session')] ?? '');
-    return session && JSON.parse(session.toString());
+    return session && browserSession.parse(JSON.parse(session.toString()));
   }
 
   private write(reply: FastifyReply, name: string, value: string, options?: CookieSerializeOptions): void {

@@ -7,7 +7,8 @@ import { Declined, noCredential } from '../../faults.ts';
 import type { Issuer } from '../../issuer/issuer.ts';
 import type { TokenEndpoint, Tokens } from '../../issuer/token-endpoint.ts';
 import { bearer, type Credential, lasting, type Source } from '../../source.ts';
-import type { Connection, Connections } from './connections.ts';
+import type { Connections } from './connections.ts';
+import type { Connection } from './records.ts';
 
 /** How long a replica uses a token without reading the store, in case it missed the news of a change. */
 const RECHECK_MS = 60_000;

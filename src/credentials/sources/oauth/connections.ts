@@ -1,41 +1,14 @@
-import type { IssuerMetadata } from '../../../net/discovery.ts';
 import { RefreshableRecords } from '../../../state/refreshable-records.ts';
 import type { State } from '../../../state/state.ts';
 import type { Table } from '../../../state/tables/table.ts';
 import type { Audit } from '../../../telemetry/audit.ts';
-import type { IssuerClient } from '../../issuer/token-endpoint.ts';
-import type { CredentialLifetime } from '../../source.ts';
+import { type Connection, connectionRecord, type Owner } from './records.ts';
 
 const PREFIX = 'connection:';
 /** From the last time that its token was renewed. */
 const CONNECTION_MS = 365 * 86_400_000;
 /** Long enough for every replica to hear of a change. One that was cut off for longer has dropped its copy anyway. */
 const NEWS_MS = 5 * 60_000;
-
-export interface Owner {
-  readonly issuer: string;
-  readonly subject: string;
-  readonly email?: string | undefined;
-  readonly aliases?: readonly string[] | undefined;
-}
-
-/** One person's account at one server. It holds all that a refresh needs, so the server has no say in where that goes. */
-export interface Connection {
-  /** New each time that the person connects. */
-  readonly id: string;
-  readonly owner: Owner;
-  readonly server: string;
-  readonly connectedAt: number;
-  readonly metadata: IssuerMetadata;
-  /** The secret of a configured client stays in the config. */
-  readonly client: IssuerClient;
-  readonly resource: string | undefined;
-  /** What was asked for, which is what a step-up adds to. */
-  readonly scopes: readonly string[];
-  readonly accessToken: string;
-  readonly refreshToken: string | undefined;
-  readonly lifetime: CredentialLifetime | undefined;
-}
 
 type Change = 'connection.added' | 'connection.removed';
 
@@ -49,7 +22,7 @@ export class Connections {
     private readonly changes: Table<{ change: Change; id: string }>,
     private readonly audit: Audit,
   ) {
-    this.records = new RefreshableRecords(state, { ttlMs: CONNECTION_MS });
+    this.records = new RefreshableRecords(state, { schema: connectionRecord, ttlMs: CONNECTION_MS });
   }
 
   read(key: string): Promise<Connection | undefined> {
@@ -63,7 +36,7 @@ export class Connections {
 
   async remove(key: string, reason: string): Promise<Connection | undefined> {
     const text = await this.state.vault.take(PREFIX + key);
-    const connection: Connection | undefined = text && JSON.parse(text);
+    const connection = text === undefined ? undefined : connectionRecord.parse(JSON.parse(text));
     if (connection) await this.announce(key, 'connection.removed', connection, reason);
     return connection;
   }

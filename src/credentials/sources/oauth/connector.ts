@@ -3,9 +3,9 @@ import type { IssuerMetadata } from '../../../net/discovery.ts';
 import { randomId } from '../../../state/keys.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
 import type { Issuer, IssuerSettings } from '../../issuer/issuer.ts';
-import type { Checks, IssuerClient } from '../../issuer/token-endpoint.ts';
+import type { IssuerClient } from '../../issuer/token-endpoint.ts';
 import { type Accounts, held } from './accounts.ts';
-import type { Connection, Owner } from './connections.ts';
+import { type Attempt, attemptRecord, type Owner } from './records.ts';
 import { registeredClient } from './registration.ts';
 import { addressesOf } from './urls.ts';
 
@@ -20,9 +20,6 @@ const KEPT_METADATA = [
 ];
 
 type Person = Owner & { readonly key: string };
-
-/** A person has gone to the issuer. Each has at most one attempt at each server. */
-type Attempt = Checks & Pick<Connection, 'metadata' | 'client' | 'resource' | 'scopes'>;
 
 export interface ConnectPlan extends IssuerSettings {
   /** Absent when the gateway has to register. */
@@ -89,7 +86,7 @@ export class Connector {
     const callback = new URL(`${this.addresses.callback}?${query}`);
     const attempt = await this.attemptOf(person);
     if (!attempt || attempt.state !== callback.searchParams.get('state')) return false;
-    if (!(await this.context.state.vault.swap(this.keyOf(person), JSON.stringify(attempt), undefined))) return false;
+    if (!(await this.context.state.vault.take(this.keyOf(person)))) return false;
 
     const { metadata, client, resource, scopes } = attempt;
     const tokens = await (await this.accounts.endpointOf(attempt)).redeem(callback, attempt, { resource });
@@ -112,7 +109,7 @@ export class Connector {
   }
 
   private attemptOf(person: Person): Promise<Attempt | undefined> {
-    return this.context.state.vault.read(this.keyOf(person));
+    return this.context.state.vault.read(this.keyOf(person), attemptRecord);
   }
 
   private keyOf(person: Person): string {

@@ -4,6 +4,7 @@ import type { IssuerMetadata } from '../../../net/discovery.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
 import { Declined } from '../../faults.ts';
 import type { IssuerClient } from '../../issuer/token-endpoint.ts';
+import { clientRecord } from './records.ts';
 import { addressesOf, clientMetadata } from './urls.ts';
 
 /** Each connection keeps the client that it was made with, so one that is forgotten here harms no one. */
@@ -31,7 +32,7 @@ export async function registeredClient(
   { name, publicUrl, state }: UpstreamContext,
 ): Promise<IssuerClient> {
   const key = `registration:${state.keys.digest('registration', `${metadata.issuer} ${addressesOf(publicUrl, name).callback}`)}`;
-  const known = await state.vault.read<IssuerClient>(key);
+  const known = await state.vault.read(key, clientRecord);
   if (known && known.id !== doubt) return known;
 
   const offered = [metadata.token_endpoint_auth_methods_supported].flat();
