@@ -14,6 +14,7 @@ import { AuthMetrics } from './metrics.ts';
 import type { Revocation } from './revocations/revocation.ts';
 import { RevocationList } from './revocations/revocation-list.ts';
 import { OwnTokens } from './tokens/own-tokens.ts';
+import { StoredClaims } from './tokens/stored-claims.ts';
 import type { TokenAcceptance } from './tokens/verdict.ts';
 import { VerdictCache } from './tokens/verdict-cache.ts';
 import { Verifier } from './tokens/verifier.ts';
@@ -34,6 +35,7 @@ export interface Auth {
   readonly routes: FastifyPluginAsync;
   readonly revocations: RevocationList;
   readonly tokens: OwnTokens;
+  readonly storedClaims: StoredClaims;
   readonly keys: ApiKeys;
   close(): void;
 }
@@ -49,10 +51,16 @@ export async function createAuth({ config, state, outbound, telemetry }: AuthPar
   const accepted = [login ?? [], issuers, enterprise].flat().map(({ issuer }) => issuer);
   const revocations = new RevocationList(table, state.keys, audit, [config.publicUrl, ...accepted]);
   const tokens = new OwnTokens(config.publicUrl, state.keys);
+  const storedClaims = new StoredClaims(state.vault);
   const storedKeys = await state.table<StoredKey>('api-keys', { sealed: true, restore: true });
   const keys = new ApiKeys(storedKeys, state.store, config.publicUrl, telemetry);
   const admissions = new VerdictCache<TokenAcceptance>(MAX_VERDICTS, MAX_TOKEN_CHARACTERS);
-  const verifier = new Verifier(config, tokens, keys, { outbound, state, log, onWithdrawn: () => admissions.clear() });
+  const verifier = new Verifier(config, tokens, storedClaims, keys, {
+    outbound,
+    state,
+    log,
+    onWithdrawn: () => admissions.clear(),
+  });
   const failures = new FailureLimit(new SharedCounter(state.store, 'auth-failures'), config.auth.failures);
   const challenges = new Challenges(config.publicUrl, config.auth.scopes);
   const metrics = new AuthMetrics(registry, {
@@ -67,6 +75,7 @@ export async function createAuth({ config, state, outbound, telemetry }: AuthPar
     routes: metadataRoutes(config),
     revocations,
     tokens,
+    storedClaims,
     keys,
     close: () => verifier.close(),
   };

@@ -9,6 +9,7 @@ import { ClientRegistry } from './clients/client-registry.ts';
 import { oauthRoutes } from './endpoints/routes.ts';
 import { Events } from './events.ts';
 import { Assertions } from './grants/assertions.ts';
+import { type SignedInHost, signedInHost } from './grants/grant-record.ts';
 import { Grants } from './grants/grants.ts';
 import { Admission } from './login/admission.ts';
 import { BrowserSessions, type Visitor } from './login/browser-sessions.ts';
@@ -134,6 +135,21 @@ export class SignIn {
     const { issuer, subject, email } = person;
     const claims = (await this.services.logins?.lastSeen(person))?.claims;
     return callerOf({ issuer, trustEmail: true }, { ...claims, sub: subject, email }, '', Infinity) as Caller;
+  }
+
+  /** The hosts that a person has signed in with, most recently used first. */
+  async hostsOf(person: Pick<Identity, 'issuer' | 'subject'>): Promise<SignedInHost[]> {
+    const grants = (await this.services.grants.of(person)).filter(({ generation }) => generation > 0);
+    return grants.map(signedInHost).sort((a, b) => b.lastUsedAt - a.lastUsedAt);
+  }
+
+  /** Ends one of a person's grants, with its tokens. `false` when they have none with that id. */
+  async signOutHost({ issuer, subject }: Pick<Identity, 'issuer' | 'subject'>, id: string): Promise<boolean> {
+    const { grants } = this.services;
+    const grant = await grants.find(id);
+    if (grant?.person.issuer !== issuer || grant.person.subject !== subject) return false;
+    await grants.end(grant, 'The person signed the host out.');
+    return true;
   }
 
   /** A caller's access token at the login provider. `undefined` when they have none, or must sign in again. */

@@ -6,6 +6,7 @@ import { KEY_PREFIX } from '../keys/api-key.ts';
 import type { ApiKeys } from '../keys/api-keys.ts';
 import type { OwnTokens } from './own-tokens.ts';
 import { signedClaims, unverifiedClaims } from './signed-claims.ts';
+import type { StoredClaims } from './stored-claims.ts';
 import { TokenRejection } from './token-rejection.ts';
 import { type ClaimRequirements, evaluateClaims, type TokenVerdict } from './verdict.ts';
 
@@ -24,6 +25,7 @@ export class Verifier {
   constructor(
     config: Pick<Config, 'auth' | 'publicUrl'>,
     private readonly own: OwnTokens,
+    private readonly storedClaims: StoredClaims,
     private readonly apiKeys: ApiKeys,
     parts: KeySetParts,
   ) {
@@ -61,9 +63,15 @@ export class Verifier {
   private async verifyOwn(token: string): Promise<TokenVerdict> {
     const attested = await signedClaims(token, this.own.getKey);
     if (!attested) return new TokenRejection('invalid');
-    const { idp } = attested.claims;
+    const claims = await this.storedClaims.resolve(attested.claims);
+    if (!claims) return new TokenRejection('expired');
+    const { idp } = claims;
     const issuer = typeof idp === 'string' ? idp : this.publicUrl;
-    return evaluateClaims(attested, { issuer, require: {}, trustEmail: true, machine: false }, this.publicUrl);
+    return evaluateClaims(
+      { ...attested, claims },
+      { issuer, require: {}, trustEmail: true, machine: false },
+      this.publicUrl,
+    );
   }
 
   /** The config lets at most one prefix match, so no issuer is shown another's token. */

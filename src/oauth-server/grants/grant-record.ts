@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { registeredClient } from '../clients/registration.ts';
 import { identity } from '../login/identity.ts';
 
 /** What a person let a client do. */
@@ -26,3 +27,18 @@ export const grantRecord = consent.extend({
 
 export type Consent = z.output<typeof consent>;
 export type Grant = z.output<typeof grantRecord>;
+export type SignedInHost = ReturnType<typeof signedInHost>;
+
+/** A redeemed grant as its person may see it. A host that is in use refreshes within each access token's lifetime. */
+export function signedInHost({
+  id,
+  client,
+  clientName,
+  resource,
+  scopes,
+  expiresAt,
+  spentAt: [lastUsedAt = 0],
+}: Grant) {
+  const name = clientName ?? registeredClient(client)?.name ?? client;
+  return { id, client, name, resource, scopes, lastUsedAt, expiresAt };
+}

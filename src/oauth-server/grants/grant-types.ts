@@ -106,30 +106,43 @@ export class GrantTypes {
     const person = await who().catch(async (error) => {
       throw error instanceof NotAdmitted ? await end(error.message) : error;
     });
+    const holder = holderOf({ ...grant, person });
+    const scopes = grantable(wanted, person, client, config.auth);
+    const token = await this.sign(holder, client, audience, scopes);
     const next = await grants.spend(grant.id, spent, { person, clientName: client.name });
     if (!next) throw await end(reuse);
-    const scopes = grantable(wanted, person, client, config.auth);
-    const tokens = await this.issue(holderOf({ ...next, person }), client, audience, scopes, params);
+    const response = this.respond(token, holder, audience, scopes, params);
     // An empty scope is not valid syntax. It is sent only to say that none of those asked for was granted.
-    const scope = wanted.length > 0 ? tokens.scope : undefined;
-    return { ...tokens, scope, refresh_token: refreshToken(next, next.generation) };
+    const scope = wanted.length > 0 ? response.scope : undefined;
+    return { ...response, scope, refresh_token: refreshToken(next, next.generation) };
   }
 
-  private async issue(holder: TokenHolder, { name }: Client, audience: string, scopes: string[], params: Parameters) {
-    const { auth, config, events } = this.services;
-    const { issuer, subject, email, aliases, client } = holder;
+  private async issue(holder: TokenHolder, client: Client, audience: string, scopes: string[], params: Parameters) {
+    return this.respond(await this.sign(holder, client, audience, scopes), holder, audience, scopes, params);
+  }
+
+  private async sign(holder: TokenHolder, client: Client, audience: string, scopes: string[]): Promise<string> {
+    const { auth, config } = this.services;
+    const { issuer, subject, email, aliases, claims: { sid, ...described } = {} } = holder;
     const ttlMs = config.auth.lifetimes.accessToken;
     const idp = issuer === config.publicUrl ? undefined : issuer;
-    const claims = { ...holder.claims, email, aliases, idp, client_name: name };
-    const token = await auth.tokens.issue({ subject, audience, scopes, ttlMs, client, claims });
-    const grant = holder.claims?.sid;
-    events.record('token.issued', holder, {
-      grantType: params.optional('grant_type'),
-      grant,
-      resource: audience,
-      scopes,
-    });
-    return { access_token: token, token_type: 'Bearer', expires_in: Math.ceil(ttlMs / 1000), scope: scopes.join(' ') };
+    const claims = {
+      ...(await auth.storedClaims.fit(described, ttlMs)),
+      sid,
+      email,
+      aliases,
+      idp,
+      client_name: client.name,
+    };
+    return auth.tokens.issue({ subject, audience, scopes, ttlMs, client: client.id, claims });
+  }
+
+  private respond(token: string, holder: TokenHolder, resource: string, scopes: string[], params: Parameters) {
+    const { config, events } = this.services;
+    const [grantType, grant] = [params.required('grant_type'), holder.claims?.sid];
+    events.record('token.issued', holder, { grantType, grant, resource, scopes });
+    const seconds = Math.ceil(config.auth.lifetimes.accessToken / 1000);
+    return { access_token: token, token_type: 'Bearer', expires_in: seconds, scope: scopes.join(' ') };
   }
 }
 

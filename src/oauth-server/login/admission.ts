@@ -4,16 +4,13 @@ import type { Config } from '../../config/schema/config.ts';
 import type { People } from '../../config/schema/sign-in.ts';
 import { type Identity, isAmong, NotAdmitted } from './identity.ts';
 
-/** The part of a request's headers that a token's claims may take, once they are encoded. */
-const CLAIMS_SHARE = 0.5;
-
 const NO_VERIFIED_ADDRESS =
   ' It has no verified e-mail address. If the provider never marks addresses as verified, your administrator can set auth.login.trustEmail.';
 
 /** Decides whether someone whom a provider has identified may use the gateway. */
 export class Admission {
   constructor(
-    private readonly config: Pick<Config, 'auth' | 'bounds' | 'publicUrl'>,
+    private readonly config: Pick<Config, 'auth' | 'publicUrl'>,
     private readonly revocations: RevocationList,
   ) {}
 
@@ -39,7 +36,7 @@ export class Admission {
   }
 
   private objection(identity: Identity, allow: People): string | undefined {
-    const { auth, bounds } = this.config;
+    const { auth } = this.config;
     const who = identity.email ?? 'This account';
     if (!isAmong(allow, identity)) {
       const hint = !identity.email && (allow.domains || allow.emails) ? NO_VERIFIED_ADDRESS : '';
@@ -48,9 +45,6 @@ export class Admission {
     if (this.isRevoked(identity)) return `${who} has had its access revoked. Ask your administrator.`;
     if (Object.hasOwn(auth.clients, identity.subject)) {
       return `${who} has the same id as one of the gateway's clients. Ask your administrator to rename that client.`;
-    }
-    if (Buffer.byteLength(JSON.stringify(identity.claims)) > bounds.requestHeaders * CLAIMS_SHARE) {
-      return `${who} has more groups than fit in a token. Ask your administrator to send fewer from the provider.`;
     }
     return undefined;
   }
