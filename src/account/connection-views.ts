@@ -46,7 +46,7 @@ ${scopes.length > 0 && row('Also needs', html`<code>${scopes.join(' ')}</code>`)
 
 function statusOf(connection: Connection | undefined) {
   if (!connection) return html`<small>Not connected</small>`;
-  const { connectedAt, scopes } = connection;
+  const { connectedAt, grantedScopes: scopes = connection.scopes } = connection;
   const day = new Date(connectedAt).toISOString().slice(0, 10);
   return html`<small>Connected on ${day}</small>${scopes.length > 0 && html`<small><code>${scopes.join(' ')}</code></small>`}`;
 }

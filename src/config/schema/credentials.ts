@@ -86,6 +86,12 @@ const oauth = z
     type: z.literal('oauth').describe('Each person connects their own account.'),
     ...client,
     clientId: client.clientId.optional().describe('A client that was registered at the issuer beforehand.'),
+    assumePkce: z
+      .boolean()
+      .default(false)
+      .describe(
+        'For an issuer that enforces PKCE with S256 and does not say so in its metadata, such as Entra ID or Cognito.',
+      ),
     clientMetadataUrl: httpUrl.optional().describe("A client metadata document to use in place of the gateway's."),
   })
   .refine(({ clientId, clientSecret }) => clientId !== undefined || clientSecret === undefined, {

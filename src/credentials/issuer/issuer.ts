@@ -7,8 +7,9 @@ import { OWN_REQUEST_MS, withTimeout } from '../../runtime/timeout.ts';
 import type { Upstream, UpstreamContext } from '../../upstream/upstream.ts';
 import { type Challenge, challengeOf } from '../challenge.ts';
 import { canonicalUrl } from '../source.ts';
+import type { IssuerClient } from './client-authentication.ts';
 import { coversUrl, findResourceMetadata, type ResourceMetadata } from './resource-metadata.ts';
-import type { IssuerClient, TokenEndpoint } from './token-endpoint.ts';
+import type { TokenEndpoint } from './token-endpoint.ts';
 
 /** Where to ask for a server's tokens, and what to ask for. */
 export interface IssuerSettings {
@@ -50,13 +51,13 @@ export class Issuer {
     const [url = ''] = this.urls;
     const challenge = await this.probe();
     const found = await findResourceMetadata(url, challenge?.resourceMetadata, this.fetch);
-    if (found) this.checkResource(found);
+    const resource = found ? this.resourceOf(found) : canonicalUrl(url);
     const issuer = auth.issuer ?? found?.authorization_servers[0] ?? new URL(url).origin;
     const metadata = await discoverIssuer(issuer, this.fetch);
     if (auth.clientId && !auth.issuer) await this.keepTo(issuer);
     return {
       metadata,
-      resource: auth.resource === false ? undefined : (auth.resource ?? found?.resource ?? canonicalUrl(url)),
+      resource: auth.resource === false ? undefined : (auth.resource ?? resource),
       scopes: auth.scopes ?? (challenge?.scopes.length ? challenge.scopes : (found?.scopes_supported ?? [])),
     };
   }
@@ -79,16 +80,15 @@ export class Issuer {
     }
   }
 
-  private checkResource({ resource, authorization_servers: issuers }: ResourceMetadata): void {
-    const { auth } = this;
-    if (resource !== auth.resource && !this.urls.some((url) => coversUrl(resource, url))) {
-      throw new Error(
-        `The server calls itself ${resource}, which is not its URL. If that is right, set auth.resource.`,
-      );
-    }
-    if (auth.issuer && !issuers.includes(auth.issuer)) {
-      throw new Error(`The server takes tokens from ${issuers.join(', ')}, and auth.issuer is ${auth.issuer}.`);
-    }
+  /** The server's name for itself, which must be its URL unless the operator has named the resource. */
+  private resourceOf({ resource: names }: ResourceMetadata): string | undefined {
+    if (this.auth.resource) return this.auth.resource;
+    const covering = names.filter((name) => this.urls.some((url) => coversUrl(name, url)));
+    const [closest] = covering.sort((a, b) => b.length - a.length);
+    if (closest !== undefined) return closest;
+    throw new Error(
+      `The server calls itself ${names.join(', ')}, which is not its URL. If that is right, set auth.resource.`,
+    );
   }
 
   /** "Authorization Server Binding": a configured client's secret goes to the first issuer found, and to no later one. */

@@ -5,7 +5,8 @@ const WELL_KNOWN = '/.well-known/oauth-protected-resource';
 
 /** RFC 9728 §2, as far as a client needs it. */
 const resourceMetadata = z.object({
-  resource: z.string(),
+  // GitLab sends a list.
+  resource: z.union([z.string().transform((only) => [only]), z.array(z.string()).min(1)]),
   authorization_servers: z.array(z.url({ protocol: /^https?$/ })).min(1),
   scopes_supported: z.array(z.string()).nullish(),
 });

@@ -1,21 +1,18 @@
-import { createPrivateKey } from 'node:crypto';
-import { importPKCS8 } from 'jose/key/import';
 import * as oidc from 'openid-client';
+import { isAboutScope } from '../../auth/issuers/token-requests.ts';
 import type { Fetch } from '../../net/bounded-fetch.ts';
 import type { IssuerMetadata } from '../../net/discovery.ts';
 import { Declined } from '../faults.ts';
+import { authenticationsOf, type IssuerClient } from './client-authentication.ts';
 
-export interface IssuerClient {
-  readonly id: string;
-  readonly secret?: string | undefined;
-  readonly authentication?: 'basic' | 'post' | 'none' | undefined;
-  readonly key?: { readonly pem: string; readonly id: string | undefined } | undefined;
-}
+const CLIENT_ERRORS = ['invalid_client', 'unauthorized_client', 'invalid_request'];
 
 export interface Tokens {
   readonly accessToken: string;
   readonly refreshToken: string | undefined;
   readonly lifetimeMs: number | undefined;
+  /** What was granted, if the issuer says. */
+  readonly scopes: string[] | undefined;
 }
 
 /** Those that are `undefined` are left out. */
@@ -29,17 +26,30 @@ export interface Checks {
 /** One client at one issuer. It loads openid-client, so import it only when it is needed. */
 export class TokenEndpoint {
   private readonly configuration: oidc.Configuration;
+  /** Another way to present the same credentials, for when the issuer refuses the first. */
+  private readonly alternative: oidc.Configuration | undefined;
 
   constructor(metadata: IssuerMetadata, client: IssuerClient, fetch: Fetch) {
-    const authenticate = authenticationOf(client, metadata);
-    this.configuration = new oidc.Configuration(metadata as oidc.ServerMetadata, client.id, {}, authenticate);
-    this.configuration[oidc.customFetch] = lenient(fetch);
-    // `fetch` is what decides which URLs may use plain HTTP.
-    oidc.allowInsecureRequests(this.configuration);
+    [this.configuration, this.alternative] = authenticationsOf(client, metadata).map((authenticate) => {
+      const configuration = new oidc.Configuration(metadata as oidc.ServerMetadata, client.id, {}, authenticate);
+      configuration[oidc.customFetch] = lenient(fetch);
+      // `fetch` is what decides which URLs may use plain HTTP.
+      oidc.allowInsecureRequests(configuration);
+      return configuration;
+    }) as [oidc.Configuration, oidc.Configuration?];
   }
 
   grant(type: string, parameters: Parameters): Promise<Tokens> {
-    return tokensOf(oidc.genericGrantRequest(this.configuration, type, formOf(parameters)));
+    return this.request((client) => oidc.genericGrantRequest(client, type, formOf(parameters))).then(tokensOf);
+  }
+
+  /** Some issuers refuse a refresh that names scopes, and Entra can refuse one that does not. A refusal spends no token. */
+  refresh(token: string, resource: string | undefined, scopes: readonly string[]): Promise<Tokens> {
+    const parameters = { refresh_token: token, resource };
+    return this.grant('refresh_token', parameters).catch((error) => {
+      if (!(error instanceof Declined && isAboutScope(error.code) && scopes.length > 0)) throw error;
+      return this.grant('refresh_token', { ...parameters, scope: scopes.join(' ') });
+    });
   }
 
   async authorizationUrl({ state, verifier }: Checks, parameters: Parameters): Promise<URL> {
@@ -50,11 +60,28 @@ export class TokenEndpoint {
   /** Checks `state` and `iss` (RFC 9207 §2.4) before it believes an error or sends the code anywhere. */
   redeem(callback: URL, { state, verifier }: Checks, parameters: Parameters): Promise<Tokens> {
     const checks = { expectedState: state, pkceCodeVerifier: verifier };
-    return tokensOf(oidc.authorizationCodeGrant(this.configuration, callback, checks, formOf(parameters)));
+    return this.request((client) => oidc.authorizationCodeGrant(client, callback, checks, formOf(parameters))).then(
+      tokensOf,
+    );
   }
 
   revoke(token: string): Promise<void> {
-    return oidc.tokenRevocation(this.configuration, token);
+    return this.request((client) => oidc.tokenRevocation(client, token));
+  }
+
+  /** Throws `Declined`. If the alternative is refused too, the first refusal is the one reported. */
+  private async request<T>(send: (client: oidc.Configuration) => Promise<T>): Promise<T> {
+    const isAboutClient = (error: unknown) =>
+      error instanceof oidc.ResponseBodyError && CLIENT_ERRORS.includes(error.error);
+    try {
+      return await send(this.configuration).catch((first) => {
+        if (!this.alternative || !isAboutClient(first)) throw first;
+        return send(this.alternative).catch((second) => Promise.reject(isAboutClient(second) ? first : second));
+      });
+    } catch (error) {
+      const declined = error instanceof oidc.ResponseBodyError || error instanceof oidc.AuthorizationResponseError;
+      throw declined ? new Declined(error.error, error.error_description) : error;
+    }
   }
 }
 
@@ -62,46 +89,28 @@ function formOf(parameters: Parameters): URLSearchParams {
   return new URLSearchParams(Object.entries(parameters).filter((pair): pair is [string, string] => Boolean(pair[1])));
 }
 
-function authenticationOf(
-  { id, secret, authentication, key }: IssuerClient,
-  metadata: IssuerMetadata,
-): oidc.ClientAuth {
-  if (key) return async (...request) => oidc.PrivateKeyJwt({ key: await signingKey(key.pem), kid: key.id })(...request);
-  if (!secret || authentication === 'none') return oidc.None();
-  const offersPost = [metadata.token_endpoint_auth_methods_supported].flat().includes('client_secret_post');
-  if (authentication ? authentication === 'post' : offersPost) return oidc.ClientSecretPost(secret);
-  // openid-client also escapes "-", "_" and ".", which the many issuers that decode nothing then refuse.
-  const pair = Buffer.from([id, secret].map(encodeURIComponent).join(':')).toString('base64');
-  return (_issuer, _client, _body, headers) => headers.set('authorization', `Basic ${pair}`);
-}
-
-function signingKey(pem: string) {
-  const key = createPrivateKey(pem);
-  const algorithm = key.asymmetricKeyType === 'rsa' ? 'RS256' : 'ES256';
-  return importPKCS8(key.export({ type: 'pkcs8', format: 'pem' }).toString(), algorithm);
-}
-
-/** Issuers report errors on 200, send nulls and invent token types. An ID token is of no use here, so it is not judged. */
+/** Issuers report errors on 200, send nulls and invent token types. An ID token is of no use here, so it is dropped. */
 function lenient(fetch: Fetch): Fetch {
   return async (url, init) => {
     const response = await fetch(url, init);
-    if (response.status >= 500 || !response.headers.get('content-type')?.includes('json')) return response;
+    if (response.status >= 500 || response.status === 429 || !response.headers.get('content-type')?.includes('json'))
+      return response;
     const body = await response.json().catch(() => ({}));
     const fields = Object.fromEntries(Object.entries(body ?? {}).filter(([, value]) => value !== null));
-    const status = fields.error ? 400 : response.status;
-    return Response.json({ ...fields, id_token: undefined, token_type: 'bearer' }, { status });
+    // Auth0 answers a wrong secret with 401 access_denied, which must not read as a refusal of the caller.
+    const error = response.status === 401 && fields.error === 'access_denied' ? 'invalid_client' : fields.error;
+    const scope = Array.isArray(fields.scope) ? fields.scope.join(' ') : fields.scope;
+    const status = error ? 400 : response.status;
+    return Response.json({ ...fields, error, scope, id_token: undefined, token_type: 'bearer' }, { status });
   };
 }
 
-async function tokensOf(request: Promise<oidc.TokenEndpointResponse>): Promise<Tokens> {
-  const { access_token, refresh_token, expires_in } = await request.catch((error) => {
-    const declined = error instanceof oidc.ResponseBodyError || error instanceof oidc.AuthorizationResponseError;
-    throw declined ? new Declined(error.error, error.error_description) : error;
-  });
+function tokensOf({ access_token, refresh_token, expires_in, scope }: oidc.TokenEndpointResponse): Tokens {
   if (!/^[!-~]+$/.test(access_token)) throw new Error('The issuer sent an access token that a header cannot carry.');
   return {
     accessToken: access_token,
     refreshToken: refresh_token,
     lifetimeMs: expires_in ? expires_in * 1000 : undefined,
+    scopes: scope?.match(/[^\s,]+/g) ?? undefined,
   };
 }

@@ -94,12 +94,17 @@ export class Accounts implements Source {
   }
 
   private readonly refresh = async (stale: Connection): Promise<Connection | string> => {
-    const { refreshToken, resource } = stale;
+    const { refreshToken, resource, grantedScopes, scopes } = stale;
     if (!refreshToken) return 'Its token expired.';
     try {
       const endpoint = await this.endpointOf(stale);
-      const tokens = await endpoint.grant('refresh_token', { refresh_token: refreshToken, resource });
-      return { ...stale, ...held(tokens), refreshToken: tokens.refreshToken ?? refreshToken };
+      const tokens = await endpoint.refresh(refreshToken, resource, grantedScopes ?? scopes);
+      return {
+        ...stale,
+        ...held(tokens),
+        refreshToken: tokens.refreshToken ?? refreshToken,
+        grantedScopes: tokens.scopes ?? grantedScopes,
+      };
     } catch (error) {
       // A mistake in the configured secret can be fixed, and must not disconnect everyone.
       const final = this.auth.clientId ? GRANT_ENDED : [...GRANT_ENDED, ...CLIENT_UNKNOWN];
@@ -114,8 +119,13 @@ export class Accounts implements Source {
 }
 
 /** The part of a connection that a token response fills in. */
-export function held({ accessToken, refreshToken, lifetimeMs }: Tokens) {
-  return { accessToken, refreshToken, lifetime: lifetimeMs === undefined ? undefined : lasting(lifetimeMs) };
+export function held({ accessToken, refreshToken, lifetimeMs, scopes }: Tokens) {
+  return {
+    accessToken,
+    refreshToken,
+    grantedScopes: scopes,
+    lifetime: lifetimeMs === undefined ? undefined : lasting(lifetimeMs),
+  };
 }
 
 /** A token that cannot be refreshed is kept until it expires, because a server's 401 may be a passing fault. */

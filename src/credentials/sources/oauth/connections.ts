@@ -75,7 +75,7 @@ export class Connections {
   }
 
   private async announce(key: string, change: Change, connection: Connection, reason?: string): Promise<void> {
-    const { id, owner, server, metadata, scopes } = connection;
+    const { id, owner, server, metadata, grantedScopes: scopes = connection.scopes } = connection;
     const { issuer, subject, email } = owner;
     this.audit.event(change, { issuer, subject, email, server, serverIssuer: metadata.issuer, scopes, reason });
     await this.changes.put(key, { change, id }, { expiresAt: Date.now() + NEWS_MS });

@@ -1,9 +1,10 @@
 import type { OAuthEntry } from '../../../config/schema/credentials.ts';
 import type { IssuerMetadata } from '../../../net/discovery.ts';
+import { digest } from '../../../runtime/digest.ts';
 import { randomId } from '../../../state/keys.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
+import type { IssuerClient } from '../../issuer/client-authentication.ts';
 import type { Issuer, IssuerSettings } from '../../issuer/issuer.ts';
-import type { IssuerClient } from '../../issuer/token-endpoint.ts';
 import { type Accounts, held } from './accounts.ts';
 import { type Attempt, attemptRecord, type Owner } from './records.ts';
 import { registeredClient } from './registration.ts';
@@ -44,8 +45,9 @@ export class Connector {
     const terms = await this.issuer.discover();
     const { metadata } = terms;
     const lacks = (what: string) => new Error(`The issuer ${metadata.issuer} ${what}.`);
-    if (![metadata.code_challenge_methods_supported].flat().includes('S256'))
-      throw lacks('does not offer PKCE with S256');
+    if (!this.auth.assumePkce && ![metadata.code_challenge_methods_supported].flat().includes('S256')) {
+      throw lacks('does not offer PKCE with S256. If it has that and does not say so, set auth.assumePkce');
+    }
     if (!this.mayVisit(metadata)) throw lacks('has no authorization endpoint on HTTPS');
     const clientId = this.auth.clientId ?? this.documentFor(metadata);
     if (!clientId && !metadata.registration_endpoint) {
@@ -84,14 +86,17 @@ export class Connector {
   /** Reads the issuer's answer. `false`: it answers no attempt that this person has open. */
   async complete(person: Person, query: string): Promise<boolean> {
     const callback = new URL(`${this.addresses.callback}?${query}`);
+    const state = callback.searchParams.get('state') ?? '';
+    const id = digest(state, 16);
     const attempt = await this.attemptOf(person);
-    if (!attempt || attempt.state !== callback.searchParams.get('state')) return false;
+    // A double click at the issuer can bring the same answer twice.
+    if (attempt?.state !== state) return (await this.accounts.read(person.key))?.id === id;
     if (!(await this.context.state.vault.take(this.keyOf(person)))) return false;
 
     const { metadata, client, resource, scopes } = attempt;
     const tokens = await (await this.accounts.endpointOf(attempt)).redeem(callback, attempt, { resource });
     const owner = { issuer: person.issuer, subject: person.subject, email: person.email, aliases: person.aliases };
-    const made = { id: randomId(), owner, server: this.context.name, connectedAt: Date.now() };
+    const made = { id, owner, server: this.context.name, connectedAt: Date.now() };
     await this.accounts.add(person.key, { ...made, metadata, client, resource, scopes, ...held(tokens) });
     return true;
   }

@@ -34,6 +34,8 @@ export const connectionRecord = request.extend({
   owner,
   server: z.string(),
   connectedAt: z.number(),
+  /** What the issuer granted, where it said so. Otherwise that is what was asked for (RFC 6749 §5.1). */
+  grantedScopes: z.array(z.string()).optional(),
   accessToken: z.string(),
   refreshToken: z.string().optional(),
   lifetime: z.object({ renewAt: z.number(), expiresAt: z.number() }).optional(),

@@ -3,14 +3,14 @@ import type { Fetch } from '../../../net/bounded-fetch.ts';
 import type { IssuerMetadata } from '../../../net/discovery.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
 import { Declined } from '../../faults.ts';
-import type { IssuerClient } from '../../issuer/token-endpoint.ts';
+import type { IssuerClient } from '../../issuer/client-authentication.ts';
 import { clientRecord } from './records.ts';
 import { addressesOf, clientMetadata } from './urls.ts';
 
 /** Each connection keeps the client that it was made with, so one that is forgotten here harms no one. */
 const REUSED_FOR_MS = 30 * 86_400_000;
 /** In order of preference. */
-const METHODS = { none: 'none', client_secret_basic: 'basic', client_secret_post: 'post' } as const;
+const METHODS = { none: 'none', client_secret_post: 'post', client_secret_basic: 'basic' } as const;
 
 type Method = keyof typeof METHODS;
 
