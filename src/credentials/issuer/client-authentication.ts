@@ -1,8 +1,8 @@
 import { createPrivateKey } from 'node:crypto';
 import { importPKCS8 } from 'jose/key/import';
 import * as oidc from 'openid-client';
-import { basicAuthorization, sendsSecretInBody } from '../../auth/issuers/token-requests.ts';
 import type { IssuerMetadata } from '../../net/discovery.ts';
+import { basicAuthorization, sendsSecretInBody } from '../../net/token-requests.ts';
 
 export interface IssuerClient {
   readonly id: string;

@@ -1,7 +1,7 @@
 import * as oidc from 'openid-client';
-import { isAboutScope } from '../../auth/issuers/token-requests.ts';
 import type { Fetch } from '../../net/bounded-fetch.ts';
 import type { IssuerMetadata } from '../../net/discovery.ts';
+import { isAboutScope } from '../../net/token-requests.ts';
 import { Declined } from '../faults.ts';
 import { authenticationsOf, type IssuerClient } from './client-authentication.ts';
 

@@ -1,8 +1,8 @@
 import * as oidc from 'openid-client';
 import type { Claims } from '../../auth/caller.ts';
-import { basicAuthorization, isAboutScope, sendsSecretInBody } from '../../auth/issuers/token-requests.ts';
 import type { LoginEntry } from '../../config/schema/sign-in.ts';
 import type { Fetch } from '../../net/bounded-fetch.ts';
+import { basicAuthorization, isAboutScope, sendsSecretInBody } from '../../net/token-requests.ts';
 import { randomId } from '../../state/keys.ts';
 import { GITHUB_SCOPES, GitHub } from './github.ts';
 import { NotAdmitted } from './identity.ts';

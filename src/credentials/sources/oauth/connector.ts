@@ -1,6 +1,5 @@
 import type { OAuthEntry } from '../../../config/schema/credentials.ts';
 import type { IssuerMetadata } from '../../../net/discovery.ts';
-import { digest } from '../../../runtime/digest.ts';
 import { randomId } from '../../../state/keys.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
 import type { IssuerClient } from '../../issuer/client-authentication.ts';
@@ -86,17 +85,14 @@ export class Connector {
   /** Reads the issuer's answer. `false`: it answers no attempt that this person has open. */
   async complete(person: Person, query: string): Promise<boolean> {
     const callback = new URL(`${this.addresses.callback}?${query}`);
-    const state = callback.searchParams.get('state') ?? '';
-    const id = digest(state, 16);
     const attempt = await this.attemptOf(person);
-    // A double click at the issuer can bring the same answer twice.
-    if (attempt?.state !== state) return (await this.accounts.read(person.key))?.id === id;
+    if (!attempt || attempt.state !== callback.searchParams.get('state')) return false;
     if (!(await this.context.state.vault.take(this.keyOf(person)))) return false;
 
     const { metadata, client, resource, scopes } = attempt;
     const tokens = await (await this.accounts.endpointOf(attempt)).redeem(callback, attempt, { resource });
     const owner = { issuer: person.issuer, subject: person.subject, email: person.email, aliases: person.aliases };
-    const made = { id, owner, server: this.context.name, connectedAt: Date.now() };
+    const made = { id: randomId(), owner, server: this.context.name, connectedAt: Date.now() };
     await this.accounts.add(person.key, { ...made, metadata, client, resource, scopes, ...held(tokens) });
     return true;
   }
