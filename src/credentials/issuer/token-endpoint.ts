@@ -93,16 +93,21 @@ function formOf(parameters: Parameters): URLSearchParams {
 function lenient(fetch: Fetch): Fetch {
   return async (url, init) => {
     const response = await fetch(url, init);
-    if (response.status >= 500 || response.status === 429 || !response.headers.get('content-type')?.includes('json'))
-      return response;
+    if (response.status >= 500 || !response.headers.get('content-type')?.includes('json')) return response;
     const body = await response.json().catch(() => ({}));
     const fields = Object.fromEntries(Object.entries(body ?? {}).filter(([, value]) => value !== null));
-    // Auth0 answers a wrong secret with 401 access_denied, which must not read as a refusal of the caller.
-    const error = response.status === 401 && fields.error === 'access_denied' ? 'invalid_client' : fields.error;
+    const error = errorOf(response.status, fields.error);
     const scope = Array.isArray(fields.scope) ? fields.scope.join(' ') : fields.scope;
     const status = error ? 400 : response.status;
     return Response.json({ ...fields, error, scope, id_token: undefined, token_type: 'bearer' }, { status });
   };
+}
+
+/** An answer about the gateway's own rate or client must not read as a refusal of one person, whatever its code. */
+function errorOf(status: number, code: unknown): unknown {
+  if (status === 429) return 'temporarily_unavailable';
+  // Auth0 answers a wrong secret so.
+  return status === 401 && code === 'access_denied' ? 'invalid_client' : code;
 }
 
 function tokensOf({ access_token, refresh_token, expires_in, scope }: oidc.TokenEndpointResponse): Tokens {
