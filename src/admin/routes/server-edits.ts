@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyReply } from 'fastify';
 import { randomId } from '../../state/keys.ts';
+import type { WriteOptions } from '../../state/tables/table.ts';
 import type { Actor } from '../api/actor.ts';
 import { ApiError } from '../api/api-error.ts';
 import { type Route, route } from '../api/route.ts';
@@ -14,10 +15,7 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
   const { registered } = registry;
   const { audit } = telemetry;
 
-  /** The edit rests on the stored row, so it is written only if no one has changed that row since. */
-  async function save(name: string, edit: ServerEdit, headers: IncomingHttpHeaders, reply: FastifyReply) {
-    const { table, row } = edit;
-    const ifMatch = checkedEtag(headers, table.etag(name));
+  async function save(name: string, { table, row }: ServerEdit, ifMatch: WriteOptions['ifMatch'], reply: FastifyReply) {
     if (!(await table.put(name, row, { ifMatch }))) throw changedMeanwhile();
     reply.header('etag', `"${table.etag(name)}"`);
   }
@@ -28,8 +26,11 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
     route(putServer, async ({ actor, params: { server: name }, body, headers, reply }) => {
       await registered.refresh();
       const edit = replacement(parts, actor, name, body);
-      if (!registered.get(name)) reply.code(201);
-      await save(name, edit, headers, reply);
+      const etag = registered.etag(name) ?? null;
+      if (!etag) reply.code(201);
+      const ifMatch = precondition(headers, etag);
+      // An owner's entry was allowed by comparing it with the stored one, so that must still be there.
+      await save(name, edit, actor.is('admin') ? ifMatch : etag, reply);
       record('server.put', name, actor, edit.settings);
       return { name };
     }),
@@ -37,7 +38,9 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
     route(patchServer, async ({ actor, params: { server: name }, body, headers, reply }) => {
       await tableOf(parts, name).refresh();
       const edit = amendment(parts, actor, name, body);
-      await save(name, edit, headers, reply);
+      const etag = edit.table.etag(name) ?? null;
+      precondition(headers, etag);
+      await save(name, edit, etag, reply);
       record('server.changed', name, actor, edit.settings);
       return { name };
     }),
@@ -56,7 +59,7 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
         refuseIfInFile(parts, name);
         throw new ApiError(404, 'There is no such server.');
       }
-      if (!(await registered.delete(name, { ifMatch: checkedEtag(headers, etag) }))) throw changedMeanwhile();
+      if (!(await registered.delete(name, { ifMatch: precondition(headers, etag) }))) throw changedMeanwhile();
       record('server.deleted', name, actor);
       await gateway.pinning.forget(name);
     }),
@@ -78,12 +81,12 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
   ];
 }
 
-/** Checks the preconditions of RFC 9110 §13.1. It returns the tag as the table takes it: `null` for no row. */
-function checkedEtag(headers: IncomingHttpHeaders, current: string | undefined): string | null {
+/** Checks the preconditions of RFC 9110 §13.1. If there is one, it returns `current`, which is `null` for no row. */
+function precondition(headers: IncomingHttpHeaders, current: string | null): WriteOptions['ifMatch'] {
   if (headers['if-none-match'] === '*' && current) throw new ApiError(412, 'There is already a server of this name.');
   const tags = headers['if-match']?.split(',').map((each) => each.trim().replaceAll('"', ''));
   if (tags && !(current && (tags.includes('*') || tags.includes(current)))) throw changedMeanwhile();
-  return current ?? null;
+  return tags || headers['if-none-match'] === '*' ? current : undefined;
 }
 
 function changedMeanwhile(): ApiError {

@@ -1,3 +1,4 @@
+import { Fault } from '../../protocol/errors.ts';
 import type { Server } from '../../upstream/server.ts';
 import { diagnose } from '../check/diagnosis.ts';
 import { secretMask } from './shown-entry.ts';
@@ -10,7 +11,8 @@ export interface Failure {
 /** A server's failure as `portico check` would report it, without the server's secrets. */
 export function failureOf({ name, entry }: Server, error: unknown): Failure {
   const { found, fix } = diagnose(error, entry);
-  return { problem: `The server "${name}" failed: ${secretMask(entry)(found)}`, fix };
+  const what = error instanceof Fault && error.kind === 'server_unreachable' ? 'cannot be reached' : 'failed';
+  return { problem: `The server "${name}" ${what}: ${secretMask(entry)(found)}`, fix };
 }
 
 /** Why this replica holds the server to be unhealthy, if it does. */
