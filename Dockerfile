@@ -14,7 +14,7 @@ CMD ["node", "server.js"]
 # Packing compiles the source and picks the files, so the image holds just what the npm package does.
 FROM dependencies AS build
 COPY . ./
-RUN npm pack --silent && tar -xzf portico-*.tgz && npm prune --omit=dev --ignore-scripts --no-audit
+RUN npm pack --silent && tar -xzf portico-*.tgz --exclude=node_modules && npm prune --omit=dev --ignore-scripts --no-audit
 
 FROM node:24-slim AS gateway
 # As process 1, Node would never reap what stdio servers leave behind.

@@ -1,5 +1,5 @@
 // Installs Portico into empty folders, from `npm pack` and from a local git URL, and calls a server through each.
-// Both start from a clone, so they test what is committed. It needs the npm registry.
+// All start from a clone, so they test what is committed. It needs the npm registry.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
@@ -16,13 +16,13 @@ const run = (cwd, command, ...args) =>
 const npm = (cwd, ...args) =>
   run(cwd, 'npm', ...args, '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error');
 
-async function serveFrom(source, upstream) {
+async function serveFrom(source, upstream, { global } = {}) {
   const cwd = tempFolder().path;
   writeFileSync(join(cwd, 'package.json'), '{}');
-  npm(cwd, 'install', source);
-  assert(existsSync(join(cwd, 'node_modules/portico-mcp-gateway/portico.schema.json')));
+  npm(cwd, 'install', source, ...(global ? ['--global', '--prefix', cwd] : []));
+  assert(existsSync(join(cwd, global ? 'lib' : '', 'node_modules/portico-mcp-gateway/portico.schema.json')));
 
-  const portico = join(cwd, 'node_modules/.bin/portico');
+  const portico = join(cwd, global ? 'bin' : 'node_modules/.bin', 'portico');
   const logs = [];
   const args = ['serve', '--upstream', `wiki=${upstream}`, '--port', await freePort(), '--admin-port', 0];
   const gateway = new NodeProcess([portico, ...args], { cwd, onLine: (line) => logs.push(JSON.parse(line)) });
@@ -42,6 +42,9 @@ try {
 
   await serveFrom(`git+${pathToFileURL(clone)}`, url);
   console.log('Installed from a git URL, it serves.');
+
+  await serveFrom(`git+${pathToFileURL(clone)}`, url, { global: true });
+  console.log('Installed globally from a git URL, it serves.');
 
   npm(clone, 'ci', '--ignore-scripts');
   await serveFrom(join(clone, npm(clone, 'pack').split('\n').at(-1)), url);

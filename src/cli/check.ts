@@ -7,8 +7,10 @@ import { checkLogin } from '../oauth-server/login/check-login.ts';
 import { describeStore } from '../state/store/describe.ts';
 import { hideSecrets, reasonOf } from '../telemetry/error-summary.ts';
 import { type DryRun, startDryRun } from './check/dry-run.ts';
+import { checkGuard } from './check/guard.ts';
 import { checkHistory } from './check/history.ts';
 import { type ConfigOption, configFileOf } from './config-file.ts';
+import { avoidServingPid } from './with-state.ts';
 
 type Check = [subject: string, findings: Promise<IssuerFinding[]> | IssuerFinding[]];
 
@@ -16,32 +18,36 @@ export async function run(options: ConfigOption): Promise<void> {
   const file = configFileOf(options);
   if (file === undefined) throw new Error('There is no portico.yaml in this folder. Name the file with --config.');
   const { config, notes, serverErrors } = loadConfig(file);
+  await avoidServingPid(config);
   const outbound = new Outbound(config.bounds);
 
   const checks: Check[] = [
     ['config', [{ ok: true, found: `${file} is valid.` }]],
-    ['config', notes.map((found) => ({ ok: true, found, fix: 'Portico runs without it.' }))],
+    ['config', notes.map((found) => ({ ok: true, found, fix: 'It has no effect as written.' }))],
     ['config', serverErrors.map((found) => ({ ok: false, found, fix: 'Until then, this server is not served.' }))],
     ['state', checkState(config)],
     ['history', checkHistory(config)],
     ...config.auth.issuers.map((entry): Check => [`issuer ${entry.issuer}`, checkIssuer(entry, outbound)]),
     ['sign-in', checkLogin(config, outbound)],
+    ...config.guards.map(
+      (entry, at): Check => [`guard ${entry.name ?? `guards[${at}]`}`, checkGuard(entry, config, outbound)],
+    ),
   ];
-  let rehearsal: DryRun | undefined;
+  let dryRun: DryRun | undefined;
   try {
-    rehearsal = await startDryRun(config);
+    dryRun = await startDryRun(config);
     for (const [name, entry] of Object.entries(config.mcpServers)) {
-      checks.push([`server ${name}`, checkServer(name, entry, config, rehearsal)]);
+      checks.push([`server ${name}`, checkServer(name, entry, config, dryRun)]);
     }
   } catch (error) {
     checks.push([
       'start-up',
-      [{ ok: false, found: reasonOf(error), fix: 'Mend that, and the servers can be checked.' }],
+      [{ ok: false, found: reasonOf(error), fix: 'Fix that, and the servers can be checked.' }],
     ]);
   }
 
   const failures = await report(checks);
-  await Promise.all([rehearsal?.close(), outbound.close()]);
+  await Promise.all([dryRun?.close(), outbound.close()]);
   console.error(failures === 0 ? '\nAll checks passed.' : `\n${failures} of the checks failed.`);
   process.exitCode = Number(failures > 0);
 }
