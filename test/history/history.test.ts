@@ -186,6 +186,17 @@ describe.each(['sqlite', ...(hasPostgres ? ['postgres'] : [])])('%s', (dialect) 
     expect((await shared.records('events', { servers: ['wiki'] }, {})).records).toEqual([]);
   });
 
+  test("a caller's own view does not show that a hidden tool exists", async () => {
+    const history = open(await fresh());
+    const refusal = { outcome: 'rpc_error', errorCode: -32602, errorKind: 'invalid_params', requestId: 'r' };
+    await history.add([
+      call(TODAY, A, { ...refusal, server: 'vault', name: 'open', decision: 'hidden', rule: 'no-vault' }),
+      call(TODAY, A, { ...refusal, server: undefined, name: 'vaulx__open' }),
+    ]);
+    const [absent, hidden] = (await history.page({}, { callerKey: 'a' })).records;
+    expect(hidden).toEqual(absent);
+  });
+
   test('pages give each record once, though many callers share a millisecond', async () => {
     const history = open(await fresh());
     const records = Array.from({ length: 350 }, (_, i) =>

@@ -45,4 +45,6 @@ export const listOwnCalls = routeSchema({
   path: '/me/calls',
   roles: ['user'],
   summary: "List the signed-in person's own calls",
+  // These two filters would tell whether something that is hidden from the person exists.
+  query: listCalls.query.omit({ server: true, name: true }),
 });

@@ -44,6 +44,7 @@ async function createTables(db: Sql, dialect: Database['dialect']): Promise<void
     index('portico_records', 'server', ['server', ...order]),
     // Failures and changes are few among the calls that went well.
     index('portico_records', 'not_ok', order).where(sql<SqlBool>`outcome <> 'ok'`),
+    index('portico_records', 'server_not_ok', ['server', ...order]).where(sql<SqlBool>`outcome <> 'ok'`),
     index('portico_records', 'changes', order).where(sql<SqlBool>`event <> 'call'`),
 
     table('portico_callers', ['digest', 'key', 'subject', 'person', 'client', 'host', 'day', 'fields']).addColumn(

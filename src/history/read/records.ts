@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { FAULTS } from '../../protocol/errors.ts';
 import { AUDIT_KIND } from '../../telemetry/audit.ts';
 import { columnText, type Sql } from '../database/tables.ts';
 import type { RecordsQuery, Scope } from '../query.ts';
@@ -7,8 +8,6 @@ import { all, type Condition, during, isAnyOf, ofRequest, periodOf, select } fro
 
 const DEFAULT_PAGE = 100;
 const MAX_SERVER_RANGES = 50;
-/** These can name internal addresses and rules, which a caller is not shown. */
-const OPERATORS_FIELDS = ['cause', 'decision', 'rule', 'dryRun'];
 
 /** A page of calls, or of all other records, newest first. */
 export async function readRecords(
@@ -50,7 +49,7 @@ export async function readRecords(
     .limit(limit + 1)
     .execute();
 
-  const hidden = scope !== 'all' && 'callerKey' in scope ? OPERATORS_FIELDS : [];
+  const isOwn = scope !== 'all' && 'callerKey' in scope;
   const records = rows.slice(0, limit).map(({ time, who, fields }): AuditRecord => {
     const record = {
       level: 'info',
@@ -59,9 +58,15 @@ export async function readRecords(
       ...JSON.parse(who),
       ...JSON.parse(fields),
     };
-    for (const field of hidden) delete record[field];
-    return record;
+    return isOwn ? asShownToCaller(record) : record;
   });
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return { records, next: last ? `${last.time}-${last.seq}` : null };
+}
+
+/** Leaves out what names internal addresses and rules, or tells a hidden server, tool or resource from an absent one. */
+function asShownToCaller({ cause, decision, rule, dryRun, ...record }: AuditRecord): AuditRecord {
+  if (record.errorCode !== FAULTS.invalid_params.code && record.errorCode !== FAULTS.not_found.code) return record;
+  const { server, name, errorKind, errorText, ...rest } = record;
+  return rest;
 }

@@ -77,10 +77,10 @@ INSERT INTO public.portico_callers VALUES ('6f8IV6Qi0aaMj1U8qhrzCQ', 'key-job', 
 INSERT INTO public.portico_callers VALUES ('gXCSY5fgDBnIRgPL5g9V3Q', '', 'a', 'user-a@example.com', '', '', 20822, '{"by":{"issuer":"https://id.example.com","subject":"a","email":"user-a@example.com"}}', 2);
 INSERT INTO public.portico_callers VALUES ('si0-auMufl61Nnzng6Bpiw', 'key-a', 'a', 'user-a@example.com', 'client-1', 'Editor', 20822, '{"issuer":"https://id.example.com","subject":"a","email":"user-a@example.com","groups":["staff","sre"],"client":"client-1","host":"Editor"}', 3);
 INSERT INTO public.portico_history VALUES (1, 1, 0);
-INSERT INTO public.portico_records VALUES (1798977600000, 26074297120473, 'call', '11111111111111111111111111111111', 3, 'wiki', 'tools/call', 'search', 'ok', 3500, '{"event":"call","requestId":"11111111111111111111111111111111","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"ok","status":200,"durationMs":3.5,"arguments":"{\"q\":\"顧客\"}"}');
-INSERT INTO public.portico_records VALUES (1799064000000, 26074297120474, 'call', '22222222222222222222222222222222', 3, 'wiki', 'tools/call', 'search', 'rpc_error', 3500, '{"event":"call","requestId":"22222222222222222222222222222222","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"rpc_error","status":200,"durationMs":3.5,"errorCode":-31001,"errorKind":"server_unreachable","cause":"connect ECONNREFUSED"}');
-INSERT INTO public.portico_records VALUES (1799064000000, 26074297120475, 'call', '33333333333333333333333333333333', 1, 'crm', 'tools/call', 'find', 'ok', 3500, '{"event":"call","requestId":"33333333333333333333333333333333","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"crm","method":"tools/call","name":"find","outcome":"ok","status":200,"durationMs":3.5}');
-INSERT INTO public.portico_records VALUES (1799064000001, 26074297120476, 'server.put', '', 2, 'crm', '', '', '', 0, '{"event":"server.put","server":"crm","address":"192.0.2.1"}');
+INSERT INTO public.portico_records VALUES (1798977600000, 58948182174518, 'call', '11111111111111111111111111111111', 3, 'wiki', 'tools/call', 'search', 'ok', 3500, '{"event":"call","requestId":"11111111111111111111111111111111","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"ok","status":200,"durationMs":3.5,"arguments":"{\"q\":\"顧客\"}"}');
+INSERT INTO public.portico_records VALUES (1799064000000, 58948182174519, 'call', '22222222222222222222222222222222', 3, 'wiki', 'tools/call', 'search', 'rpc_error', 3500, '{"event":"call","requestId":"22222222222222222222222222222222","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"rpc_error","status":200,"durationMs":3.5,"errorCode":-31001,"errorKind":"server_unreachable","cause":"connect ECONNREFUSED"}');
+INSERT INTO public.portico_records VALUES (1799064000000, 58948182174520, 'call', '33333333333333333333333333333333', 1, 'crm', 'tools/call', 'find', 'ok', 3500, '{"event":"call","requestId":"33333333333333333333333333333333","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"crm","method":"tools/call","name":"find","outcome":"ok","status":200,"durationMs":3.5}');
+INSERT INTO public.portico_records VALUES (1799064000001, 58948182174521, 'server.put', '', 2, 'crm', '', '', '', 0, '{"event":"server.put","server":"crm","address":"192.0.2.1"}');
 INSERT INTO public.portico_usage VALUES (20821, 'wiki', 3, 'tools/call', 'search', 'ok', 1, 3500);
 INSERT INTO public.portico_usage VALUES (20822, 'crm', 1, 'tools/call', 'find', 'ok', 1, 3500);
 INSERT INTO public.portico_usage VALUES (20822, 'wiki', 3, 'tools/call', 'search', 'rpc_error', 1, 3500);
@@ -90,7 +90,7 @@ INSERT INTO public.portico_usage_by_caller VALUES (20822, 3, 'tools/call', 'rpc_
 INSERT INTO public.portico_usage_by_name VALUES (20821, 'wiki', 'tools/call', 'search', 'ok', 1, 3500);
 INSERT INTO public.portico_usage_by_name VALUES (20822, 'crm', 'tools/call', 'find', 'ok', 1, 3500);
 INSERT INTO public.portico_usage_by_name VALUES (20822, 'wiki', 'tools/call', 'search', 'rpc_error', 1, 3500);
-INSERT INTO public.portico_writers VALUES (1, 20822, 'c80698c8-16d3-444f-96c1-741a8f142c11');
+INSERT INTO public.portico_writers VALUES (1, 20822, '11fc1c77-953a-4f47-aacd-2e3b41d4c11e');
 SELECT pg_catalog.setval('public.portico_callers_id_seq', 3, true);
 ALTER TABLE ONLY public.portico_caller_groups
     ADD CONSTRAINT portico_caller_groups_key PRIMARY KEY (caller, name);
@@ -112,4 +112,5 @@ CREATE INDEX portico_records_changes ON public.portico_records USING btree ("tim
 CREATE INDEX portico_records_not_ok ON public.portico_records USING btree ("time", seq) WHERE (outcome <> 'ok'::text);
 CREATE INDEX portico_records_request ON public.portico_records USING btree (request_id);
 CREATE INDEX portico_records_server ON public.portico_records USING btree (server, "time", seq);
+CREATE INDEX portico_records_server_not_ok ON public.portico_records USING btree (server, "time", seq) WHERE (outcome <> 'ok'::text);
 CREATE INDEX portico_usage_caller ON public.portico_usage USING btree (caller, day);

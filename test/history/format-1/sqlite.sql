@@ -8,10 +8,10 @@ INSERT INTO "portico_callers" VALUES('si0-auMufl61Nnzng6Bpiw','key-a','a','user-
 CREATE TABLE "portico_history" ("version" integer, "oldest_version" integer, "pruned_until" bigint);
 INSERT INTO "portico_history" VALUES(1,1,0);
 CREATE TABLE "portico_records" ("time" bigint not null, "seq" bigint not null, "event" text not null, "request_id" text not null, "caller" bigint not null, "server" text not null, "method" text not null, "name" text not null, "outcome" text not null, "micros" bigint not null, "fields" text not null, constraint "portico_records_key" primary key ("time", "seq")) without rowid;
-INSERT INTO "portico_records" VALUES(1798977600000,26074297120473,'call','11111111111111111111111111111111',3,'wiki','tools/call','search','ok',3500,'{"event":"call","requestId":"11111111111111111111111111111111","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"ok","status":200,"durationMs":3.5,"arguments":"{\"q\":\"顧客\"}"}');
-INSERT INTO "portico_records" VALUES(1799064000000,26074297120474,'call','22222222222222222222222222222222',3,'wiki','tools/call','search','rpc_error',3500,'{"event":"call","requestId":"22222222222222222222222222222222","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"rpc_error","status":200,"durationMs":3.5,"errorCode":-31001,"errorKind":"server_unreachable","cause":"connect ECONNREFUSED"}');
-INSERT INTO "portico_records" VALUES(1799064000000,26074297120475,'call','33333333333333333333333333333333',1,'crm','tools/call','find','ok',3500,'{"event":"call","requestId":"33333333333333333333333333333333","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"crm","method":"tools/call","name":"find","outcome":"ok","status":200,"durationMs":3.5}');
-INSERT INTO "portico_records" VALUES(1799064000001,26074297120476,'server.put','',2,'crm','','','',0,'{"event":"server.put","server":"crm","address":"192.0.2.1"}');
+INSERT INTO "portico_records" VALUES(1798977600000,58948182174518,'call','11111111111111111111111111111111',3,'wiki','tools/call','search','ok',3500,'{"event":"call","requestId":"11111111111111111111111111111111","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"ok","status":200,"durationMs":3.5,"arguments":"{\"q\":\"顧客\"}"}');
+INSERT INTO "portico_records" VALUES(1799064000000,58948182174519,'call','22222222222222222222222222222222',3,'wiki','tools/call','search','rpc_error',3500,'{"event":"call","requestId":"22222222222222222222222222222222","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"wiki","method":"tools/call","name":"search","outcome":"rpc_error","status":200,"durationMs":3.5,"errorCode":-31001,"errorKind":"server_unreachable","cause":"connect ECONNREFUSED"}');
+INSERT INTO "portico_records" VALUES(1799064000000,58948182174520,'call','33333333333333333333333333333333',1,'crm','tools/call','find','ok',3500,'{"event":"call","requestId":"33333333333333333333333333333333","address":"192.0.2.1","endpoint":"/mcp","version":"2026-07-28","server":"crm","method":"tools/call","name":"find","outcome":"ok","status":200,"durationMs":3.5}');
+INSERT INTO "portico_records" VALUES(1799064000001,58948182174521,'server.put','',2,'crm','','','',0,'{"event":"server.put","server":"crm","address":"192.0.2.1"}');
 CREATE TABLE "portico_usage" ("day" bigint not null, "server" text not null, "caller" bigint not null, "method" text not null, "name" text not null, "outcome" text not null, "calls" bigint not null, "micros" bigint not null, constraint "portico_usage_key" primary key ("day", "server", "caller", "method", "name", "outcome")) without rowid;
 INSERT INTO "portico_usage" VALUES(20821,'wiki',3,'tools/call','search','ok',1,3500);
 INSERT INTO "portico_usage" VALUES(20822,'crm',1,'tools/call','find','ok',1,3500);
@@ -25,11 +25,12 @@ INSERT INTO "portico_usage_by_name" VALUES(20821,'wiki','tools/call','search','o
 INSERT INTO "portico_usage_by_name" VALUES(20822,'crm','tools/call','find','ok',1,3500);
 INSERT INTO "portico_usage_by_name" VALUES(20822,'wiki','tools/call','search','rpc_error',1,3500);
 CREATE TABLE "portico_writers" ("batch" bigint not null, "day" bigint not null, "id" text primary key);
-INSERT INTO "portico_writers" VALUES(1,20822,'c80698c8-16d3-444f-96c1-741a8f142c11');
+INSERT INTO "portico_writers" VALUES(1,20822,'11fc1c77-953a-4f47-aacd-2e3b41d4c11e');
 CREATE INDEX "portico_records_request" on "portico_records" ("request_id");
 CREATE INDEX "portico_records_caller" on "portico_records" ("caller", "time", "seq");
 CREATE INDEX "portico_records_server" on "portico_records" ("server", "time", "seq");
 CREATE INDEX "portico_records_not_ok" on "portico_records" ("time", "seq") where outcome <> 'ok';
+CREATE INDEX "portico_records_server_not_ok" on "portico_records" ("server", "time", "seq") where outcome <> 'ok';
 CREATE INDEX "portico_records_changes" on "portico_records" ("time", "seq") where event <> 'call';
 CREATE UNIQUE INDEX "portico_callers_digest" on "portico_callers" ("digest");
 CREATE INDEX "portico_usage_caller" on "portico_usage" ("caller", "day");
