@@ -1,4 +1,4 @@
-# Two replicas behind HTTPS, with Redis and the example server. See docs/deployment.md.
+# Two replicas behind HTTPS, with Redis, PostgreSQL and the example server. See docs/deployment.md.
 #
 #   deploy/compose/make-env.sh
 #   docker compose up --build --wait
@@ -19,6 +19,7 @@ x-gateway: &gateway
     PORTICO_SECRET: ${PORTICO_SECRET:?run deploy/compose/make-env.sh first}
     PORTICO_ADMIN_TOKEN: ${PORTICO_ADMIN_TOKEN:?run deploy/compose/make-env.sh first}
     REDIS_PASSWORD: ${REDIS_PASSWORD:?run deploy/compose/make-env.sh first}
+    POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run deploy/compose/make-env.sh first}
   # A folder, because a mount of one file goes stale when an editor replaces the file.
   volumes: [./deploy/compose/gateway:/etc/portico:ro]
   read_only: true
@@ -28,6 +29,8 @@ x-gateway: &gateway
   networks: [default, state]
   depends_on:
     redis: { condition: service_healthy }
+    # Records wait for it, and calls do not.
+    postgres: { condition: service_started }
   # bounds.drainDelay, then bounds.drain, then time to stop stdio servers and write out the log.
   stop_grace_period: 40s
 
@@ -73,6 +76,21 @@ services:
     volumes: [redis:/data]
     networks: [state]
 
+  postgres:
+    <<: *service
+    image: postgres:17-alpine
+    environment:
+      POSTGRES_USER: portico
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run deploy/compose/make-env.sh first}
+    healthcheck:
+      # Over TCP, which the server that sets up a new volume does not listen on.
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, portico]
+      interval: 5s
+      start_period: 1m
+    shm_size: 256m
+    volumes: [postgres:/var/lib/postgresql/data]
+    networks: [state]
+
   notes:
     <<: *service
     build: { context: ., target: example }
@@ -111,5 +129,6 @@ networks:
 volumes:
   certificates:
   redis:
+  postgres:
   prometheus:
   grafana:

@@ -20,6 +20,12 @@ config:
 # Without one the chart generates both, and keeps them across upgrades. Argo CD and `helm template` cannot: set this.
 existingSecret: ""
 
+# A Secret with the postgres:// URL of the history, such as the one that a PostgreSQL operator makes.
+# Without one, embedded state keeps up to 512MiB of history on its volume (config.history.maxSize), and Redis none.
+history:
+  existingSecret: ""
+  key: uri
+
 # A stopping pod takes calls for delaySeconds more, while balancers notice. Then calls in flight get `seconds` to finish.
 # The pod's grace period follows from the two.
 drain:
@@ -64,7 +70,7 @@ networkPolicy:
   publicFrom: []
   # The peers that may reach the admin port, such as Prometheus. Empty: none but the kubelet and `kubectl port-forward`.
   adminFrom: []
-  # Egress rules. Empty: no limit. With any, all else but DNS is refused, so cover Redis, issuers and servers.
+  # Egress rules. Empty: no limit. With any, all else but DNS is refused, so cover Redis, PostgreSQL, issuers and servers.
   egress: []
 
 autoscaling:

@@ -6,7 +6,7 @@ umask 077
 touch .env
 chmod 600 .env
 
-for name in PORTICO_SECRET PORTICO_ADMIN_TOKEN REDIS_PASSWORD GRAFANA_PASSWORD; do
+for name in PORTICO_SECRET PORTICO_ADMIN_TOKEN REDIS_PASSWORD POSTGRES_PASSWORD GRAFANA_PASSWORD; do
   grep -q "^$name=" .env && continue
   value=$(openssl rand -hex 32)
   # The file's last line may have no line break.

@@ -113,3 +113,18 @@ groups:
         annotations:
           summary: Replica {{ $labels.instance }} dropped log and audit lines.
           description: Whatever reads its stdout is too slow, or has gone.
+
+      - alert: PorticoHistoryDown
+        expr: portico_history_up{job="portico"} == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Replica {{ $labels.instance }} cannot write to the history.
+          description: Calls are not affected, and records wait until history.buffer is full. Its log has the cause.
+
+      - alert: PorticoHistoryRecordsLost
+        expr: increase(portico_history_dropped_total{job="portico"}[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Replica {{ $labels.instance }} dropped records from the history.
+          description: Its database is down, full or too slow. The records are still on stdout.

@@ -8,6 +8,13 @@
   "stateDir" "/var/lib/portico"
   "bounds" (dict "drainDelay" (printf "%ds" (int $drain.delaySeconds)) "drain" (printf "%ds" (int $drain.seconds)))
 -}}
+{{- $history := .Values.config.history -}}
+{{- if .Values.history.existingSecret -}}
+  {{- $_ := set $own "history" (dict "url" "${PORTICO_HISTORY_URL}") -}}
+{{- else if and (not .Values.config.redis) (or (kindIs "invalid" $history) (and (kindIs "map" $history) (not $history.url))) -}}
+  {{- /* The history must not fill the volume that it shares with the state. */ -}}
+  {{- $_ := set $own "history" (dict "maxSize" "512MiB") -}}
+{{- end -}}
 {{- mergeOverwrite $own (deepCopy .Values.config) | toYaml -}}
 {{- end }}
 

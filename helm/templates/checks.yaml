@@ -37,6 +37,12 @@
 {{- if regexMatch `"password":"?[^$"]|://[^:/@"]*:[^$@"][^@"]*@` (toJson $config.redis) }}
   {{- fail "The password in config.redis would be readable in a ConfigMap. Put it in a Secret, and write password: ${REDIS_PASSWORD}." }}
 {{- end }}
+{{- if regexMatch `://[^:/@"]*:[^$@"][^@"]*@|password=[^$]` (toJson $config.history) }}
+  {{- fail "The password in config.history would be readable in a ConfigMap. Put the URL in a Secret, and name it in history.existingSecret." }}
+{{- end }}
+{{- if and .Values.history.existingSecret (hasKey $config "history") (or (not (kindIs "map" $config.history)) $config.history.url) }}
+  {{- fail "With history.existingSecret, config.history may hold only settings such as keepCalls." }}
+{{- end }}
 
 {{- if or .Values.ingress.enabled .Values.httpRoute.enabled }}
   {{- if not (regexMatch `^https://[^/]+/?$` $config.publicUrl) }}

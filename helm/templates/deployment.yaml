@@ -61,6 +61,11 @@ spec:
             {{- end }}
           env:
             - { name: HOME, value: /home/node }
+            {{- with .Values.history.existingSecret }}
+            - name: PORTICO_HISTORY_URL
+              valueFrom:
+                secretKeyRef: { name: {{ quote . }}, key: {{ quote $.Values.history.key }} }
+            {{- end }}
             {{- if .Values.caBundle.configMap }}
             - { name: NODE_EXTRA_CA_CERTS, value: /etc/portico-ca/ca.crt }
             {{- end }}

@@ -166,3 +166,22 @@ tests:
         exp_samples:
           - { labels: '{alertname="PorticoConfigRejected", instance="a"}', value: 1 }
           - { labels: '{alertname="PorticoLimitReached"}', value: 1 }
+
+  - name: the history's database stays down, and records are then dropped
+    interval: 1m
+    input_series:
+      - series: up{job="portico", instance="a"}
+        values: 1x30
+      - series: portico_history_up{job="portico", instance="a"}
+        values: 0x30
+      - series: portico_history_dropped_total{job="portico", instance="a"}
+        values: 0x9 100+100x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{alertname="PorticoHistoryDown", instance="a"}', value: 1 }
+          - { labels: '{alertname="PorticoHistoryRecordsLost", instance="a"}', value: 1 }

@@ -10,6 +10,7 @@ const env = {
   OLD_SECRET: 'o'.repeat(32),
   PORTICO_ADMIN_TOKEN: 'admin-token',
   REDIS_PASSWORD: 'redis-password',
+  PORTICO_HISTORY_URL: 'postgres://portico@db/portico',
 };
 const configOf = ({ configText }) => parseConfig(configText, '/etc/portico/portico.yaml', { env }).config;
 
@@ -122,6 +123,16 @@ test('stdio servers get a writable home, the CA bundle and extra volumes', async
   expect(volumeAt('/data/').persistentVolumeClaim.claimName).toBe('team-files');
 });
 
+test("the history's URL comes from a Secret, and without one SQLite leaves room on the volume", async () => {
+  const values = { history: { existingSecret: 'db-app' }, config: { history: { keepCalls: '1d' } } };
+  const chart = await render('production', values);
+  expect(configOf(chart).history).toMatchObject({ url: env.PORTICO_HISTORY_URL, keepCalls: 86_400_000 });
+  const valueFrom = { secretKeyRef: { name: 'db-app', key: 'uri' } };
+  expect(chart.pod.containers[0].env).toContainEqual({ name: 'PORTICO_HISTORY_URL', valueFrom });
+  expect(configOf(await render('defaults')).history.maxSize).toBe(2 ** 29);
+  expect(configOf(await render('defaults', { config: { history: false } })).history).toBeUndefined();
+});
+
 test('with existingSecret the chart makes none', async () => {
   const { all, pod } = await render('production');
   expect(all.map((each) => each?.kind)).not.toContain('Secret');
@@ -165,6 +176,8 @@ test.each([
   ['defaults', { config: { secret: ['${PORTICO_SECRET}', 's'.repeat(32)] } }, 'config.secret would be readable'],
   ['defaults', { config: { redis: 'redis://:hunter2@redis:6379' } }, 'The password in config.redis'],
   ['production', { config: { redis: { password: 'hunter2' } } }, 'The password in config.redis'],
+  ['defaults', { config: { history: 'postgres://a:hunter2@db/a' } }, 'The password in config.history'],
+  ['defaults', { history: { existingSecret: 'db' }, config: { history: false } }, 'may hold only settings'],
   ['defaults', { ingress: { enabled: true } }, 'needs config.publicUrl to be https://'],
   ['production', { config: { publicUrl: 'https://example.com/gateway' } }, 'a host name with no path'],
   ['production', { config: { listen: { tls: { cert: 'a', key: 'b' } } } }, 'Remove config.listen.tls'],

@@ -9,6 +9,7 @@ import { send } from '../support/http.js';
 import { startMockServer, textResult } from '../support/mock-server.js';
 import { ModernHost } from '../support/modern-host.js';
 import { freePort } from '../support/ports.js';
+import { startPostgres } from '../support/postgres.js';
 import { startCaddy } from './support/caddy.js';
 import { localiseFile } from './support/localise.js';
 import { answers, run, start } from './support/programs.js';
@@ -55,7 +56,14 @@ describe('the Compose file', () => {
   });
 
   test('starts Prometheus and Grafana only under their profile', async () => {
-    expect(Object.keys(await servicesOf(clone))).toEqual(['gateway-1', 'gateway-2', 'notes', 'proxy', 'redis']);
+    expect(Object.keys(await servicesOf(clone))).toEqual([
+      'gateway-1',
+      'gateway-2',
+      'notes',
+      'postgres',
+      'proxy',
+      'redis',
+    ]);
     expect(Object.keys(services)).toEqual(expect.arrayContaining(['grafana', 'prometheus']));
   });
 
@@ -94,7 +102,10 @@ describe('its services, as plain processes', () => {
     const [httpsPort, redisPort, notesPort] = [await freePort(), await freePort(), await freePort()];
     origin = `https://localhost:${httpsPort}`;
     mock = await startMockServer({ on: { echo: (x) => x.notify('notifications/progress', progressOf(x)) } });
+    const postgres = await startPostgres();
+    await postgres.query(`create database ${services.postgres.environment.POSTGRES_USER}`);
     places = {
+      'postgres:5432': new URL(postgres.urlOf('')).host,
       ...ADDRESSES,
       8080: await freePort(),
       9090: await freePort(),
@@ -133,6 +144,12 @@ describe('its services, as plain processes', () => {
     }
     const served = () => Object.values(replicas).map(({ output }) => ids.filter((id) => output.includes(id)).length);
     await expect.poll(served).toEqual([3, 3]);
+  });
+
+  test("keep both replicas' calls in one history", async () => {
+    const ids = [await search(), await search()].map(({ headers }) => headers['x-request-id']);
+    const calls = () => run([process.execPath, PORTICO, 'calls'], inGateway('gateway-1')).catch(() => '');
+    for (const id of ids) await expect.poll(calls).toContain(id);
   });
 
   test('leave "portico check" nothing to warn of', async () => {

@@ -8,6 +8,7 @@ import { send } from '../support/http.js';
 import { startIssuer } from '../support/issuer.js';
 import { startMockServer, tool } from '../support/mock-server.js';
 import { freePort } from '../support/ports.js';
+import { startPostgres } from '../support/postgres.js';
 import { localise, localiseFile } from './support/localise.js';
 import { answers, run, start } from './support/programs.js';
 
@@ -44,6 +45,7 @@ async function startLoad() {
 beforeAll(async () => {
   const wiki = await startMockServer({ tools: [tool('echo'), tool('scarce')] });
   cluster = await startCluster({
+    history: await (await startPostgres()).createDatabase(),
     auth: { issuers: [{ issuer: (await startIssuer()).url }] },
     mcpServers: { wiki: { url: wiki.url }, gone: { url: `http://127.0.0.1:${await freePort()}/mcp` } },
     limits: [{ name: 'scarce', tool: 'scarce', max: 2, window: '1m' }],

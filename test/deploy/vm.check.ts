@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { operationsOf } from '../../src/history/operations.ts';
 import { stopAll, tempFolder } from '../support/cleanup.js';
 import { PORTICO } from '../support/gateway.js';
 import { send } from '../support/http.js';
@@ -84,7 +85,8 @@ test('a call that arrives during a restart waits for the gateway', async () => {
   expect((await waiting).result.content[0].text).toBe('{"n":1}');
 });
 
-test('a private backup brings back tokens, servers and revocations after the disk is lost', async () => {
+test('a private backup brings back tokens, servers, revocations and history after the disk is lost', async () => {
+  const earlier = (await host.call('echo')).headers['x-request-id'];
   await script('backup.sh', 'backup.tar.gz');
   expect(statSync(inVm('backup.tar.gz')).mode & 0o777).toBe(0o600);
   expect((await host.call('echo')).result).toBeDefined();
@@ -98,6 +100,9 @@ test('a private backup brings back tokens, servers and revocations after the dis
   await script('restore.sh', 'backup.tar.gz');
   expect((await host.call('echo')).result).toBeDefined();
   expect((await revoked.call('echo')).status).toBe(401);
+  const history = operationsOf({ stateDir: inVm('state') });
+  expect((await history.records('calls', 'all', { requestId: earlier })).records).toHaveLength(1);
+  await history.close();
   const kept = readdirSync(vm).find((name) => name.startsWith('state.replaced.'));
   expect(readFileSync(inVm(`${kept}/secret`), 'utf8')).toBe(replacedSecret);
 });

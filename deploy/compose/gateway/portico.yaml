@@ -4,6 +4,7 @@ publicUrl: https://${PORTICO_DOMAIN}
 listen: { host: 0.0.0.0, port: 8080, trustProxy: true }
 admin: { host: 0.0.0.0, port: 9090, token: "${PORTICO_ADMIN_TOKEN}" }
 redis: { url: "redis://redis:6379", password: "${REDIS_PASSWORD}" }
+history: postgres://portico:${POSTGRES_PASSWORD}@postgres:5432/portico
 secret: ${PORTICO_SECRET}
 # Long enough for the proxy's health check to notice a replica that is stopping.
 bounds: { drainDelay: 3s }
