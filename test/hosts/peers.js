@@ -11,3 +11,21 @@ export const PRODUCTS = {
   opencode: { npm: [`opencode-linux-${process.arch}@1.19.5`] },
   'mcp-remote': { npm: ['mcp-remote@0.18.3'] },
 };
+
+/** The servers that the differential test runs, besides the official three among our dependencies. */
+export const PUBLIC_SERVERS = {
+  npm: {
+    npm: [
+      '@modelcontextprotocol/server-sequential-thinking@2026.8.31',
+      '@antv/mcp-server-chart@0.9.10',
+      '@coo-quack/calc-mcp@2.1.1',
+      '@eslint/mcp@0.3.13',
+      '@notionhq/notion-mcp-server@2.5.2',
+      '@playwright/mcp@0.0.88',
+      '@upstash/context7-mcp@4.7.1',
+      'chrome-devtools-mcp@1.17.0',
+      'mcp-hello-world@1.1.2',
+    ],
+  },
+  conda: { conda: ['mcp-server-fetch=2025.4.7', 'mcp=1.9.4', 'python=3.12'] },
+};

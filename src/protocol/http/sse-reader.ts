@@ -1,3 +1,4 @@
+import { Json } from '../../json/json.ts';
 import { join } from '../../json/pieces.ts';
 
 export interface SseEvent {
@@ -12,6 +13,7 @@ const CR = 0x0d;
 const COLON = 0x3a;
 const SPACE = 0x20;
 const NEWLINE = Buffer.from('\n');
+const DATA = 'data:';
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';
 const MAX_FIELD_LENGTH = BYTE_ORDER_MARK.length + 'retry'.length;
 /** A view of a short line takes many times its bytes, so this many are joined. */
@@ -56,6 +58,17 @@ export class SseReader {
     }
     this.afterCr = chunk[chunk.length - 1] === CR;
     return events;
+  }
+
+  /** Ends the current event if its data is a whole JSON object. Some servers never send the blank line after one. */
+  flush(): SseEvent[] {
+    const line = join(this.unfinished);
+    const rest = line.toString('latin1', 0, DATA.length) === DATA ? [line.subarray(DATA.length)] : [];
+    try {
+      return Json.read(join([...this.data, ...rest])).isObject ? this.read(Buffer.from('\n\n')) : [];
+    } catch {
+      return [];
+    }
   }
 
   private readLine(line: Buffer): void {

@@ -8,6 +8,7 @@ import type { UpstreamContext } from '../../upstream.ts';
 import { type HttpReply, type HttpRequest, ReplyReader } from './reply-reader.ts';
 
 const MAX_REDIRECTS = 3;
+const ANY_ADDRESS = ['0.0.0.0', '[::]'];
 
 /** One URL of a server, with its pool of connections. */
 export class Address {
@@ -48,6 +49,18 @@ export class Address {
     });
   }
 
+  /**
+   * The path of a URL that the server named, or `undefined` if it is elsewhere. Behind a proxy a server may not know
+   * that it is reached over HTTPS, or may name the address that it listens on. The request still goes to this origin.
+   */
+  pathOf(named: string, base = this.path): string | undefined {
+    const url = URL.parse(named, this.origin + base);
+    if (!url) return undefined;
+    const isHere =
+      url.origin === this.origin || url.origin === `http://${this.url.host}` || ANY_ADDRESS.includes(url.hostname);
+    return isHere ? url.pathname + url.search : undefined;
+  }
+
   close(): Promise<void> {
     return this.dispatcher.destroy();
   }
@@ -70,11 +83,13 @@ export class Address {
 
   private async redirect(request: HttpRequest, path: string, reply: HttpReply, redirects: number): Promise<HttpReply> {
     const { status, headers } = reply;
-    const target = URL.parse(String(headers.location), this.origin + path);
-    if (status >= 307 && headers.location && target?.origin === this.origin && redirects < MAX_REDIRECTS) {
-      return this.request(request, target.pathname + target.search, redirects + 1);
-    }
+    const target = headers.location && this.pathOf(String(headers.location), path);
+    if (status >= 307 && target && redirects < MAX_REDIRECTS) return this.request(request, target, redirects + 1);
     const cause = `HTTP ${status} to ${headers.location}`;
-    throw badReply(this.context.name, 'answered with a redirect that the gateway does not follow', { cause });
+    throw badReply(
+      this.context.name,
+      `answered with a redirect (HTTP ${status}) that the gateway does not follow, so its "url" may be out of date`,
+      { cause },
+    );
   }
 }

@@ -50,6 +50,8 @@ const DECODERS = new Map<string, () => Transform>([
 
 /** A stream that ends by itself leaves its connection fit for reuse, so it gets this long to do so. */
 const LINGER_MS = 1000;
+/** How long an event may wait for its closing blank line. */
+const UNTERMINATED_MS = 250;
 
 /** Reads one HTTP reply within the size limit and the byte budget: a whole body, or events as they come. */
 export class ReplyReader implements Dispatcher.DispatchHandler {
@@ -62,6 +64,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
   private decoder: Transform | undefined;
   private settled = false;
   private linger: NodeJS.Timeout | undefined;
+  private unterminated: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly request: HttpRequest,
@@ -104,7 +107,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
   onResponseEnd(): void {
     clearTimeout(this.linger);
     if (this.decoder) this.decoder.end();
-    else this.finish();
+    else this.end();
   }
 
   onResponseError(_: unknown, error: Error): void {
@@ -121,23 +124,33 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     this.decoder = decoder
       ?.on('data', (chunk: Buffer) => this.read(chunk, decoder))
       .on('drain', () => controller.resume())
-      .on('end', () => this.finish())
+      .on('end', () => this.end())
       .on('error', undecodable);
   }
 
   private read(chunk: Buffer, source: Pausable): void {
     try {
       this.hold(this.held + chunk.length);
-      if (this.events) this.dispatch(this.events, chunk, source);
+      if (this.events) this.dispatch(this.events.read(chunk), source);
       else this.body?.add(chunk);
+      clearTimeout(this.unterminated);
+      if (this.events?.pending && !this.settled) this.unterminated = setTimeout(() => this.flush(), UNTERMINATED_MS);
     } catch (error) {
       this.fail(Fault.from(error));
     }
   }
 
-  private dispatch(events: SseReader, chunk: Buffer, source: Pausable): void {
+  private flush(): void {
+    try {
+      if (this.events?.pending && !this.settled) this.dispatch(this.events.flush());
+    } catch (error) {
+      this.fail(Fault.from(error));
+    }
+  }
+
+  private dispatch(events: SseEvent[], source?: Pausable): void {
     let slow: Promise<void> | undefined;
-    for (const event of events.read(chunk)) {
+    for (const event of events) {
       const verdict = this.request.onEvent?.(event);
       if (verdict === 'done') {
         this.leave();
@@ -145,8 +158,8 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
       }
       slow = verdict ?? slow;
     }
-    this.hold(events.pending);
-    if (!slow) return;
+    this.hold(this.events?.pending ?? 0);
+    if (!slow || !source) return;
     source.pause();
     slow.then(() => source.resume());
   }
@@ -167,6 +180,12 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     this.finish();
   }
 
+  private end(): void {
+    this.flush();
+    clearTimeout(this.linger);
+    this.finish();
+  }
+
   private finish(): void {
     if (!this.settle()) return;
     const { status, headers, body, events } = this;
@@ -183,6 +202,7 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
   private settle(): boolean {
     if (this.settled) return false;
     this.settled = true;
+    clearTimeout(this.unterminated);
     this.request.cancellation.off(this.fail);
     this.request.reservation.refund(this.held);
     this.decoder?.destroy();
