@@ -30,7 +30,7 @@ export interface AuthParts {
 export interface Auth {
   /** Throws, or rejects with, a fault that carries its own headers. */
   readonly authenticate: Authenticator['authenticate'];
-  /** The `WWW-Authenticate` of a 403 that these scopes would mend. */
+  /** The `WWW-Authenticate` of a 403 for a token that lacks these scopes. */
   challenge(endpoint: string, scopes: readonly string[]): string;
   readonly routes: FastifyPluginAsync;
   readonly revocations: RevocationList;
@@ -43,7 +43,7 @@ export interface Auth {
 const MAX_VERDICTS = 25_000;
 const MAX_TOKEN_CHARACTERS = 2 ** 25;
 
-/** Waits for the revocations and keys, and for no issuer. */
+/** Resolves once the revocations and API keys are loaded. It does not wait for any issuer. */
 export async function createAuth({ config, state, outbound, telemetry }: AuthParts): Promise<Auth> {
   const { log, audit, registry } = telemetry;
   const table = await state.table<Revocation>('revocations', { restore: true });

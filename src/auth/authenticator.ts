@@ -23,12 +23,12 @@ export interface AuthenticatorParts {
 const BEARER_SCHEME = /^bearer(\s|$)/i;
 /** RFC 6750 §2.1 is narrower, but some issuers' opaque tokens hold `!`, `|` or `:`. A comma means two headers. */
 const BEARER_TOKEN = /^bearer +([!-+\--~]+)$/i;
-const REFUSAL_KEPT_MS = 5000;
+const REJECTION_CACHE_MS = 5000;
 
 /** Turns an `Authorization` header into a caller, or into the fault that answers it. */
 export class Authenticator {
-  /** Apart from the admissions, so that junk cannot push them out. */
-  private readonly refusals = new VerdictCache<TokenRejection>(1000, 2 ** 21, REFUSAL_KEPT_MS);
+  /** Rejected tokens have a cache of their own, so that a flood of them cannot evict accepted ones. */
+  private readonly rejections = new VerdictCache<TokenRejection>(1000, 2 ** 21, REJECTION_CACHE_MS);
   private readonly pending = new SingleFlight<TokenVerdict>();
 
   constructor(private readonly parts: AuthenticatorParts) {}
@@ -37,7 +37,7 @@ export class Authenticator {
   authenticate(header: string | undefined, endpoint: string, address: string): Caller | Promise<Caller> {
     if (header === undefined) throw this.refuse(new TokenRejection('missing'), endpoint);
     const known = this.parts.admissions.get(header);
-    if (known === undefined || known.until <= Date.now()) return this.examine(header, endpoint, address, known);
+    if (known === undefined || known.until <= Date.now()) return this.check(header, endpoint, address, known);
     this.parts.metrics.cached++;
     return this.admit(known, endpoint);
   }
@@ -49,26 +49,26 @@ export class Authenticator {
     return caller;
   }
 
-  private async examine(header: string, endpoint: string, address: string, lapsed?: TokenAcceptance): Promise<Caller> {
-    const verify = () => this.verify(header, address, lapsed);
-    const verdict = this.refusals.get(header) ?? (await this.pending.run(header, verify));
+  private async check(header: string, endpoint: string, address: string, expired?: TokenAcceptance): Promise<Caller> {
+    const verify = () => this.verify(header, address, expired);
+    const verdict = this.rejections.get(header) ?? (await this.pending.run(header, verify));
     if (!(verdict instanceof TokenRejection)) return this.admit(verdict, endpoint);
     // A token that was good once comes from a host that needs its 401 in order to refresh.
-    const tooMany = verdict.isJunk && !lapsed && (await this.parts.failures.count(address));
+    const tooMany = verdict.isUnrecognised && !expired && (await this.parts.failures.count(address));
     if (!tooMany) throw this.refuse(verdict, endpoint);
     this.parts.metrics.refused('too_many_failures');
     throw tooMany;
   }
 
-  private async verify(header: string, address: string, lapsed?: TokenAcceptance): Promise<TokenVerdict> {
+  private async verify(header: string, address: string, expired?: TokenAcceptance): Promise<TokenVerdict> {
     const { verifier, failures, admissions, metrics } = this.parts;
     const token = BEARER_TOKEN.exec(header)?.[1];
     // RFC 6750 §3.1: another scheme counts as no credentials at all.
     if (token === undefined) return new TokenRejection(BEARER_SCHEME.test(header) ? 'malformed' : 'missing');
     const verdict = await metrics.check(
-      verifier.verify(token, (ask) => (lapsed ? ask() : failures.pace(address, ask))),
+      verifier.verify(token, (ask) => (expired ? ask() : failures.pace(address, ask))),
     );
-    if (verdict instanceof TokenRejection) this.refusals.set(header, verdict);
+    if (verdict instanceof TokenRejection) this.rejections.set(header, verdict);
     else admissions.set(header, verdict);
     return verdict;
   }

@@ -17,7 +17,7 @@ export interface Credential extends CredentialLifetime {
 
 /** Where one server's credentials come from. There is one kind for each `auth.type`. */
 export interface Source {
-  /** Whom the server sees: the gateway, the caller in the gateway's words, or the caller's own account. */
+  /** Whom the server sees: the gateway, the caller as the gateway asserts them, or the caller's own account. */
   readonly shows: 'gateway' | 'caller' | 'account';
   /** Callers with the same key share a credential. */
   keyOf(caller: Caller): object | string;

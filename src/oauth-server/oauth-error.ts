@@ -17,7 +17,7 @@ export class OAuthError extends Error {
   }
 }
 
-/** How any failure is told to a client. An outage is never `invalid_grant`, which would sign its user out. */
+/** The reply to a client for any failure. An outage is never `invalid_grant`, which would sign its user out. */
 export function oauthReply(failure: unknown, log: Log) {
   const headers = (failure instanceof Fault && failure.details.headers) || {};
   const { error, error_description, statusCode } = failure instanceof OAuthError ? failure : translate(failure, log);

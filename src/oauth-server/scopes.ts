@@ -4,11 +4,11 @@ import type { Client } from './clients/client.ts';
 import { type Identity, isAmong } from './login/identity.ts';
 
 /** Hosts ask for these by habit. They get a refresh token anyway, and the gateway issues no ID tokens. */
-const HABITUAL = new Set(['', 'offline_access', 'openid', 'profile', 'email']);
+const IGNORED = new Set(['', 'offline_access', 'openid', 'profile', 'email']);
 
 /** The scopes in the values of a `scope` parameter, or `fallback` if they name none. */
 export function scopesIn(values: readonly string[], fallback: readonly string[]): string[] {
-  const meant = (scopes: readonly string[]) => [...new Set(scopes)].filter((scope) => !HABITUAL.has(scope));
+  const meant = (scopes: readonly string[]) => [...new Set(scopes)].filter((scope) => !IGNORED.has(scope));
   const named = meant(values.flatMap((value) => value.split(/\s/)));
   return named.length > 0 ? named : meant(fallback);
 }

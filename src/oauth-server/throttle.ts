@@ -9,13 +9,13 @@ import type { Store } from '../state/store/store.ts';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 3_600_000;
-/** A pool of beginnings holds this many times what one address may send. */
-const CROWD = 5;
-/** So many of an address's beginnings in a minute come from a pool of their own, which busy addresses cannot drain. */
-const FIRST_FEW = 10;
+/** Each of the two limits on new sign-ins, over all addresses, is this many times the limit of one address. */
+const TOTAL_MULTIPLE = 5;
+/** Each address's first sign-ins of a minute count against a separate limit, which busy addresses cannot use up. */
+const FIRST_PER_ADDRESS = 10;
 const MAX_URL_LENGTH = 6 * 1024;
 
-/** Bounds what strangers, and then those who have signed in, can make the gateway do and keep. */
+/** The rate limits of the authorization server: by address, over all new sign-ins, and by caller. */
 export function createThrottle(store: Store, perAddress: number) {
   const requests = new SharedCounter(store, 'sign-in-requests');
   /** The plugin's counts, shared by all replicas and all routes. */
@@ -47,17 +47,17 @@ export function createThrottle(store: Store, perAddress: number) {
       });
     },
 
-    /** For a request that leaves a record in the store. */
+    /** Counts a request that begins a sign-in, which leaves a record in the store. */
     async beginning({ ip, url }: Pick<FastifyRequest, 'ip' | 'url'>) {
       if (url.length > MAX_URL_LENGTH) {
         throw new Notice(414, 'That link is too long', 'Tell the maker of the application that sent you here.');
       }
-      const { current } = await counter.add(`begun:${normalizeIP(ip)}`, MINUTE_MS, FIRST_FEW);
-      const pool = current <= FIRST_FEW ? 'pool:first' : 'pool:further';
-      await count(pool, perAddress * CROWD, MINUTE_MS, 'Too many sign-ins are beginning.');
+      const { current } = await counter.add(`begun:${normalizeIP(ip)}`, MINUTE_MS, FIRST_PER_ADDRESS);
+      const pool = current <= FIRST_PER_ADDRESS ? 'pool:first' : 'pool:further';
+      await count(pool, perAddress * TOTAL_MULTIPLE, MINUTE_MS, 'Too many sign-ins are beginning.');
     },
 
-    /** Each of these can add to the revocations, which every replica holds in memory. */
+    /** Counts a caller's grants or revocations. Each can add to the revocations, which every replica holds in memory. */
     caller(what: 'grants' | 'revocations', { issuer, subject }: TokenHolder): Promise<void> {
       const excess = `This account has made too many ${what} within an hour.`;
       return count(`${what}:${callerKey(issuer, subject)}`, perAddress, HOUR_MS, excess);

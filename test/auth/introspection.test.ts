@@ -156,10 +156,10 @@ describe('the config', () => {
     ]);
     expect(await check(entry(second, { clientSecret: 'wrong' }))).toMatchObject([
       { ok: true },
-      { ok: false, found: expect.stringContaining('401'), mend: expect.stringContaining('clientSecret') },
+      { ok: false, found: expect.stringContaining('401'), fix: expect.stringContaining('clientSecret') },
     ]);
     expect(await check({ issuer: `${second.url}/` })).toMatchObject([
-      { ok: false, mend: expect.stringContaining('slash') },
+      { ok: false, fix: expect.stringContaining('slash') },
     ]);
   });
 });

@@ -55,7 +55,7 @@ export class KeySet {
         throw error;
       });
     await this.restored;
-    const key = (await find()) ?? (await this.lookAgain(find));
+    const key = (await find()) ?? (await this.refetchAndFind(find));
     if (key) return key;
     if (this.reachable) throw new JWKSNoMatchingKey();
     throw unavailable("The keys of this token's issuer cannot be fetched just now. Try again shortly.", undefined, 5);
@@ -65,8 +65,8 @@ export class KeySet {
     clearInterval(this.timer);
   }
 
-  /** A token is called invalid only on the word of a fetch that began after it came. An outage is not waited for. */
-  private async lookAgain<K>(find: () => Promise<K | undefined>): Promise<K | undefined> {
+  /** Refetches the keys for an unknown one, since a fetch that began earlier may predate it. It fails fast in an outage. */
+  private async refetchAndFind<K>(find: () => Promise<K | undefined>): Promise<K | undefined> {
     if (this.waiting >= MAX_WAITING) throw unavailable("Too many tokens await their issuer's keys. Try again shortly.");
     this.waiting++;
     try {
@@ -113,7 +113,7 @@ export class KeySet {
     if (withdrawn) this.parts.onWithdrawn?.();
   }
 
-  /** The saved copy is sealed, so that writing to the store cannot plant a key. Without a store we do without it. */
+  /** The saved copy is sealed, so that writing to the store cannot plant a key. If the store is unavailable, it is skipped. */
   private async restore(): Promise<void> {
     const { store, keys } = this.parts.state;
     const sealed = await store.get(this.savedAs).catch(() => undefined);

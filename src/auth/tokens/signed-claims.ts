@@ -6,7 +6,7 @@ import { Fault } from '../../protocol/errors.ts';
 import type { Claims } from '../caller.ts';
 import type { Attested } from './verdict.ts';
 
-/** What a JWT says of itself, or nothing for an opaque token. */
+/** A JWT's claims, without checking its signature. `undefined` for an opaque token. */
 export function unverifiedClaims(token: string): Claims | undefined {
   try {
     return decodeJwt(token);

@@ -18,7 +18,7 @@ const REASONS = {
 
 export type Reason = keyof typeof REASONS;
 
-/** A token that is no good. It is an answer and not an error, so it is returned and has no stack. */
+/** Why a token was rejected. This is an expected result, so it is returned rather than thrown, and has no stack. */
 export class TokenRejection {
   constructor(readonly reason: Reason) {}
 
@@ -26,8 +26,8 @@ export class TokenRejection {
     return REASONS[this.reason];
   }
 
-  /** No issuer stands behind the token. Only these count against an address: the rest come from honest hosts. */
-  get isJunk(): boolean {
+  /** No accepted issuer made the token. Only these count against an address, since honest hosts send the other kinds. */
+  get isUnrecognised(): boolean {
     return ['malformed', 'invalid', 'unknown_issuer', 'unknown_key'].includes(this.reason);
   }
 }

@@ -36,7 +36,7 @@ export class VerdictCache<V extends TokenVerdict> {
   }
 }
 
-/** A map would hash all of a long token on every call. Its end is signature, which tells tokens apart as well. */
+/** A long token is keyed by its end, which is part of its signature, so that a call does not hash all of it. */
 function keyOf(header: string): string {
   return header.length > LONG_HEADER ? header.slice(-TAIL) : header;
 }

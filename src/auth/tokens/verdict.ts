@@ -4,7 +4,7 @@ import { type Claims, callerOf, groupsOverage, texts } from '../caller.ts';
 import { EVERY_ENDPOINT, endpointOf } from '../resources.ts';
 import { TokenRejection } from './token-rejection.ts';
 
-/** A good token: who bears it, what it opens, and until when that need not be checked again. */
+/** An accepted token: its caller, the endpoints that it opens, and until when this result may be cached. */
 export interface TokenAcceptance {
   readonly caller: Caller;
   readonly endpoints: readonly string[];
@@ -15,7 +15,7 @@ export type TokenVerdict = TokenAcceptance | TokenRejection;
 
 export type ClaimRequirements = Pick<IssuerEntry, 'issuer' | 'audience' | 'require' | 'trustEmail' | 'machine'>;
 
-/** Claims that their issuer is known to have made. */
+/** Claims that have been verified, by their signature or by introspection. */
 export interface Attested {
   readonly token: string;
   readonly claims: Claims;
@@ -31,10 +31,10 @@ const NEUTRAL_TYPES = /^(application\/)?(jwt|jose)$/i;
 const SIGN_IN_CLAIMS = ['nonce', 'at_hash', 'c_hash', 's_hash', 'events'];
 const ACCESS_CLAIMS = ['scope', 'scp', 'client_id', 'cid', 'appid', 'azpacr'];
 
-/** Decides whether authentic claims let their bearer in. */
+/** Decides whether verified claims are those of a valid access token for this gateway. */
 export function evaluateClaims(
   attested: Attested,
-  terms: ClaimRequirements,
+  requirements: ClaimRequirements,
   publicUrl: string,
   now = Date.now(),
 ): TokenVerdict {
@@ -44,13 +44,13 @@ export function evaluateClaims(
   if (until <= now) return new TokenRejection('expired');
   if (!(Number(claims.nbf ?? 0) * 1000 <= now + CLOCK_SKEW_MS)) return new TokenRejection('not_yet_valid');
 
-  const audiences = acceptedAudiences(claims, terms, publicUrl);
-  const caller = callerOf(terms, claims, token, until);
+  const audiences = acceptedAudiences(claims, requirements, publicUrl);
+  const caller = callerOf(requirements, claims, token, until);
   if (!isBearerAccessToken(attested, audiences, caller)) return new TokenRejection('not_access_token');
   if (audiences.length === 0) return new TokenRejection('wrong_audience');
   if (!caller) return new TokenRejection('incomplete');
   if (groupsOverage(claims)) return new TokenRejection('groups_overage');
-  if (!meets(caller.claims, terms.require)) return new TokenRejection('required_claim');
+  if (!meets(caller.claims, requirements.require)) return new TokenRejection('required_claim');
   return { caller, until, endpoints: audiences.map((audience) => endpointOf(publicUrl, audience) ?? EVERY_ENDPOINT) };
 }
 

@@ -10,16 +10,16 @@ import type { StoredClaims } from './stored-claims.ts';
 import { TokenRejection } from './token-rejection.ts';
 import { type ClaimRequirements, evaluateClaims, type TokenVerdict } from './verdict.ts';
 
-/** Decides when a question to an issuer may be put. */
+/** Runs a token lookup, such as an introspection request, when the limit on failed authentication allows it. */
 export type Pace = <T>(ask: () => Promise<T | undefined>) => Promise<T | undefined>;
 
 /** RFC 7662 makes `exp` optional, but streams must end some time. */
 const ASSUMED_LIFE_S = 3600;
 
-/** Finds out who stands behind a token, and judges what they say of it. */
+/** Verifies a token with its issuer's keys or by introspection, and then evaluates its claims. */
 export class Verifier {
-  readonly keySets = new Map<string, { terms: ClaimRequirements; keys: KeySet }>();
-  private readonly introspections: { terms: ClaimRequirements; introspection: Introspection }[] = [];
+  readonly keySets = new Map<string, { requirements: ClaimRequirements; keys: KeySet }>();
+  private readonly introspections: { requirements: ClaimRequirements; introspection: Introspection }[] = [];
   private readonly publicUrl: string;
 
   constructor(
@@ -30,11 +30,11 @@ export class Verifier {
     parts: KeySetParts,
   ) {
     this.publicUrl = config.publicUrl;
-    for (const terms of config.auth.issuers) {
-      this.keySets.set(terms.issuer, { terms, keys: new KeySet(terms, parts) });
-      if (!terms.introspection) continue;
-      const introspection = new Introspection(terms.issuer, terms.introspection, parts.outbound);
-      this.introspections.push({ terms, introspection });
+    for (const requirements of config.auth.issuers) {
+      this.keySets.set(requirements.issuer, { requirements, keys: new KeySet(requirements, parts) });
+      if (!requirements.introspection) continue;
+      const introspection = new Introspection(requirements.issuer, requirements.introspection, parts.outbound);
+      this.introspections.push({ requirements, introspection });
     }
   }
 
@@ -47,7 +47,7 @@ export class Verifier {
     const issuer = this.keySets.get(claimed.iss as string);
     if (!issuer) return new TokenRejection('unknown_issuer');
     const attested = await signedClaims(token, issuer.keys.getKey);
-    return attested ? evaluateClaims(attested, issuer.terms, this.publicUrl) : new TokenRejection('invalid');
+    return attested ? evaluateClaims(attested, issuer.requirements, this.publicUrl) : new TokenRejection('invalid');
   }
 
   close(): void {
@@ -59,7 +59,7 @@ export class Verifier {
     return acceptance ?? new TokenRejection('unknown_key');
   }
 
-  /** A person is known by the provider where they signed in, so that two providers' subjects never meet. */
+  /** A person is known by the provider where they signed in, so that equal subjects at two providers stay two people. */
   private async verifyOwn(token: string): Promise<TokenVerdict> {
     const attested = await signedClaims(token, this.own.getKey);
     if (!attested) return new TokenRejection('invalid');
@@ -78,7 +78,7 @@ export class Verifier {
   private async introspect(token: string, pace: Pace): Promise<TokenVerdict> {
     const owner = this.introspections.find(({ introspection }) => token.startsWith(introspection.entry.prefix));
     if (!owner) return new TokenRejection('invalid');
-    const { terms, introspection } = owner;
+    const { requirements, introspection } = owner;
     const answer = await pace(() =>
       introspection.ask(token).catch((cause) => {
         throw unavailable("This token's issuer cannot be asked about it just now. Try again shortly.", cause, 5);
@@ -88,7 +88,7 @@ export class Verifier {
 
     const now = Date.now();
     const claims = { exp: now / 1000 + ASSUMED_LIFE_S, ...answer };
-    const verdict = evaluateClaims({ token, claims, type: answer.token_type }, terms, this.publicUrl, now);
+    const verdict = evaluateClaims({ token, claims, type: answer.token_type }, requirements, this.publicUrl, now);
     if (verdict instanceof TokenRejection) return verdict;
     return { ...verdict, until: Math.min(verdict.until, now + introspection.entry.cacheFor) };
   }

@@ -26,7 +26,7 @@ export interface ConnectPrompt {
 
 /** Why a call cannot go on. */
 export interface Need {
-  /** The id of the connection that did not do, if there is one. */
+  /** The id of the connection that the server refused, if there is one. */
   readonly replaces?: string | undefined;
   /** The scopes that the server asked for, in a step-up. */
   readonly scopes?: readonly string[] | undefined;
@@ -46,8 +46,8 @@ export class ConnectPrompts {
     const { id, method, isRetry } = call.request;
     const elicits = INTERACTIVE_METHODS.has(method) && !isRetry && capabilitiesOf(call).get('elicitation')?.get('url');
     if (!elicits || !this.canSignIn(call.caller)) return this.describe(call, need);
-    const question = { mode: 'url', url: this.linkFor(call.caller, need), message: this.wording(need) };
-    return inputRequired(id, { [CONNECT]: { method: ELICIT, params: question } }, STATE + JSON.stringify(need));
+    const elicitation = { mode: 'url', url: this.linkFor(call.caller, need), message: this.wording(need) };
+    return inputRequired(id, { [CONNECT]: { method: ELICIT, params: elicitation } }, STATE + JSON.stringify(need));
   }
 
   /** The link, as text that the model reads and can pass on. */
@@ -100,7 +100,7 @@ export class ConnectPrompts {
     return opened && JSON.parse(opened.toString());
   }
 
-  /** Whether the caller has a connection other than the one that did not do, or makes one within `ms`. */
+  /** Whether the caller has a connection other than the one that was refused, or makes one within `ms`. */
   private async connected({ caller, cancellation }: Call, { replaces }: Need, ms: number): Promise<boolean> {
     const giveUpAt = performance.now() + ms;
     for (;;) {
@@ -113,8 +113,8 @@ export class ConnectPrompts {
 
   private linkFor(caller: Caller, { scopes = [] }: Need): string {
     const { name, publicUrl, state } = this.context;
-    const invitation: ConnectPrompt = { caller: caller.key, scopes };
-    const link = state.keys.seal(LINK, this.accounts.binding, JSON.stringify(invitation), LINK_MS);
+    const prompt: ConnectPrompt = { caller: caller.key, scopes };
+    const link = state.keys.seal(LINK, this.accounts.binding, JSON.stringify(prompt), LINK_MS);
     return `${addressesOf(publicUrl, name).page}?link=${link}`;
   }
 

@@ -5,8 +5,8 @@ import { GATEWAY_INFO, SUPPORTED_VERSIONS } from '../../protocol/versions.ts';
 
 export const CONNECT = 'connect';
 
-/** It stops being true as soon as the caller connects. */
-const FOR_NOW = { resultType: 'complete', ...UNCACHED };
+/** These results are not cached, since they change as soon as the caller connects. */
+const UNCACHED_RESULT = { resultType: 'complete', ...UNCACHED };
 
 export function connectTool(server: string) {
   return {
@@ -25,7 +25,7 @@ export function unconnectedResponse(server: string, { id, method }: Message): Me
   // A host may discover only once, so it is promised every list that the server might turn out to have.
   const changing = { listChanged: true };
   return Message.result(id, {
-    ...FOR_NOW,
+    ...UNCACHED_RESULT,
     supportedVersions: SUPPORTED_VERSIONS,
     capabilities: { tools: changing, prompts: changing, resources: changing },
     _meta: { [META.serverInfo]: { ...GATEWAY_INFO, title: server } },
@@ -33,7 +33,7 @@ export function unconnectedResponse(server: string, { id, method }: Message): Me
 }
 
 export function listOf(id: Message['id'], method: ListMethod, items: unknown[]): Message {
-  return Message.result(id, { ...FOR_NOW, [LISTS[method].field]: items });
+  return Message.result(id, { ...UNCACHED_RESULT, [LISTS[method].field]: items });
 }
 
 export function textResult(id: Message['id'], text: string): Message {

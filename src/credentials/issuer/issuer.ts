@@ -18,7 +18,7 @@ export interface IssuerSettings {
   readonly scopes: readonly string[];
 }
 
-/** The way to one server's authorization server. */
+/** Finds and reaches one server's authorization server. */
 export class Issuer {
   /** Names the server by its addresses and client. What is stored under it never goes to any other address. */
   readonly binding: string;
@@ -54,7 +54,7 @@ export class Issuer {
     const resource = found ? this.resourceOf(found) : canonicalUrl(url);
     const issuer = auth.issuer ?? found?.authorization_servers[0] ?? new URL(url).origin;
     const metadata = await discoverIssuer(issuer, this.fetch);
-    if (auth.clientId && !auth.issuer) await this.keepTo(issuer);
+    if (auth.clientId && !auth.issuer) await this.pinIssuer(issuer);
     return {
       metadata,
       resource: auth.resource === false ? undefined : (auth.resource ?? resource),
@@ -92,7 +92,7 @@ export class Issuer {
   }
 
   /** "Authorization Server Binding": a configured client's secret goes to the first issuer found, and to no later one. */
-  private async keepTo(issuer: string): Promise<void> {
+  private async pinIssuer(issuer: string): Promise<void> {
     const { store } = this.context.state;
     const key = `client-issuer:${this.binding}`;
     if (await store.swap(key, undefined, issuer)) return;

@@ -10,7 +10,7 @@ import { bearer, type Credential, canonicalUrl, lasting, type Source } from '../
 
 const ACCESS_TOKEN = 'urn:ietf:params:oauth:token-type:access_token';
 const ASSUMED_LIFETIME_MS = 5 * 60_000;
-const TERMS_KEPT_MS = 10 * 60_000;
+const SETTINGS_CACHE_MS = 10 * 60_000;
 /** The issuer has nothing against the gateway, but will not act for this caller. */
 const ABOUT_THE_CALLER = new Set(['invalid_grant', 'interaction_required', 'consent_required', 'access_denied']);
 
@@ -21,7 +21,7 @@ export function clientCredentialsSource(
   issuer: Issuer,
   context: UpstreamContext,
 ): Source {
-  const grant = granter(auth, issuer, context);
+  const grant = tokenRequester(auth, issuer, context);
   return {
     shows: 'gateway',
     keyOf: () => '',
@@ -36,7 +36,7 @@ export function tokenExchangeSource(
   providerToken: ProviderToken,
 ): Source {
   const { name, publicUrl } = context;
-  const grant = granter(
+  const grant = tokenRequester(
     auth.onBehalfOf ? { clientAuthentication: 'post', resource: false, ...auth } : auth,
     issuer,
     context,
@@ -73,13 +73,13 @@ export function tokenExchangeSource(
 }
 
 /** Makes the function that asks the entry's issuer for a token, by any grant type. */
-function granter(auth: ClientCredentialsEntry | TokenExchangeEntry, issuer: Issuer, { entry }: UpstreamContext) {
+function tokenRequester(auth: ClientCredentialsEntry | TokenExchangeEntry, issuer: Issuer, { entry }: UpstreamContext) {
   const { tokenUrl, audience, scopes = [] } = auth;
   const key = auth.privateKey === undefined ? undefined : { pem: auth.privateKey, id: auth.keyId };
   const client = { id: auth.clientId, secret: auth.clientSecret, authentication: auth.clientAuthentication, key };
-  let known: { terms: IssuerSettings; until: number } | undefined;
+  let known: { settings: IssuerSettings; until: number } | undefined;
 
-  async function findTerms(): Promise<IssuerSettings> {
+  async function findSettings(): Promise<IssuerSettings> {
     const resource = auth.resource === false ? undefined : (auth.resource ?? canonicalUrl(entry.url?.[0] ?? ''));
     if (tokenUrl) return { metadata: { issuer: auth.issuer ?? tokenUrl, token_endpoint: tokenUrl }, resource, scopes };
     if (auth.issuer) return { metadata: await discoverIssuer(auth.issuer, issuer.fetch), resource, scopes };
@@ -87,8 +87,9 @@ function granter(auth: ClientCredentialsEntry | TokenExchangeEntry, issuer: Issu
   }
 
   return async (type: string, parameters: Parameters): Promise<Credential> => {
-    if (!known || Date.now() > known.until) known = { terms: await findTerms(), until: Date.now() + TERMS_KEPT_MS };
-    const { metadata, resource, scopes } = known.terms;
+    if (!known || Date.now() > known.until)
+      known = { settings: await findSettings(), until: Date.now() + SETTINGS_CACHE_MS };
+    const { metadata, resource, scopes } = known.settings;
     const target = { audience, resource: audience && !auth.resource ? undefined : resource, scope: scopes.join(' ') };
     const endpoint = await issuer.endpoint(metadata, client);
     const { accessToken, lifetimeMs } = await endpoint.grant(type, { ...target, ...parameters, ...auth.parameters });

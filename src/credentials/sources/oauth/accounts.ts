@@ -10,9 +10,9 @@ import { bearer, type Credential, lasting, type Source } from '../../source.ts';
 import type { Connections } from './connections.ts';
 import type { Connection } from './records.ts';
 
-/** How long a replica uses a token without reading the store, in case it missed the news of a change. */
+/** How long a replica uses a token without reading the store, in case it missed a change event. */
 const RECHECK_MS = 60_000;
-/** GitHub has a word of its own. */
+/** GitHub has its own error code for `invalid_grant`. */
 const GRANT_ENDED = ['invalid_grant', 'bad_refresh_token'];
 const CLIENT_UNKNOWN = ['invalid_client', 'unauthorized_client'];
 const ANYONE = Symbol('anyone');
@@ -50,7 +50,7 @@ export class Accounts implements Source {
     this.changes.on(ANYONE, listener);
   }
 
-  /** Tells when one caller connects or disconnects, on any replica. Returns a function that stops it. */
+  /** Calls `listener` when one caller connects or disconnects, on any replica. Returns a function that stops it. */
   watch(caller: string, listener: () => void): () => void {
     this.changes.on(caller, listener);
     return () => this.changes.off(caller, listener);
@@ -101,7 +101,7 @@ export class Accounts implements Source {
       const tokens = await endpoint.refresh(refreshToken, resource, grantedScopes ?? scopes);
       return {
         ...stale,
-        ...held(tokens),
+        ...tokenFields(tokens),
         refreshToken: tokens.refreshToken ?? refreshToken,
         grantedScopes: tokens.scopes ?? grantedScopes,
       };
@@ -119,7 +119,7 @@ export class Accounts implements Source {
 }
 
 /** The part of a connection that a token response fills in. */
-export function held({ accessToken, refreshToken, lifetimeMs, scopes }: Tokens) {
+export function tokenFields({ accessToken, refreshToken, lifetimeMs, scopes }: Tokens) {
   return {
     accessToken,
     refreshToken,

@@ -7,8 +7,8 @@ import { type Connection, connectionRecord, type Owner } from './records.ts';
 const PREFIX = 'connection:';
 /** From the last time that its token was renewed. */
 const CONNECTION_MS = 365 * 86_400_000;
-/** Long enough for every replica to hear of a change. One that was cut off for longer has dropped its copy anyway. */
-const NEWS_MS = 5 * 60_000;
+/** Long enough for every replica to see a change. One that was cut off for longer has dropped its copy anyway. */
+const CHANGE_KEPT_MS = 5 * 60_000;
 
 type Change = 'connection.added' | 'connection.removed';
 
@@ -66,11 +66,11 @@ export class Connections {
     return current;
   }
 
-  /** Tells of each connection that any replica adds or removes. Returns a function that stops it. */
+  /** Calls `listener` for each connection that any replica adds or removes. Returns a function that stops it. */
   onChange(listener: (key: string, removed: boolean) => void): () => void {
     return this.changes.onChange((key) => {
-      const news = this.changes.get(key);
-      if (news) listener(key, news.change === 'connection.removed');
+      const event = this.changes.get(key);
+      if (event) listener(key, event.change === 'connection.removed');
     });
   }
 
@@ -78,6 +78,6 @@ export class Connections {
     const { id, owner, server, metadata, grantedScopes: scopes = connection.scopes } = connection;
     const { issuer, subject, email } = owner;
     this.audit.event(change, { issuer, subject, email, server, serverIssuer: metadata.issuer, scopes, reason });
-    await this.changes.put(key, { change, id }, { expiresAt: Date.now() + NEWS_MS });
+    await this.changes.put(key, { change, id }, { expiresAt: Date.now() + CHANGE_KEPT_MS });
   }
 }

@@ -4,7 +4,7 @@ import { randomId } from '../../../state/keys.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
 import type { IssuerClient } from '../../issuer/client-authentication.ts';
 import type { Issuer, IssuerSettings } from '../../issuer/issuer.ts';
-import { type Accounts, held } from './accounts.ts';
+import { type Accounts, tokenFields } from './accounts.ts';
 import { type Attempt, attemptRecord, type Owner } from './records.ts';
 import { registeredClient } from './registration.ts';
 import { addressesOf } from './urls.ts';
@@ -41,8 +41,8 @@ export class Connector {
 
   /** Finds out how people would connect, and throws if they could not. It registers nothing. */
   async plan(): Promise<ConnectPlan> {
-    const terms = await this.issuer.discover();
-    const { metadata } = terms;
+    const settings = await this.issuer.discover();
+    const { metadata } = settings;
     const lacks = (what: string) => new Error(`The issuer ${metadata.issuer} ${what}.`);
     if (!this.auth.assumePkce && ![metadata.code_challenge_methods_supported].flat().includes('S256')) {
       throw lacks('does not offer PKCE with S256. If it has that and does not say so, set auth.assumePkce');
@@ -52,7 +52,7 @@ export class Connector {
     if (!clientId && !metadata.registration_endpoint) {
       throw lacks(`registers no clients. Register ${this.addresses.callback} there, and set auth.clientId`);
     }
-    return { ...terms, clientId };
+    return { ...settings, clientId };
   }
 
   /** Resolves with where to send the person. `needed` are the scopes that a refused call asked for. */
@@ -93,7 +93,7 @@ export class Connector {
     const tokens = await (await this.accounts.endpointOf(attempt)).redeem(callback, attempt, { resource });
     const owner = { issuer: person.issuer, subject: person.subject, email: person.email, aliases: person.aliases };
     const made = { id: randomId(), owner, server: this.context.name, connectedAt: Date.now() };
-    await this.accounts.add(person.key, { ...made, metadata, client, resource, scopes, ...held(tokens) });
+    await this.accounts.add(person.key, { ...made, metadata, client, resource, scopes, ...tokenFields(tokens) });
     return true;
   }
 

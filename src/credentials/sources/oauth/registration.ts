@@ -24,16 +24,16 @@ const answer = z.object({
   error_description: z.string().nullish(),
 });
 
-/** The gateway's client at this issuer, which is registered on first use, or anew if the one known is in `doubt`. */
+/** The gateway's client at this issuer, which is registered on first use, or anew if the stored one is `maybeForgotten`. */
 export async function registeredClient(
   metadata: IssuerMetadata,
-  doubt: string | undefined,
+  maybeForgotten: string | undefined,
   fetch: Fetch,
   { name, publicUrl, state }: UpstreamContext,
 ): Promise<IssuerClient> {
   const key = `registration:${state.keys.digest('registration', `${metadata.issuer} ${addressesOf(publicUrl, name).callback}`)}`;
   const known = await state.vault.read(key, clientRecord);
-  if (known && known.id !== doubt) return known;
+  if (known && known.id !== maybeForgotten) return known;
 
   const offered = [metadata.token_endpoint_auth_methods_supported].flat();
   const method = (Object.keys(METHODS) as Method[]).find((each) => offered.includes(each)) ?? 'client_secret_basic';
