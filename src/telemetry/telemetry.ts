@@ -1,5 +1,5 @@
 import type { Writable } from 'node:stream';
-import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { Counter, collectDefaultMetrics, Gauge } from 'prom-client';
 import type { Config } from '../config/schema/config.ts';
 import type { Call, CallRecord } from '../protocol/call.ts';
 import type { Fault } from '../protocol/errors.ts';
@@ -11,6 +11,7 @@ import { reasonOf } from './error-summary.ts';
 import { LineWriter } from './line-writer.ts';
 import { type Log, openLog } from './log.ts';
 import { CallMetrics } from './metrics/call-metrics.ts';
+import { MetricsRegistry } from './metrics/durations.ts';
 import { startTraces } from './trace-export.ts';
 import type { Traces } from './traces.ts';
 
@@ -20,7 +21,7 @@ const SELF_EXPLAINING = /^(unauthenticated|unavailable|outcome_unknown|server_\w
 
 export class Telemetry {
   /** Each part registers its own metrics here. */
-  readonly registry = new Registry();
+  readonly registry = new MetricsRegistry();
   readonly log: Log;
   readonly audit: Audit;
   private readonly output: LineWriter;

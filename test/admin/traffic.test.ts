@@ -1,13 +1,13 @@
-import { Registry } from 'prom-client';
 import { expect, test } from 'vitest';
 import { History } from '../../src/admin/traffic/history.ts';
 import { ALL, callsIn, figuresOf } from '../../src/admin/traffic/load.ts';
 import { bucketBounds, readLoads } from '../../src/admin/traffic/reading.ts';
 import { CallRecord } from '../../src/protocol/call.ts';
 import { CallMetrics } from '../../src/telemetry/metrics/call-metrics.ts';
+import { MetricsRegistry } from '../../src/telemetry/metrics/durations.ts';
 
 function replica() {
-  const registry = new Registry();
+  const registry = new MetricsRegistry();
   const metrics = new CallMetrics(registry);
   const serve = (times, ms, fields = {}) => {
     const record = Object.assign(new CallRecord('', '', ''), { server: 'wiki', method: 'tools/call' }, fields);

@@ -1,12 +1,11 @@
-import type { Registry } from 'prom-client';
 import { LISTEN } from '../../protocol/methods.ts';
-import type { Durations, Labels } from '../../telemetry/metrics/durations.ts';
+import type { Durations, Labels, MetricsRegistry } from '../../telemetry/metrics/durations.ts';
 import { ALL, add, type Load, type Loads, noLoad } from './load.ts';
 
 const SERVED = 'mcp_server_operation_duration_seconds';
 
 /** All that this replica has served since it started, read from the histogram that calls feed anyway. */
-export function readLoads(metrics: Registry): Loads {
+export function readLoads(metrics: MetricsRegistry): Loads {
   const loads: Loads = new Map();
   for (const { labels, counts, sum } of served(metrics).all) {
     if (!isTraffic(labels)) continue;
@@ -20,12 +19,12 @@ export function readLoads(metrics: Registry): Loads {
   return loads;
 }
 
-export function bucketBounds(metrics: Registry): readonly number[] {
+export function bucketBounds(metrics: MetricsRegistry): readonly number[] {
   return served(metrics).about.buckets;
 }
 
-function served(metrics: Registry) {
-  return metrics.getSingleMetric(SERVED) as Durations<unknown[]>;
+function served(metrics: MetricsRegistry) {
+  return metrics.durations.get(SERVED) as Durations<unknown[]>;
 }
 
 /** A subscription lasts for hours, and a 401 is how every host starts to sign in. */

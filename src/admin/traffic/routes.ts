@@ -1,4 +1,4 @@
-import type { Registry } from 'prom-client';
+import type { MetricsRegistry } from '../../telemetry/metrics/durations.ts';
 import { type Route, route } from '../api/route.ts';
 import { getTraffic, POINTS } from '../schemas/traffic.ts';
 import { type History, KEPT_MS, SAMPLE_MS } from './history.ts';
@@ -9,7 +9,7 @@ const WINDOWS = { '5m': 300_000, '15m': 900_000, '1h': KEPT_MS };
 /** The time that every replica gets to write a sample, so that the newest point does not dip. */
 const SETTLING_MS = 1000;
 
-export function trafficRoutes(history: History, metrics: Registry): Route[] {
+export function trafficRoutes(history: History, metrics: MetricsRegistry): Route[] {
   const seriesOf = (loads: Load[] = Array.from({ length: POINTS }, noLoad)) => {
     const bounds = bucketBounds(metrics);
     const total = loads.reduce((sum, load) => add(sum, load), noLoad());

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pino } from 'pino';
-import { Registry } from 'prom-client';
+import { MetricsRegistry } from '../../telemetry/metrics/durations.ts';
 import { openState, type State, type StateConfig } from '../state.ts';
 import { WRITE_CHECK } from './write-health.ts';
 
@@ -20,7 +20,11 @@ export async function describeStore(config: StateConfig): Promise<StoreReport> {
   }
   let state: State | undefined;
   try {
-    state = await openState(config, { log: pino({ enabled: false }), registry: new Registry() }, { alongside: true });
+    state = await openState(
+      config,
+      { log: pino({ enabled: false }), registry: new MetricsRegistry() },
+      { alongside: true },
+    );
     const opened = state;
     await opened.whenReachable(() => opened.store.put(WRITE_CHECK, '', 1));
     const { summary, warnings } = await opened.whenReachable(() => opened.describe());

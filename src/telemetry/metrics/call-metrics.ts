@@ -1,8 +1,7 @@
-import type { Registry } from 'prom-client';
 import type { CallRecord } from '../../protocol/call.ts';
 import { LISTEN } from '../../protocol/methods.ts';
 import { attributesOf, type Ending, knownCode, knownMethod, knownVersion, listedName, OTHER } from '../conventions.ts';
-import { Durations, type Labels } from './durations.ts';
+import { Durations, type Labels, type MetricsRegistry } from './durations.ts';
 
 /** The boundaries that OpenTelemetry's MCP conventions advise. */
 const OPERATION_BUCKETS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300];
@@ -28,7 +27,7 @@ export class CallMetrics {
   private readonly sent: Durations<Key>;
   private readonly overhead: Durations<[method: string]>;
 
-  constructor(registry: Registry) {
+  constructor(registry: MetricsRegistry) {
     const operation = (side: string, help: string) => {
       const name = `mcp_${side}_operation_duration_seconds`;
       return new Durations(registry, { name, help, buckets: OPERATION_BUCKETS }, labelsOf);

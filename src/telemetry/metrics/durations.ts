@@ -1,4 +1,4 @@
-import { Histogram, type Registry } from 'prom-client';
+import { Registry } from 'prom-client';
 
 export type Labels = Record<string, string>;
 
@@ -32,16 +32,16 @@ interface Branch {
  * A histogram for the hot path. prom-client's own checks, sorts and joins the labels of every observation; here a series
  * is found by a few `Map` lookups, and labels are written out only for a scrape.
  */
-export class Durations<Key extends readonly unknown[]> extends Histogram {
+export class Durations<Key extends readonly unknown[]> {
   private readonly root: Branch = { next: new Map() };
   readonly all: Series[] = [];
 
   constructor(
-    registry: Registry,
+    registry: MetricsRegistry,
     readonly about: { name: string; help: string; buckets: number[] },
     private readonly labelsOf: (key: Key) => Labels,
   ) {
-    super({ ...about, registers: [registry] });
+    registry.durations.set(about.name, this);
   }
 
   /** The series for `key`. A new one is made only while there are fewer than `cap`. */
@@ -63,23 +63,34 @@ export class Durations<Key extends readonly unknown[]> extends Histogram {
     return branch.series;
   }
 
-  /** Both the registry and the inherited `get` read a histogram through this. */
-  async getForPromString() {
+  /** The histogram in Prometheus' text format. */
+  toText(): string {
     const { name, help, buckets } = this.about;
-    const values = this.all.flatMap(({ labels, counts, sum }) => {
-      const sample = (suffix: string, value: number, own = {}) => ({
-        metricName: name + suffix,
-        labels: own,
-        sharedLabels: labels,
-        value,
-      });
+    let text = `# HELP ${name} ${help}\n# TYPE ${name} histogram\n`;
+    for (const { labels, counts, sum } of this.all) {
+      const pairs = Object.entries(labels)
+        .map(([label, value]) => `${label}="${escapeLabel(value)}"`)
+        .join();
       let total = 0;
-      const cumulative = counts.map((count, index) => {
+      for (const [index, count] of counts.entries()) {
         total += count;
-        return sample('_bucket', total, { le: buckets[index] ?? '+Inf' });
-      });
-      return [...cumulative, sample('_sum', sum), sample('_count', total)];
-    });
-    return { name, help, type: 'histogram', aggregator: 'sum', values };
+        text += `${name}_bucket{le="${buckets[index] ?? '+Inf'}",${pairs}} ${total}\n`;
+      }
+      text += `${name}_sum{${pairs}} ${sum}\n${name}_count{${pairs}} ${total}\n`;
+    }
+    return text;
   }
+}
+
+/** prom-client's registry, whose scrapes also hold the `Durations`. */
+export class MetricsRegistry extends Registry {
+  readonly durations = new Map<string, Pick<Durations<never>, 'about' | 'all' | 'toText'>>();
+
+  override async metrics(): Promise<string> {
+    return [await super.metrics(), ...Array.from(this.durations.values(), (each) => each.toText())].join('\n');
+  }
+}
+
+function escapeLabel(value: string): string {
+  return value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
 }
