@@ -30,15 +30,18 @@ export function callerOf(
   const subject = firstText(isEntra(claims) && claims.oid, claims.sub, claims.username, client);
   if (subject === undefined) return undefined;
   const email = vouchedEmail(claims, trustEmail)?.toLowerCase();
+  const normalised = normalise(claims, email);
   return {
     issuer,
     subject,
     key: callerKey(issuer, subject),
     email,
     client,
+    clientName: firstText(claims.client_name),
+    groups: texts(normalised.groups),
     machine: machine || isMachine(claims, subject, client),
     scopes: new Set([claims.scope, claims.scp].flatMap(texts).flatMap((scopes) => scopes.match(/\S+/g) ?? [])),
-    claims: normalise(claims, email),
+    claims: normalised,
     token,
     expiresAt,
   };

@@ -14,6 +14,9 @@ export interface Caller {
   readonly email: string | undefined;
   /** The OAuth client. */
   readonly client: string | undefined;
+  /** The client's name, if its token has one. */
+  readonly clientName: string | undefined;
+  readonly groups: readonly string[];
   /** No person stands behind the token. */
   readonly machine: boolean;
   readonly scopes: ReadonlySet<string>;
@@ -119,6 +122,8 @@ export const NOBODY: Caller = {
   key: '',
   email: undefined,
   client: undefined,
+  clientName: undefined,
+  groups: [],
   machine: true,
   scopes: new Set(),
   claims: {},

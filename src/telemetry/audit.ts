@@ -45,7 +45,7 @@ export class Audit {
       requestId: record.requestId,
       traceId,
       address: record.address,
-      host: record.caller?.claims.client_name === undefined ? clip(record.host) : undefined,
+      host: record.caller?.clientName === undefined ? clip(record.host) : undefined,
       endpoint: record.endpoint === '' ? '/mcp' : `/mcp/${clip(record.endpoint)}`,
       version: clip(record.version),
       server: record.server,
@@ -82,10 +82,15 @@ export class Audit {
   private jsonOf(caller: Caller): CallerJson {
     let json = this.byCaller.get(caller);
     if (json === undefined) {
-      const { key, issuer, subject, email, client, claims } = caller;
-      const groups = (claims.groups as unknown[] | undefined)?.filter((group) => typeof group === 'string');
-      const host = typeof claims.client_name === 'string' ? clip(claims.client_name) : undefined;
-      const who = { issuer, subject, email, groups, client, host };
+      const { key, issuer, subject, email, client, clientName, groups } = caller;
+      const who = {
+        issuer,
+        subject,
+        email,
+        groups: groups.length > 0 ? groups : undefined,
+        client,
+        host: clip(clientName),
+      };
       json = { members: members({ ...AUDIT_KIND, ...who }), object: JSON.stringify({ key, ...who }) };
       this.byCaller.set(caller, json);
     }

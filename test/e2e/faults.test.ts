@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { runTrial } from '../chaos/trial.js';
+import { hasPostgres } from '../support/postgres.js';
 import { hasRedis } from '../support/redis.js';
 
 /** The short form of a trial of `npm run chaos`. */
@@ -23,4 +24,6 @@ describe.skipIf(!hasRedis)('with Redis', () => {
   holds('callers are served while Redis is away, and nothing falls open when it is back empty', 'redis');
   holds('a stream takes under 40 KB, and ends gracefully', 'streams');
   holds('abandoned sessions leave nothing behind', 'sessions');
+  if (hasPostgres)
+    holds("no call fails while the history's database is away, and no record is stored twice", 'history');
 });

@@ -54,8 +54,7 @@ export function requesterOf({ caller, request }: Call): Requester {
   const names = [subject, email, claims.unverified_email, claims.preferred_username, claims.upn];
   const aliases = [...new Set(names.flatMap((name) => (typeof name === 'string' ? name.toLowerCase() : [])))];
   const info = request.meta?.get(META.clientInfo);
-  const registered = typeof claims.client_name === 'string' ? claims.client_name : undefined;
-  const host = clip(registered ?? info?.get('title')?.string ?? info?.get('name')?.string, MAX_HOST_LENGTH);
+  const host = clip(caller.clientName ?? info?.get('title')?.string ?? info?.get('name')?.string, MAX_HOST_LENGTH);
   return { key, issuer, subject, email, client, machine, aliases, host: host && visible(host) };
 }
 
