@@ -120,7 +120,7 @@ export class Reloader {
 
 /** A dry run decides nothing. */
 function hasRules({ rules }: Config): boolean {
-  return rules.some((rule) => !Reflect.get(rule, 'dryRun'));
+  return rules.some((rule) => !rule.dryRun);
 }
 
 /** Logs what a valid config holds that is not in effect. */

@@ -9,9 +9,14 @@ export function toolFilterOf(entry: ServerEntry): Matcher | undefined {
   if (!include && !exclude) return undefined;
   let filter = filters.get(entry);
   if (!filter) {
-    const [included, excluded] = [glob(include ?? '*'), glob(exclude ?? [])];
-    filter = (tool) => included(tool) && !excluded(tool);
+    const [included, excluded] = [glob(include ?? '*'), glob(exclude?.map(fold) ?? [])];
+    filter = (tool) => included(tool) && !excluded(fold(tool));
     filters.set(entry, filter);
   }
   return filter;
+}
+
+/** An `exclude` that was typed as `Wipe` must not leave `wipe` open. */
+function fold(name: string): string {
+  return name.normalize('NFKC').trim().toLowerCase();
 }

@@ -196,7 +196,7 @@ test('a command line is split into words, and a path with a space is not', () =>
 test("a timeout has its host's unit", () => {
   const timeoutIn = (name, file) => serversOf(name, file).a.timeout;
   expect([
-    timeoutIn('cline_mcp_settings.json', { mcpServers: { a: { url, timeout: 3600 } } }),
+    timeoutIn('cline_mcp_settings.json', { mcpServers: { a: { url, timeout: '3600' } } }),
     timeoutIn('.gemini/settings.json', { mcpServers: { a: { url, timeout: 900 } } }),
     timeoutIn('config.toml', `[mcp_servers.a]\nurl = "${url}"\ntool_timeout_sec = 1200`),
     timeoutIn('opencode.json', { mcp: { a: { type: 'remote', url, timeout: 5000 } } }),

@@ -11,7 +11,7 @@ beforeAll(async () => {
   gateway = await startGateway({
     mcpServers: {
       crm: { url: mock.url, include: ['get*'], exclude: ['getSecrets'] },
-      wiki: { url: mock.url, exclude: ['wipe', 'get*'] },
+      wiki: { url: mock.url, exclude: ['wipe', ' Get*'] },
       none: { url: mock.url, include: [] },
     },
     groups: { finder: { servers: ['crm', 'wiki'], search: true } },

@@ -81,6 +81,7 @@ function translate(written: Mapping, dialect: Dialect, isHostFile: boolean, arou
   const { env } = around;
   const rewritten = mapScalars(written, (value, [key]) => {
     if (typeof value !== 'string') return value;
+    if (isHostFile && /^(timeout|tool_timeout_sec)$/.test(`${key}`) && /^\d+$/.test(value)) return Number(value);
     const takesVariables = isHostFile && (key === 'headers' || (key === 'env' && dialect.text));
     const text = takesVariables ? value.replace(BARE_VARIABLE, '$1$${$2}') : value;
     return dialect.text?.(text, env) ?? text;

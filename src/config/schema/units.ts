@@ -32,7 +32,7 @@ export function oneOrMore<T extends z.ZodType>(item: T) {
   return z.union([item, z.array(item).min(1)]).transform((items) => [items].flat() as z.output<T>[]);
 }
 
-export const globs = oneOrMore(z.string().min(1));
+export const globs = oneOrMore(z.string().trim().min(1));
 
 /** What is written for `Brave Search` must hold for the server that is served as `brave-search`. */
 export const serverGlobs = globs.transform((patterns) =>

@@ -106,7 +106,7 @@ export function* idleSelectors(config: Config): Generator<Problem> {
 }
 
 function decidesAllOf(earlier: RuleEntry, later: RuleEntry): boolean {
-  if (earlier.when || !['allow', 'deny'].includes(earlier.action) || Reflect.get(earlier, 'dryRun')) return false;
+  if (earlier.when || !['allow', 'deny'].includes(earlier.action) || earlier.dryRun) return false;
   const covers = (key: keyof Selecting & ('server' | (typeof SUBJECTS)[number])) =>
     earlier[key] === undefined || (later[key] ?? (key === 'server' ? ['*'] : undefined))?.every(glob(earlier[key]));
   return Boolean(covers('server') && SUBJECTS.every(covers));

@@ -1,4 +1,4 @@
-/** The candidate that `word` is most likely a slip for, if any is close. */
+/** The candidate that `word` is most likely a typo for, if any is close. */
 export function closest(word: string, candidates: readonly string[]): string | undefined {
   const written = fold(word);
   let best: string | undefined;
