@@ -13,7 +13,7 @@ import { consoleRoutes } from './routes/console.ts';
 import { gatewayInfoRoutes } from './routes/gateway-info.ts';
 import { historyRoutes } from './routes/history.ts';
 import { keyRoutes } from './routes/keys.ts';
-import { meRoute } from './routes/me.ts';
+import { meRoute, signOutRoute } from './routes/me.ts';
 import { pinRoutes } from './routes/pins.ts';
 import { probes } from './routes/probes.ts';
 import { revocationRoutes } from './routes/revocations.ts';
@@ -61,6 +61,7 @@ export function createAdmin(parts: AdminParts): Admin {
     accessRoutes(parts),
     revocationRoutes(parts.auth.revocations),
     keyRoutes(parts),
+    signOutRoute(parts.signIn),
   ].flat();
   listener.register(api([...routes, meRoute(routes)], byAdminToken(token ?? generatedToken), telemetry.log), {
     prefix: '/api',

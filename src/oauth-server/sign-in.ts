@@ -130,6 +130,11 @@ export class SignIn {
     return person && !admission.isRevoked(person) ? person : undefined;
   }
 
+  /** Removes the session cookie from this browser. The person's hosts, and their session at the provider, stay. */
+  signOut(reply: FastifyReply): void {
+    this.services.browsers.forget(reply);
+  }
+
   /** The caller that a person's tokens would be, but for a client and scopes. Groups can outgrow a cookie. */
   async asCaller(person: Person): Promise<Caller> {
     const { issuer, subject, email } = person;

@@ -1,7 +1,12 @@
 import { texts } from '../../auth/caller.ts';
+import type { SignIn } from '../../oauth-server/sign-in.ts';
 import { mayUse } from '../api/authorize.ts';
 import { type Route, route } from '../api/route.ts';
-import { getMe } from '../schemas/me.ts';
+import { getMe, signOut } from '../schemas/me.ts';
+
+export function signOutRoute(signIn: SignIn): Route {
+  return route(signOut, async ({ reply }) => signIn.signOut(reply));
+}
 
 /** `others` are the routes that are served beside it. */
 export function meRoute(others: readonly Route[]): Route {

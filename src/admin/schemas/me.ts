@@ -24,3 +24,12 @@ export const getMe = routeSchema({
   }),
   statuses: { 200: 'The sender of this request.' },
 });
+
+export const signOut = routeSchema({
+  method: 'DELETE',
+  path: '/me/session',
+  roles: ['user'],
+  tag: 'Gateway',
+  summary: "Sign this browser out of the gateway's pages",
+  statuses: { 204: 'The session cookie is removed.' },
+});

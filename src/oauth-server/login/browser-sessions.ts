@@ -59,14 +59,22 @@ export class BrowserSessions {
   remember(reply: FastifyReply, { issuer, subject, email, aliases }: Visitor): void {
     const session = JSON.stringify({ issuer, subject, email, aliases, signedInAt: Date.now() });
     const sealed = this.keys.seal(SESSION, '', session, this.config.auth.lifetimes.browser);
-    // On localhost every port shares our cookies, a host's callback among them. `__Host-` needs the root.
-    const paths = this.secure ? ['/'] : ACCOUNT_PATHS.map((path) => new URL(this.config.publicUrl + path).pathname);
-    for (const path of paths) this.write(reply, 'session', sealed, { path });
+    this.writeSession(reply, sealed);
+  }
+
+  forget(reply: FastifyReply): void {
+    this.writeSession(reply, '', { maxAge: 0 });
   }
 
   visitor(request: FastifyRequest): BrowserSession | undefined {
     const session = this.keys.open(SESSION, '', request.cookies[this.nameOf('session')] ?? '');
     return session && browserSession.parse(JSON.parse(session.toString()));
+  }
+
+  private writeSession(reply: FastifyReply, sealed: string, options?: CookieSerializeOptions): void {
+    // On localhost every port shares our cookies, a host's callback among them. `__Host-` needs the root.
+    const paths = this.secure ? ['/'] : ACCOUNT_PATHS.map((path) => new URL(this.config.publicUrl + path).pathname);
+    for (const path of paths) this.write(reply, 'session', sealed, { path, ...options });
   }
 
   private write(reply: FastifyReply, name: string, value: string, options?: CookieSerializeOptions): void {

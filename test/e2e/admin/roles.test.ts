@@ -11,6 +11,7 @@ import { startTeam } from './team.js';
  */
 const DECISIONS = {
   'GET /api/me': 'user',
+  'DELETE /api/me/session': 'user',
   'GET /api/me/calls': 'user',
   'GET /api/gateway': 'auditor any-owner',
   'GET /api/troubles': 'auditor any-owner',
@@ -82,13 +83,13 @@ describe('on the public port', () => {
     ).stdout.trim();
     const { key } = (await people.admin('POST', '/keys', { name: 'job', groups: ['platform'] })).json;
     senders = {
+      adminFromAnotherSite: (method, path) =>
+        people.admin(method, path, undefined, { origin: 'https://other.example' }),
       ...people,
       stranger: bearing(undefined),
       hostToken: bearing(hostToken),
       key: bearing(key),
       adminToken: bearing(cluster.replicas[0].config.admin.token),
-      adminFromAnotherSite: (method, path) =>
-        people.admin(method, path, undefined, { origin: 'https://other.example' }),
     };
     for (const name of ['orders', 'wiki']) await (await cluster.host(name)).call('echo');
     await people.admin('PATCH', '/servers/orders', { exclude: ['wipe'] });
@@ -103,6 +104,9 @@ describe('on the public port', () => {
     for (const [who, request] of Object.entries(senders)) {
       const { status } = await request(method, path);
       outcomes[who] = [401, 403].includes(status) || status >= 500 ? status : 'let in';
+    }
+    if (path === '/me/session') {
+      for (const { browser } of Object.values(people)) await browser.go(`${cluster.url}/console`);
     }
     expect(outcomes).toEqual({
       admin: 'let in',

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { hasBrowser, screenshot, startBrowser } from '../../support/browser.js';
 import { stopAll } from '../../support/cleanup.js';
 import { send } from '../../support/http.js';
 import { hasRedis } from '../../support/redis.js';
@@ -29,6 +30,31 @@ describe('people who administer', () => {
     expect([page.url, page.status]).toEqual([`${cluster.url}/console`, 200]);
     expect((await browser.request(`${cluster.url}/api/me`)).json.roles).toEqual(['auditor', 'user']);
   });
+
+  test.skipIf(!hasBrowser)(
+    "in a browser, the gateway's own page makes changes, another port's cannot, and one can sign out",
+    async () => {
+      const page = await (await startBrowser()).newPage();
+      await page.goto(`${cluster.url}/console`);
+      await page.getByLabel('User').fill('platform');
+      await page.getByRole('button', { name: 'Sign in' }).click();
+      await page.getByRole('heading', { name: 'Servers' }).first().waitFor();
+      await screenshot(page, 'console-signed-in');
+      const request = (method, path, options) =>
+        page.evaluate(
+          ([url, init]) => fetch(url, init).then(({ status }) => status),
+          [`${cluster.url}/api${path}`, { method, ...options }],
+        );
+      expect(await request('POST', '/keys', { body: '{"name": "own"}' })).toBe(201);
+
+      await page.goto(`${cluster.replicas[0].adminUrl}/healthz`);
+      await request('POST', '/keys', { body: '{"name": "forged"}', mode: 'no-cors', credentials: 'include' });
+      expect((await admin('GET', '/keys')).json.keys.map(({ name }) => name)).toEqual(['own']);
+
+      await page.goto(`${cluster.url}/console`);
+      expect([await request('DELETE', '/me/session'), await request('GET', '/me')]).toEqual([204, 401]);
+    },
+  );
 
   test('every change names the person', async () => {
     await admin('PUT', '/servers/wiki', { url: 'http://127.0.0.1:1/mcp' });
