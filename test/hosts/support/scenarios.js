@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, describe, expect, onTestFailed, test } from 'vitest';
+import { stopAll } from '../../support/cleanup.js';
+import { isNamed } from './chat.js';
+import { DEPLOYMENTS, startServers } from './deployments.js';
+import { startModel } from './model.js';
+import { startPerson } from './person.js';
+import { Workstation } from './workstation.js';
+
+const linkIn = (text) => /https?:\/\/127\.0\.0\.1[\w:/?=.-]*[\w-]/.exec(text)?.[0];
+
+/**
+ * What every host must be able to do, in order and in one conversation, on each deployment. `setUp` configures the
+ * host, and gives `signIn` and `chat`. Options say where a host differs:
+ * - `tokenSeconds`: the shortest access tokens that it works with.
+ * - `path`: the endpoint.
+ * - `acceptsForms`: it answers a form itself. Any other host is given a link, which the person opens.
+ * - `listsOnce`, `reconnectsByHand`: it needs a new chat after a list changes, or after a restart.
+ */
+export function describeHost(name, setUp, options = {}) {
+  const { tokenSeconds = 10, path = '/mcp', deployments = Object.keys(DEPLOYMENTS) } = options;
+
+  describe.each(deployments)(`${name}, through %s,`, (deployment) => {
+    let wiki, gateway, workstation, person, host, chat;
+    const events = (event) => gateway.audit.filter((line) => line.event === event);
+    const offers = async (tool) => (await chat.tools()).some((offered) => isNamed(offered, tool));
+    const echoes = async (text) => expect(await chat.call('wiki__echo', { text })).toContain(text);
+    const newChat = async () => {
+      await chat.end();
+      chat = await host.chat();
+    };
+
+    beforeAll(async () => {
+      const [servers, model, personAt] = await Promise.all([startServers(), startModel(), startPerson()]);
+      wiki = servers.wiki;
+      // With no internet, the gateway cannot fetch the documents by which Claude Code and Codex name themselves.
+      const auth = { clientMetadataDocuments: false, lifetimes: { accessToken: `${tokenSeconds}s` } };
+      gateway = await DEPLOYMENTS[deployment]({ ...servers.config, auth });
+      workstation = new Workstation(gateway.caFile);
+      person = personAt(gateway);
+      host = await setUp({ workstation, url: gateway.url + path, model, person, transport: path === '/sse' ? 'sse' : 'http' });
+    });
+    afterAll(stopAll);
+
+    /** Each needs the ones before it, so a failure skips the rest, and shows what both sides said. */
+    let failed = false;
+    const scenario = (title, run) =>
+      test(title, async ({ skip }) => {
+        skip(failed);
+        onTestFailed(() => {
+          failed = true;
+          const brief = ({ msg, event, method, name, status, outcome, error, reason }) => [msg, event, method, name, status, outcome, error, reason].filter(Boolean).join(' ');
+          console.error(`${workstation.output.slice(-3000)}\n${gateway.logs.slice(-25).map(brief).join('\n')}`);
+        });
+        await run();
+      });
+
+    scenario('signs in', async () => {
+      await host.signIn();
+      await expect.poll(() => events('token.issued')).not.toEqual([]);
+    });
+
+    scenario('lists', async () => {
+      chat = await host.chat();
+      for (const tool of ['wiki__echo', 'wiki__remove', 'crm__connect']) expect(await offers(tool), `${tool} in ${await chat.tools()}`).toBe(true);
+    });
+
+    scenario('calls', () => echoes('first-call'));
+
+    scenario('refreshes its token', async () => {
+      const issued = events('token.issued').length;
+      await sleep(tokenSeconds * 1200);
+      await echoes('after-expiry');
+      await expect.poll(() => events('token.issued').length).toBeGreaterThan(issued);
+      expect(events('grant.created')).toHaveLength(1);
+    });
+
+    scenario('meets a confirm rule', async () => {
+      const remove = () => chat.call('wiki__remove', { text: 'page' });
+      if (!options.acceptsForms) {
+        const refusal = await remove();
+        expect([linkIn(refusal), wiki.received('remove')], refusal).toEqual([expect.any(String), []]);
+        expect(await person.visit(linkIn(refusal))).toContain('Approved');
+      }
+      expect(await remove()).toContain('Removed.');
+      await expect.poll(() => events('call').filter(({ decision }) => decision === 'confirmed')).toHaveLength(1);
+    });
+
+    scenario('connects an account', async () => {
+      const answer = await chat.call('crm__connect');
+      expect(linkIn(answer), answer).toBeDefined();
+      expect(await person.visit(linkIn(answer))).toContain('crm is connected');
+      if (options.listsOnce) await newChat();
+      // A host shows its model the new list at the next turn.
+      await expect.poll(() => echoes('next-turn').then(() => offers('crm__whoami')), { interval: 500 }).toBe(true);
+      expect(await chat.call('crm__whoami')).toContain('account-a');
+    });
+
+    scenario('lives through a restart', async () => {
+      await gateway.restart();
+      if (options.reconnectsByHand) await newChat();
+      await echoes('after-restart');
+      expect(await chat.call('crm__whoami')).toContain('account-a');
+      expect(events('grant.created')).toHaveLength(1);
+      await chat.end();
+    });
+  });
+}
