@@ -18,6 +18,15 @@ export interface TokenOrder {
 }
 
 const TYPE = 'at+jwt';
+const MAX_MARGIN_SECONDS = 10;
+
+/**
+ * How long a grant's token outlasts its `expires_in`. The client counts from when the reply arrives, and `exp`
+ * is rounded down. Python's client refreshes only by its own clock, and answers an early 401 by opening a browser.
+ */
+function marginSeconds(ttlMs: number): number {
+  return Math.min(MAX_MARGIN_SECONDS, Math.floor(ttlMs / 1000 / 5));
+}
 
 /** The access tokens that the gateway itself issues (RFC 9068). */
 export class OwnTokens {
@@ -39,7 +48,7 @@ export class OwnTokens {
       sub: subject,
       aud: audience,
       iat: Math.floor(now / 1000),
-      exp: Math.floor(now / 1000) + Math.ceil(ttlMs / 1000),
+      exp: Math.floor(now / 1000) + Math.ceil(ttlMs / 1000) + (claims?.sid === undefined ? 0 : marginSeconds(ttlMs)),
       jti: randomId(),
       client_id: client,
       scope: [...scopes].join(' ') || undefined,

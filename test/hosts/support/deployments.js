@@ -10,14 +10,17 @@ import { startMockServer, textResult, tool } from '../../support/mock-server.js'
 import { freePort, LOOPBACK } from '../../support/ports.js';
 import { startProvider } from '../../support/provider.js';
 
+export const ONE_REPLICA = 'one replica, with a login provider';
+export const TWO_REPLICAS = 'two replicas on Redis behind HTTPS, with one-time codes';
+
 /** Each takes more of the config, and resolves with a running cluster. */
 export const DEPLOYMENTS = {
-  async 'one replica, with a login provider'({ auth, ...config }) {
+  async [ONE_REPLICA]({ auth, ...config }) {
     const login = { ...(await startProvider()).login, allow: { everyone: true } };
     return startCluster({ ...config, auth: { ...auth, login } }, { embedded: true });
   },
 
-  async 'two replicas on Redis behind HTTPS, with one-time codes'(config) {
+  async [TWO_REPLICAS](config) {
     const { ca, server } = makeCertificates();
     const port = await freePort();
     const url = `https://${LOOPBACK}:${port}`;

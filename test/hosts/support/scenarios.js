@@ -13,18 +13,20 @@ const linkIn = (text) => /https?:\/\/127\.0\.0\.1[\w:/?=.-]*[\w-]/.exec(text)?.[
  * What every host must be able to do, in order and in one conversation, on each deployment. `setUp` configures the
  * host, and gives `signIn` and `chat`. Options say where a host differs:
  * - `tokenSeconds`: the shortest access tokens that it works with.
- * - `path`: the endpoint.
+ * - `path`, `deployments`, `outageSeconds`: where it connects, and how long the gateway is down in its restart.
  * - `acceptsForms`: it answers a form itself. Any other host is given a link, which the person opens.
  * - `listsOnce`, `reconnectsByHand`: it needs a new chat after a list changes, or after a restart.
  */
 export function describeHost(name, setUp, options = {}) {
-  const { tokenSeconds = 10, path = '/mcp', deployments = Object.keys(DEPLOYMENTS) } = options;
+  const { tokenSeconds = 10, outageSeconds = 10, path = '/mcp', deployments = Object.keys(DEPLOYMENTS) } = options;
 
   describe.each(deployments)(`${name}, through %s,`, (deployment) => {
     let wiki, gateway, workstation, person, host, chat;
     const events = (event) => gateway.audit.filter((line) => line.event === event);
     const offers = async (tool) => (await chat.tools()).some((offered) => isNamed(offered, tool));
     const echoes = async (text) => expect(await chat.call('wiki__echo', { text })).toContain(text);
+    /** A host shows its model a new list at the next turn. */
+    const comesToOffer = (tool) => expect.poll(() => echoes(`turn-${Date.now()}`).then(() => offers(tool)), { interval: 1000 }).toBe(true);
     const newChat = async () => {
       await chat.end();
       chat = await host.chat();
@@ -42,13 +44,10 @@ export function describeHost(name, setUp, options = {}) {
     });
     afterAll(stopAll);
 
-    /** Each needs the ones before it, so a failure skips the rest, and shows what both sides said. */
-    let failed = false;
+    /** A failure shows what both sides said. */
     const scenario = (title, run) =>
-      test(title, async ({ skip }) => {
-        skip(failed);
+      test(title, async () => {
         onTestFailed(() => {
-          failed = true;
           const brief = ({ msg, event, method, name, status, outcome, error, reason }) => [msg, event, method, name, status, outcome, error, reason].filter(Boolean).join(' ');
           console.error(`${workstation.output.slice(-3000)}\n${gateway.logs.slice(-25).map(brief).join('\n')}`);
         });
@@ -91,15 +90,18 @@ export function describeHost(name, setUp, options = {}) {
       expect(linkIn(answer), answer).toBeDefined();
       expect(await person.visit(linkIn(answer))).toContain('crm is connected');
       if (options.listsOnce) await newChat();
-      // A host shows its model the new list at the next turn.
-      await expect.poll(() => echoes('next-turn').then(() => offers('crm__whoami')), { interval: 500 }).toBe(true);
+      await comesToOffer('crm__whoami');
       expect(await chat.call('crm__whoami')).toContain('account-a');
     });
 
     scenario('lives through a restart', async () => {
-      await gateway.restart();
+      await Promise.all(gateway.replicas.map((replica) => replica.kill('SIGTERM')));
+      wiki.tools.push({ ...wiki.tools[0], name: 'added' });
+      await sleep(outageSeconds * 1000);
+      await Promise.all(gateway.replicas.map((replica) => replica.start()));
       if (options.reconnectsByHand) await newChat();
       await echoes('after-restart');
+      if (!options.listsOnce) await comesToOffer('wiki__added');
       expect(await chat.call('crm__whoami')).toContain('account-a');
       expect(events('grant.created')).toHaveLength(1);
       await chat.end();
