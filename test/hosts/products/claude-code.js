@@ -4,7 +4,10 @@ import { PRODUCTS } from '../peers.js';
 import { chatWith } from '../support/chat.js';
 
 export async function claudeCode({ workstation, url, model, person, transport = 'http' }) {
-  const claude = join(install(PRODUCTS['claude-code']), `node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`);
+  const claude = join(
+    install(PRODUCTS['claude-code']),
+    `node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`,
+  );
   Object.assign(workstation.env, {
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_API_KEY: 'made-up-key',
@@ -23,6 +26,7 @@ export async function claudeCode({ workstation, url, model, person, transport = 
       await terminal.shows(/Authenticated/i);
       await terminal.stop();
     },
-    chat: () => chatWith(model, workstation, () => workstation.run([claude, '-p', 'go', '--allowedTools', 'mcp__portico'])),
+    chat: () =>
+      chatWith(model, workstation, () => workstation.run([claude, '-p', 'go', '--allowedTools', 'mcp__portico'])),
   };
 }

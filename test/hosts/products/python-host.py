@@ -1,7 +1,7 @@
 """An MCP host on Python's clients: python-host.py (mcp | fastmcp) URL TOKEN.
 
 Each line of stdin is `[method, arguments]` for the client's session, and gets one line of JSON on stdout.
-It accepts every form, answers sampling and roots, and keeps the notifications that it gets.
+It accepts every form, opens every link, answers sampling and roots, and keeps the notifications that it gets.
 """
 
 import asyncio
@@ -21,14 +21,17 @@ from mcp.shared.auth import OAuthClientMetadata
 library, url, token = sys.argv[1:]
 speaks_sse = urlparse(url).path.startswith("/sse")
 headers = {"authorization": f"Bearer {token}"} if token else {}
-FIELDS = {"name": "user-a", "color": "blue"}
+FIELDS = {"name": "user-a", "color": "blue", "approve": True}
 ROOTS = [types.Root(uri="file:///project")]
 notifications = []
 
 
 async def elicit(_context, params):
-    fields = getattr(params, "requestedSchema", {}).get("properties")
-    return types.ElicitResult(action="accept", content=fields and {key: FIELDS[key] for key in fields if key in FIELDS})
+    if params.mode == "url":
+        webbrowser.open(params.url)
+        return types.ElicitResult(action="accept")
+    fields = params.requestedSchema["properties"]
+    return types.ElicitResult(action="accept", content={key: FIELDS[key] for key in fields if key in FIELDS})
 
 
 async def sample(_context, _params):

@@ -9,7 +9,11 @@ export async function chatWith(model, workstation, start) {
   const program = await start();
   const log = () => `${workstation.output}${program.screen?.() ?? ''}`;
   const nextTurn = async () => {
-    await until(() => model.turns[next] || Number.isInteger(program.exitCode), () => `the host to ask its model:\n${log()}`, 90_000);
+    await until(
+      () => model.turns[next] || Number.isInteger(program.exitCode),
+      () => `the host to ask its model:\n${log()}`,
+      90_000,
+    );
     if (!model.turns[next]) throw new Error(`The host exited:\n${log()}`);
     return model.turns[next++];
   };

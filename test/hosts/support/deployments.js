@@ -38,8 +38,14 @@ export const DEPLOYMENTS = {
 export async function startServers() {
   const text = { type: 'object', properties: { text: { type: 'string' } } };
   const described = (name) => tool(name, { description: `The ${name} tool.`, inputSchema: text });
-  const wiki = await startMockServer({ tools: ['echo', 'remove'].map(described), on: { remove: () => textResult('Removed.') } });
-  const crm = await startMockServer({ tools: [described('whoami')], on: { whoami: ({ headers }) => textResult(headers['x-account']) } });
+  const wiki = await startMockServer({
+    tools: ['echo', 'remove'].map(described),
+    on: { remove: () => textResult('Removed.') },
+  });
+  const crm = await startMockServer({
+    tools: [described('whoami')],
+    on: { whoami: ({ headers }) => textResult(headers['x-account']) },
+  });
   const guard = await protect(crm.url, await startServerIssuer());
   const config = {
     mcpServers: { wiki: { url: wiki.url }, crm: { url: guard.url, auth: { type: 'oauth', allowPrivate: true } } },

@@ -21,7 +21,11 @@ const anthropic = {
   result: ({ messages }) =>
     textOf(messages.flatMap(({ content }) => content).findLast(({ type }) => type === 'tool_result')?.content),
   call: (id, name, args) =>
-    message({ type: 'tool_use', id, name, input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(args) }, 'tool_use'),
+    message(
+      { type: 'tool_use', id, name, input: {} },
+      { type: 'input_json_delta', partial_json: JSON.stringify(args) },
+      'tool_use',
+    ),
   say: (text) => message({ type: 'text', text: '' }, { type: 'text_delta', text }, 'end_turn'),
 };
 
@@ -34,7 +38,8 @@ const response = (item) => [
 /** Its tools come in namespaces, and are named `namespace/tool` here. */
 const openai = {
   path: /\/v1\/responses$/,
-  tools: ({ tools = [] }) => tools.flatMap(({ name, tools = [] }) => [name ?? [], ...tools.map((tool) => `${name}/${tool.name}`)].flat()),
+  tools: ({ tools = [] }) =>
+    tools.flatMap(({ name, tools = [] }) => [name ?? [], ...tools.map((tool) => `${name}/${tool.name}`)].flat()),
   result: ({ input }) => textOf(input.findLast(({ type }) => type === 'function_call_output')?.output),
   call(call_id, fullName, args) {
     const [namespace, name] = fullName.split('/');
@@ -47,7 +52,8 @@ const candidate = (part) => [{ candidates: [{ content: { role: 'model', parts: [
 
 const google = {
   path: /:streamGenerateContent/,
-  tools: ({ tools = [] }) => tools.flatMap(({ functionDeclarations = [] }) => functionDeclarations.map(({ name }) => name)),
+  tools: ({ tools = [] }) =>
+    tools.flatMap(({ functionDeclarations = [] }) => functionDeclarations.map(({ name }) => name)),
   result: ({ contents }) =>
     textOf(contents.flatMap(({ parts }) => parts).findLast((part) => part.functionResponse)?.functionResponse.response),
   call: (id, name, args) => candidate({ functionCall: { id, name, args } }),

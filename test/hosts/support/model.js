@@ -15,7 +15,9 @@ export async function startModel() {
     if (!api || !body) return response.writeHead(404).end();
     const send = (events) => {
       response.writeHead(200, { 'content-type': 'text/event-stream' });
-      response.end(events.map((each) => `${each.type ? `event: ${each.type}\n` : ''}data: ${JSON.stringify(each)}\n\n`).join(''));
+      response.end(
+        events.map((each) => `${each.type ? `event: ${each.type}\n` : ''}data: ${JSON.stringify(each)}\n\n`).join(''),
+      );
     };
     const tools = api.tools(body);
     // Hosts also ask for small things on the side, such as a title for the chat.

@@ -14,7 +14,7 @@ const linkIn = (text) => /https?:\/\/127\.0\.0\.1[\w:/?=.-]*[\w-]/.exec(text)?.[
  * host, and gives `signIn` and `chat`. Options say where a host differs:
  * - `tokenSeconds`: the shortest access tokens that it works with.
  * - `path`, `deployments`, `outageSeconds`: where it connects, and how long the gateway is down in its restart.
- * - `acceptsForms`: it answers a form itself. Any other host is given a link, which the person opens.
+ * - `acceptsForms`: it answers forms and opens links itself. Any other host's model is told a link to pass on.
  * - `listsOnce`, `reconnectsByHand`: it needs a new chat after a list changes, or after a restart.
  */
 export function describeHost(name, setUp, options = {}) {
@@ -26,7 +26,8 @@ export function describeHost(name, setUp, options = {}) {
     const offers = async (tool) => (await chat.tools()).some((offered) => isNamed(offered, tool));
     const echoes = async (text) => expect(await chat.call('wiki__echo', { text })).toContain(text);
     /** A host shows its model a new list at the next turn. */
-    const comesToOffer = (tool) => expect.poll(() => echoes(`turn-${Date.now()}`).then(() => offers(tool)), { interval: 1000 }).toBe(true);
+    const comesToOffer = (tool) =>
+      expect.poll(() => echoes(`turn-${Date.now()}`).then(() => offers(tool)), { interval: 1000 }).toBe(true);
     const newChat = async () => {
       await chat.end();
       chat = await host.chat();
@@ -40,7 +41,13 @@ export function describeHost(name, setUp, options = {}) {
       gateway = await DEPLOYMENTS[deployment]({ ...servers.config, auth });
       workstation = new Workstation(gateway.caFile);
       person = personAt(gateway);
-      host = await setUp({ workstation, url: gateway.url + path, model, person, transport: path === '/sse' ? 'sse' : 'http' });
+      host = await setUp({
+        workstation,
+        url: gateway.url + path,
+        model,
+        person,
+        transport: path === '/sse' ? 'sse' : 'http',
+      });
     });
     afterAll(stopAll);
 
@@ -48,7 +55,8 @@ export function describeHost(name, setUp, options = {}) {
     const scenario = (title, run) =>
       test(title, async () => {
         onTestFailed(() => {
-          const brief = ({ msg, event, method, name, status, outcome, error, reason }) => [msg, event, method, name, status, outcome, error, reason].filter(Boolean).join(' ');
+          const brief = ({ msg, event, method, name, status, outcome, error, reason }) =>
+            [msg, event, method, name, status, outcome, error, reason].filter(Boolean).join(' ');
           console.error(`${workstation.output.slice(-3000)}\n${gateway.logs.slice(-25).map(brief).join('\n')}`);
         });
         await run();
@@ -61,7 +69,8 @@ export function describeHost(name, setUp, options = {}) {
 
     scenario('lists', async () => {
       chat = await host.chat();
-      for (const tool of ['wiki__echo', 'wiki__remove', 'crm__connect']) expect(await offers(tool), `${tool} in ${await chat.tools()}`).toBe(true);
+      for (const tool of ['wiki__echo', 'wiki__remove', 'crm__connect'])
+        expect(await offers(tool), `${tool} in ${await chat.tools()}`).toBe(true);
     });
 
     scenario('calls', () => echoes('first-call'));
@@ -86,9 +95,11 @@ export function describeHost(name, setUp, options = {}) {
     });
 
     scenario('connects an account', async () => {
-      const answer = await chat.call('crm__connect');
-      expect(linkIn(answer), answer).toBeDefined();
-      expect(await person.visit(linkIn(answer))).toContain('crm is connected');
+      const answer = chat.call('crm__connect');
+      const link = options.acceptsForms ? await workstation.openedUrl() : linkIn(await answer);
+      expect(link ?? (await answer)).toMatch(/^http/);
+      expect(await person.visit(link)).toContain('crm is connected');
+      await answer;
       if (options.listsOnce) await newChat();
       await comesToOffer('crm__whoami');
       expect(await chat.call('crm__whoami')).toContain('account-a');

@@ -49,7 +49,12 @@ export class Workstation {
 
   /** Starts a program. The child's `exited` resolves with its exit code, and `stop` ends it with all that it started. */
   run([command, ...args], stdin = 'ignore') {
-    const child = spawn(command, args, { cwd: this.project, env: this.env, detached: true, stdio: [stdin, 'pipe', 'pipe'] });
+    const child = spawn(command, args, {
+      cwd: this.project,
+      env: this.env,
+      detached: true,
+      stdio: [stdin, 'pipe', 'pipe'],
+    });
     for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (this.output += text));
     const exited = once(child, 'exit').then(([code]) => code);
     const kill = () => {
@@ -67,7 +72,8 @@ export class Workstation {
   /** Starts a program in a terminal, on a tmux server of its own. */
   terminal(command) {
     const socket = join(tempFolder().path, 'tmux');
-    const tmux = (...args) => execFileSync('tmux', ['-S', socket, ...args], { cwd: this.project, env: this.env }).toString();
+    const tmux = (...args) =>
+      execFileSync('tmux', ['-S', socket, ...args], { cwd: this.project, env: this.env }).toString();
     tmux('new-session', '-d', '-x', '200', '-y', '60', ...command, ';', 'set', 'remain-on-exit', 'on');
     const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-');
     const kill = () => {
@@ -78,7 +84,11 @@ export class Workstation {
     const withdraw = atExit(kill);
     return {
       screen,
-      shows: (pattern) => until(() => pattern.test(screen()), () => `${pattern} on this screen:\n${screen()}`),
+      shows: (pattern) =>
+        until(
+          () => pattern.test(screen()),
+          () => `${pattern} on this screen:\n${screen()}`,
+        ),
       press: (...keys) => tmux('send-keys', ...keys),
       stop: stoppable(kill),
     };
