@@ -72,7 +72,7 @@ describe('a host that speaks only HTTP+SSE', () => {
     expect(await ping({ path: host.path.replace('/wiki', '') })).toBe(404);
     expect(await ping({ path: `${host.path}x` })).toBe(404);
     expect(await ping({ token: null })).toBe(401);
-    expect(await ping({ path: '/sse/wiki' })).toBe(405);
+    expect(await ping({ path: '/sse/wiki' })).toBe(404);
     expect((await host.post({ method: 'tools/call', params: { name: 'echo' } })).status).toBe(400);
     await host.request('ping');
     expect(host.messages.filter(({ id }) => id === 'stray')).toEqual([]);

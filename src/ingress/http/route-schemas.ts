@@ -75,7 +75,6 @@ const SSE_OPERATIONS: Record<string, FastifySchema> = {
     response: {
       202: { description: 'The message was accepted.', type: 'null' },
       400: refusal('The message is malformed.'),
-      405: refusal('The request names no stream.'),
       ...REFUSALS,
     },
   },

@@ -31,10 +31,11 @@ export class SseHosts {
     if (method === 'GET') return this.open(exchange, caller);
     const id = new URL(url, this.publicUrl).searchParams.get(SESSION_PARAM);
     if (body && id !== null) return this.relay(exchange, caller, id, body);
-    // Streamable HTTP, "Backwards Compatibility": this status makes a host that knows both transports try the older.
     const streamable = this.publicUrl + pathOf(exchange.record.endpoint);
     const message = `This URL is for HTTP+SSE: open its stream with GET. Streamable HTTP is at ${streamable}.`;
-    throw new Fault('method_not_allowed', message, { headers: { allow: 'GET, OPTIONS' } });
+    // Streamable HTTP, "Backwards Compatibility": this status makes a host that knows both transports try the older.
+    if (body) throw new Fault('not_found', message);
+    throw new Fault('method_not_allowed', message, { headers: { allow: 'GET, POST, OPTIONS' } });
   }
 
   /** A host checks that the metadata names the URL that it connected to, so a challenge must point to that metadata. */
