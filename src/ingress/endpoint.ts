@@ -31,7 +31,7 @@ export interface EndpointParts {
   readonly bounds: Bounds;
   readonly origins: OriginGuard;
   readonly shedding: LoadShedding;
-  readonly traffic: InFlight;
+  readonly inFlight: InFlight;
   readonly auth: Auth;
   readonly pipeline: Pipeline;
   readonly budget: ByteBudget;
@@ -39,7 +39,7 @@ export interface EndpointParts {
   readonly telemetry: Telemetry;
 }
 
-/** Takes a host's HTTP request to an MCP endpoint as far as a checked call, and brings back its response. */
+/** Checks a host's HTTP request to an MCP endpoint, runs it through the pipeline, and sends the response. */
 export class McpEndpoint {
   private readonly legacy: LegacyHosts;
   private readonly sse: SseHosts;
@@ -58,10 +58,10 @@ export class McpEndpoint {
     endpoint: string,
     address: string,
   ): void {
-    const { bounds, shedding, traffic } = this.parts;
+    const { bounds, shedding, inFlight } = this.parts;
     if (shedding.refuses(response)) return;
     const exchange = new Exchange(request, response, new CallRecord(this.ids.next(), address, endpoint), bounds);
-    traffic.track(exchange);
+    inFlight.track(exchange);
     afterReads(() => this.serve(exchange, transport));
   }
 
@@ -71,7 +71,7 @@ export class McpEndpoint {
     const { request, record } = exchange;
     const { endpoint, address } = record;
     try {
-      this.admit(exchange);
+      this.checkOrigin(exchange);
       const verdict = auth.authenticate(request.headers.authorization, endpoint, address);
       const caller = verdict instanceof Promise ? await verdict : verdict;
       record.caller = caller;
@@ -104,7 +104,7 @@ export class McpEndpoint {
     }
   }
 
-  private admit(exchange: Exchange): void {
+  private checkOrigin(exchange: Exchange): void {
     const { origins } = this.parts;
     const { request, record } = exchange;
     const { origin } = request.headers;
@@ -147,7 +147,7 @@ export class McpEndpoint {
     const { record } = exchange;
     const { scopes } = fault.details;
     telemetry.fault(fault, record);
-    if (fault.kind === 'server_busy') shedding.noteWaste();
+    if (fault.kind === 'server_busy') shedding.noteServerBusy();
     if (scopes) exchange.header('www-authenticate', auth.challenge(record.endpoint, scopes));
     // With no id there is no JSON-RPC error to rely on, so the status has to say that the message was not accepted.
     exchange.fail(fault, fault.status === 200 && !exchange.id ? 502 : fault.status);

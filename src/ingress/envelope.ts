@@ -9,19 +9,20 @@ import { MODERN_VERSION, SUPPORTED_VERSIONS } from '../protocol/versions.ts';
 
 const NO_HEADERS: HeaderFields = {};
 
-/** Checks that a modern message says what it must, and that its headers agree with it. */
+/** Checks that a modern message has its required fields, and that its headers agree with it. */
 export function checkEnvelope(message: Message, headers: IncomingHttpHeaders): void {
   if (message.isResponse) throw new Fault('invalid_request', 'A host sends requests and notifications, not responses.');
   if (message.isRequest) checkRequest(message, headers);
   // Headers are not required of a notification, but they may not contradict it.
-  else if (headers['mcp-method'] !== undefined) agree('Mcp-Method', headers['mcp-method'], message.method, 'method');
+  else if (headers['mcp-method'] !== undefined)
+    checkHeader('Mcp-Method', headers['mcp-method'], message.method, 'method');
 }
 
 function checkRequest(request: Message, headers: IncomingHttpHeaders): void {
   const { method, meta } = request;
   const version = meta?.get(META.version)?.string;
   if (version === undefined) throw malformed(`params._meta["${META.version}"] is required, and must be a string.`);
-  agree('MCP-Protocol-Version', headers['mcp-protocol-version'], version, 'protocol version');
+  checkHeader('MCP-Protocol-Version', headers['mcp-protocol-version'], version, 'protocol version');
   if (!SUPPORTED_VERSIONS.includes(version)) {
     const data = { supported: SUPPORTED_VERSIONS, requested: version };
     throw new Fault('unsupported_version', `Unsupported protocol version. Use ${MODERN_VERSION}.`, { data });
@@ -33,13 +34,18 @@ function checkRequest(request: Message, headers: IncomingHttpHeaders): void {
   if (level && !LOG_LEVELS.includes(level.string ?? '')) {
     throw malformed(`params._meta["${META.logLevel}"] must be one of ${LOG_LEVELS.join(', ')}.`);
   }
-  agree('Mcp-Method', headers['mcp-method'], method, 'method');
+  checkHeader('Mcp-Method', headers['mcp-method'], method, 'method');
   if (REMOVED_METHODS.has(method)) throw new Fault('unknown_method', `${MODERN_VERSION} has no method "${method}".`);
 
   const { name } = request;
   if (name === undefined) return;
   const header = headers['mcp-name'];
-  agree('Mcp-Name', header && decodeHeaderValue('Mcp-Name', String(header)), name, NAME_PARAMS.get(method) as string);
+  checkHeader(
+    'Mcp-Name',
+    header && decodeHeaderValue('Mcp-Name', String(header)),
+    name,
+    NAME_PARAMS.get(method) as string,
+  );
 }
 
 /** Every `Mcp-Param-*` header crosses the gateway, whether or not a schema names it. */
@@ -53,7 +59,7 @@ export function paramHeadersOf(headers: IncomingHttpHeaders): HeaderFields {
   return found ?? NO_HEADERS;
 }
 
-function agree(header: string, sent: string | string[] | undefined, expected: string, field: string): void {
+function checkHeader(header: string, sent: string | string[] | undefined, expected: string, field: string): void {
   if (sent === undefined) throw mismatch(`the ${header} header is required.`);
   if (sent !== expected) throw mismatch(`${header} does not match the ${field} in the body.`);
 }

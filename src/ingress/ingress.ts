@@ -24,7 +24,7 @@ export interface IngressParts {
 
 export interface Ingress {
   readonly listener: FastifyInstance;
-  readonly traffic: InFlight;
+  readonly inFlight: InFlight;
 }
 
 export function createIngress(parts: IngressParts): Ingress {
@@ -32,16 +32,16 @@ export function createIngress(parts: IngressParts): Ingress {
   const { bounds, publicUrl } = config;
   const origins = new OriginGuard(config);
   const shedding = new LoadShedding(bounds.eventLoopDelay, telemetry);
-  const traffic = new InFlight(bounds, telemetry);
-  const endpoint = new McpEndpoint({ ...parts, publicUrl, bounds, origins, shedding, traffic });
+  const inFlight = new InFlight(bounds, telemetry);
+  const endpoint = new McpEndpoint({ ...parts, publicUrl, bounds, origins, shedding, inFlight });
   const listener = createListener(config, endpoint, origins, plugins, telemetry.log);
   // Cloud balancers probe only the port that they serve, and by address, so the Host header is not checked.
   listener.get('/readyz', { schema: { hide: true }, exposeHeadRoute: true }, async (_request, reply) => {
     reply.header('cache-control', 'no-store');
-    return traffic.draining ? reply.code(503).send('not ready\n') : 'ready\n';
+    return inFlight.draining ? reply.code(503).send('not ready\n') : 'ready\n';
   });
   listener.addHook('onClose', async () => shedding.close());
-  auth.revocations.onRevoked(() => traffic.cancelRevoked((caller) => auth.revocations.matches(caller)));
-  auth.keys.onEnded((ended) => traffic.cancelRevoked((caller) => caller === ended));
-  return { listener, traffic };
+  auth.revocations.onRevoked(() => inFlight.cancelRevoked((caller) => auth.revocations.matches(caller)));
+  auth.keys.onEnded((ended) => inFlight.cancelRevoked((caller) => caller === ended));
+  return { listener, inFlight };
 }

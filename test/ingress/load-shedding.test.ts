@@ -49,7 +49,7 @@ test('lasting overload is shed with 503 and Retry-After, while each turn still a
 
 test('calls that fill the loop only to find their server full are shed before they are read', () => {
   const wasteful = () => {
-    for (let i = 0; i < 100; i++) shedding.noteWaste();
+    for (let i = 0; i < 100; i++) shedding.noteServerBusy();
     return turn(200, 0.125);
   };
   expect(Array.from({ length: 6 }, wasteful).at(-1)).toBe(140);

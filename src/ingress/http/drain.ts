@@ -5,9 +5,9 @@ import type { Config } from '../../config/schema/config.ts';
 import type { Ingress } from '../ingress.ts';
 
 /** Closing an idle connection loses a request that is on its way, so it waits until none has come for this long. */
-const LULL_MS = 250;
-/** The time that the last answers, and requests for pages and tokens, get to reach their hosts. */
-const LAST_WORDS_MS = 1000;
+const QUIET_MS = 250;
+/** How long the last responses, including those for pages and tokens, get to reach their hosts. */
+const FINAL_FLUSH_MS = 1000;
 /** Node's default backlog. */
 const MAX_WAITING_CONNECTIONS = 511;
 
@@ -17,33 +17,33 @@ const MAX_WAITING_CONNECTIONS = 511;
  */
 export async function drain(
   { bounds, redis }: Config,
-  { listener, traffic }: Ingress,
+  { listener, inFlight }: Ingress,
   serversIdle: () => Promise<void>,
 ): Promise<void> {
-  const door = new Door(listener.server);
-  traffic.disableKeepAlive();
+  const closing = new ClosingListener(listener.server);
+  inFlight.disableKeepAlive();
   if (bounds.drainDelay) await sleep(bounds.drainDelay);
 
   const finish = async () => {
     // With no other replica to take them, the answers that calls wait for can only come through this listener.
-    if (!redis) await Promise.all([traffic.answered(), serversIdle()]);
-    await door.stopListening();
+    if (!redis) await Promise.all([inFlight.answered(), serversIdle()]);
+    await closing.stopListening();
     // A stream that ends leaves its connection open, and its host may use it again.
-    for (let busy = true; busy; busy ||= traffic.busy) {
-      busy = traffic.busy;
-      await Promise.all([traffic.drain(), door.closeIdle().then(serversIdle)]);
+    for (let busy = true; busy; busy ||= inFlight.busy) {
+      busy = inFlight.busy;
+      await Promise.all([inFlight.drain(), closing.closeIdle().then(serversIdle)]);
     }
   };
   await Promise.race([finish(), sleep(bounds.drain, undefined, { ref: false })]);
 
-  await door.stopListening();
-  traffic.abandon();
-  await door.closeAll();
-  await traffic.drain();
+  await closing.stopListening();
+  inFlight.abandon();
+  await closing.closeAll();
+  await inFlight.drain();
 }
 
-/** The connections of a listener that is closing. From now on each closes after its response. */
-class Door {
+/** Shuts a listener down without losing a request. From its creation, each connection closes after its response. */
+class ClosingListener {
   private requests = 0;
   private readonly closed: Promise<unknown>;
 
@@ -66,12 +66,12 @@ class Door {
   }
 
   async closeIdle(): Promise<void> {
-    for (let before = -1; this.requests > before; await this.closedOrAfter(LULL_MS)) before = this.requests;
+    for (let before = -1; this.requests > before; await this.closedOrAfter(QUIET_MS)) before = this.requests;
     this.server.closeIdleConnections();
   }
 
   async closeAll(): Promise<void> {
-    await this.closedOrAfter(LAST_WORDS_MS);
+    await this.closedOrAfter(FINAL_FLUSH_MS);
     this.server.closeAllConnections();
   }
 

@@ -17,12 +17,12 @@ import { Cancellation } from '../../runtime/cancellation.ts';
 const JSON_HEARTBEAT = Buffer.from(' ');
 /** A response this large may not fit the socket's buffer, so it is budgeted and its reader is timed. */
 const LARGE_RESPONSE = 16 * 1024;
-/** Closing on a host that is still sending would destroy the refusal before it is read. */
+/** How long a host may keep sending after a refusal. Closing at once would destroy the refusal before it is read. */
 const LINGER_MS = 5000;
 
-/** One HTTP request from a host, and its reply: plain JSON, or a stream once there is more to say than the response. */
+/** One HTTP request from a host, and its reply: plain JSON, or an event stream if anything is sent before the response. */
 export class Exchange {
-  /** Cancelled when the host goes away. */
+  /** Cancelled when the host disconnects. */
   readonly cancellation = new Cancellation();
   readonly takesStreams: boolean;
   readonly takesJson: boolean;
@@ -31,7 +31,7 @@ export class Exchange {
   reservation: ByteReservation | undefined;
   /** The reply lasts until one side ends it, so a drain does not wait for it. */
   endless = false;
-  /** The work goes on if the host goes away, and the exchange is over only when the work is. */
+  /** The work continues if the host disconnects, and the exchange ends only when the work does. */
   persistent = false;
   /** The call cannot go on until the host sends something in another request. */
   waiting = false;
@@ -43,7 +43,7 @@ export class Exchange {
   drained: Promise<void> | undefined;
   private form: 'unstarted' | 'stream' | 'json' | 'ended' = 'unstarted';
   private heartbeat: Alarm | undefined;
-  private onDesertedEnd: (() => void) | undefined;
+  private onWorkFinished: (() => void) | undefined;
 
   constructor(
     readonly request: IncomingMessage,
@@ -60,9 +60,9 @@ export class Exchange {
     return this.form === 'stream';
   }
 
-  /** The host has gone, and the work has not. */
-  get deserted(): boolean {
-    return this.onDesertedEnd !== undefined;
+  /** The host has disconnected while the work is still running. */
+  get disconnected(): boolean {
+    return this.onWorkFinished !== undefined;
   }
 
   /** The call that carries a message into the pipeline, once the caller is known. */
@@ -145,7 +145,7 @@ export class Exchange {
     this.end(body, size);
   }
 
-  /** Ends with no message: an accepted notification, or a stream that has no more to say. */
+  /** Ends with no message: an accepted notification, or a stream that is complete. */
   finish(status: number): void {
     if (this.form === 'unstarted') {
       this.record.status = status;
@@ -162,11 +162,11 @@ export class Exchange {
     if (fault.kind === 'cancelled') this.record.outcome = 'cancelled';
   }
 
-  /** The connection has taken the whole reply, or has gone. A promise means that the work goes on until it resolves. */
+  /** Called when the reply has been sent or the connection has closed. Returns a promise if the work is still running. */
   closed(): Promise<void> | undefined {
     this.heartbeat?.clear();
     if (this.persistent && this.form !== 'ended') {
-      return new Promise<void>((resolve) => (this.onDesertedEnd = resolve)).then(() => this.reservation?.close());
+      return new Promise<void>((resolve) => (this.onWorkFinished = resolve)).then(() => this.reservation?.close());
     }
     this.reservation?.close();
     if (this.form === 'ended') return undefined;
@@ -192,7 +192,7 @@ export class Exchange {
 
   private write(bytes: Buffer): Promise<void> | undefined {
     const { response } = this;
-    if (this.deserted) return undefined;
+    if (this.disconnected) return undefined;
     this.heartbeat?.reset();
     if (response.write(bytes)) return undefined;
     this.drained ??= new Promise((resolve) => {
@@ -212,8 +212,8 @@ export class Exchange {
     if (this.form === 'unstarted') response.writeHead(record.status, record.headers);
     this.form = 'ended';
     this.heartbeat?.clear();
-    this.onDesertedEnd?.();
-    if (this.deserted) return;
+    this.onWorkFinished?.();
+    if (this.disconnected) return;
     if (size >= LARGE_RESPONSE) {
       // With no listener for its timeout, Node destroys a socket that makes no progress.
       response.setTimeout(this.bounds.slowReader);

@@ -8,7 +8,7 @@ import { gauge } from '../../telemetry/metrics/gauges.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import type { Exchange } from './exchange.ts';
 
-/** Hosts reconnect when a subscription ends, so they are let go a few at a time. */
+/** Hosts reconnect when a subscription ends, so subscriptions are ended a few at a time. */
 const STREAMS_PER_STEP = 50;
 const STEP_MS = 25;
 
@@ -44,7 +44,7 @@ export class InFlight {
     return this.open.size > 0;
   }
 
-  /** Follows an exchange to its end, which is where every request gets its audit record. */
+  /** Tracks an exchange until it ends, and then writes its audit record. */
   track(exchange: Exchange): void {
     const { request, response } = exchange;
     const place = this.open.add(exchange);
@@ -102,7 +102,7 @@ export class InFlight {
     clearInterval(timer);
   }
 
-  /** Answers what is left. A host would take a broken stream as a reason to send the call again. */
+  /** Ends the remaining calls with an error. A broken stream would make a host send its call again. */
   abandon(): void {
     const message =
       'The gateway stopped before the call finished, so its outcome is unknown. Check before repeating it.';

@@ -6,14 +6,14 @@ import { Message } from '../../protocol/message.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 
 const SAMPLE_MS = 50;
-/** One long pause is a large message or a collection, and the next may be its backlog. Overload goes on after that. */
+/** Late samples in a row that mean overload. One alone may be a large message or a garbage collection. */
 const LATE_SAMPLES = 2;
-/** A loop that is late with fewer requests than this is short of a processor, and refusing them would not help. */
-const CROWD = 32;
-/** Under overload, the part of the longest delay that a turn should take. In longer ones, calls outlive collections. */
+/** A loop that is late with fewer requests than this is short of CPU time, and refusing them would not help. */
+const MIN_REQUESTS = 32;
+/** Under overload, the share of the allowed delay that one turn should take. Longer turns cost more garbage collection. */
 const TURN_SHARE = 0.03;
 /** Overload is over when nothing has been refused for this long. */
-const CALM_MS = 1000;
+const RECOVERY_MS = 1000;
 /**
  * A refusal costs a third as much as a small call, so answering them all at once would leave no time for calls. They
  * go out at this pace against the calls admitted, and meanwhile their connections can bring nothing more.
@@ -41,16 +41,16 @@ export class LoadShedding {
   /** Since the last sample. */
   private arrived = 0;
   private refused = 0;
-  private wasted = 0;
+  private serverBusy = 0;
   private overloaded = false;
   private readonly held: { response: ServerResponse; since: number }[] = [];
   /** Its clock stands still while the loop is idle. */
-  private turn = { startedAt: 0, room: 0, admitted: 0, over: true };
+  private turn = { startedAt: 0, capacity: 0, admitted: 0, over: true };
   private readonly timer = setInterval(() => this.sample(), SAMPLE_MS).unref();
   private readonly total: Counter;
 
   constructor(
-    private readonly longestDelayMs: number,
+    private readonly maxDelayMs: number,
     private readonly telemetry: Pick<Telemetry, 'log' | 'registry'>,
   ) {
     this.total = new Counter({
@@ -63,17 +63,17 @@ export class LoadShedding {
   /** Whether the request is refused. A refusal must cost far less than a call, so it is counted and not audited. */
   refuses(response: ServerResponse): boolean {
     this.arrived++;
-    if (!this.overloaded && this.late >= LATE_SAMPLES && this.arrived >= this.lastArrived) this.declare(true);
-    if (!this.overloaded || this.turnHasRoom()) return false;
+    if (!this.overloaded && this.late >= LATE_SAMPLES && this.arrived >= this.lastArrived) this.setOverloaded(true);
+    if (!this.overloaded || this.turnHasCapacity()) return false;
     this.refused++;
     response.req.resume();
     this.held.push({ response, since: this.sampledAt });
     return true;
   }
 
-  /** A call was read and judged, only to find its server full. Many of those can fill the loop without making it late. */
-  noteWaste(): void {
-    this.wasted++;
+  /** Counts a call that was refused at its server's cap. Many of those can saturate the loop without making it late. */
+  noteServerBusy(): void {
+    this.serverBusy++;
   }
 
   close(): void {
@@ -81,26 +81,26 @@ export class LoadShedding {
   }
 
   /** A turn does its work after all its requests have arrived, so the last one's pace says how many fit in this one. */
-  private turnHasRoom(): boolean {
+  private turnHasCapacity(): boolean {
     if (this.turn.over) {
       const startedAt = performance.now() - performance.nodeTiming.idleTime;
       const pace = this.turn.admitted / (startedAt - this.turn.startedAt);
-      const room = Math.max(CROWD, pace * this.longestDelayMs * TURN_SHARE);
-      this.turn = { startedAt, room, admitted: 0, over: false };
+      const capacity = Math.max(MIN_REQUESTS, pace * this.maxDelayMs * TURN_SHARE);
+      this.turn = { startedAt, capacity, admitted: 0, over: false };
       setImmediate(() => (this.turn.over = true));
     }
-    if (this.turn.admitted >= this.turn.room) return false;
+    if (this.turn.admitted >= this.turn.capacity) return false;
     this.turn.admitted++;
     return true;
   }
 
-  private declare(overloaded: boolean): void {
+  private setOverloaded(overloaded: boolean): void {
     this.overloaded = overloaded;
     this.refusedAt = performance.now();
     this.telemetry.log.warn(overloaded ? 'The replica is overloaded, and sheds requests.' : 'The overload is over.');
   }
 
-  private answer(now: number, share: number): void {
+  private sendRefusals(now: number, share: number): void {
     const kept = this.held.findIndex(({ since }, i) => i >= share && now - since < MAX_HOLD_MS);
     for (const { response } of this.held.splice(0, kept < 0 ? this.held.length : kept)) {
       response.writeHead(OVERLOADED.status, HEADERS).end(BODY, 'latin1');
@@ -109,16 +109,19 @@ export class LoadShedding {
 
   private sample(): void {
     const now = performance.now();
-    const slow = now - this.sampledAt > SAMPLE_MS + this.longestDelayMs && this.arrived >= CROWD;
-    this.late = slow || this.wasted >= CROWD ? this.late + 1 : 0;
+    const slow = now - this.sampledAt > SAMPLE_MS + this.maxDelayMs && this.arrived >= MIN_REQUESTS;
+    this.late = slow || this.serverBusy >= MIN_REQUESTS ? this.late + 1 : 0;
     if (this.refused > 0) this.refusedAt = now;
-    if (this.overloaded && now - this.refusedAt > CALM_MS) this.declare(false);
-    this.answer(now, this.overloaded ? Math.max(CROWD, (this.arrived - this.refused) * REFUSALS_PER_CALL) : Infinity);
+    if (this.overloaded && now - this.refusedAt > RECOVERY_MS) this.setOverloaded(false);
+    this.sendRefusals(
+      now,
+      this.overloaded ? Math.max(MIN_REQUESTS, (this.arrived - this.refused) * REFUSALS_PER_CALL) : Infinity,
+    );
     this.total.inc(this.refused);
     this.sampledAt = now;
     this.lastArrived = this.arrived;
     this.arrived = 0;
-    this.wasted = 0;
+    this.serverBusy = 0;
     this.refused = 0;
   }
 }

@@ -11,19 +11,19 @@ import { randomId } from '../../state/keys.ts';
 import type { Exchange } from '../http/exchange.ts';
 import type { InputRequestRelay } from './input-request-relay.ts';
 import { callOf, type HostSession } from './session/session.ts';
-import { Withdrawn } from './session/session-cache.ts';
+import { CancelledByHost } from './session/session-cache.ts';
 import { inviteResumption } from './stream/resumption.ts';
 import { toInputRequest } from './translate/input-requests.ts';
 import { lowerResponse } from './translate/responses.ts';
 
 const MAX_ROUNDS = 100;
-const PAUSE_MS = { first: 100, longest: 5000 };
+const PAUSE_MS = { first: 100, max: 5000 };
 
-/** Runs a legacy host's request through the pipeline, and plays the modern host in each further round. */
+/** Runs a legacy host's request through the pipeline, and retries it with the host's answers as a modern host would. */
 export class Calls {
   constructor(
     private readonly pipeline: Pipeline,
-    private readonly questions: InputRequestRelay,
+    private readonly inputRequests: InputRequestRelay,
   ) {}
 
   async serve(exchange: Exchange, session: HostSession, request: Message): Promise<void> {
@@ -34,19 +34,25 @@ export class Calls {
     let response: Message;
     try {
       response = await this.pipeline.handle(call);
-      if (response.outcome === 'input_required') response = await this.converse(exchange, session, call, response);
+      if (response.outcome === 'input_required')
+        response = await this.runInputRounds(exchange, session, call, response);
     } catch (error) {
-      if (call.cancellation.reason instanceof Withdrawn && exchange.takesStreams) return endUnanswered(exchange);
+      if (call.cancellation.reason instanceof CancelledByHost && exchange.takesStreams) return endUnanswered(exchange);
       response = errorResponse(exchange, error);
     }
     exchange.respond(lowerResponse(response, request, session.profile.version));
   }
 
-  private async converse(exchange: Exchange, session: HostSession, first: Call, asked: Message): Promise<Message> {
-    let [call, response] = [first, asked];
+  private async runInputRounds(
+    exchange: Exchange,
+    session: HostSession,
+    first: Call,
+    firstResponse: Message,
+  ): Promise<Message> {
+    let [call, response] = [first, firstResponse];
     for (let round = 1; response.outcome === 'input_required'; round++) {
       const result = response.result as Json;
-      const answers = await this.gather(exchange, session, call, result, round).catch((error: unknown) => {
+      const answers = await this.collectInput(exchange, session, call, result, round).catch((error: unknown) => {
         this.giveUp(call, Fault.from(error));
         throw error;
       });
@@ -56,30 +62,30 @@ export class Calls {
     return response;
   }
 
-  /** With nothing to ask, the server only wants to be called again. */
-  private async gather(exchange: Exchange, session: HostSession, call: Call, result: Json, round: number) {
+  /** Resolves with the host's answers. A result with no input requests only asks for a retry, after a pause. */
+  private async collectInput(exchange: Exchange, session: HostSession, call: Call, result: Json, round: number) {
     const requests = result.get('inputRequests')?.members ?? [];
     if (round > MAX_ROUNDS || requests.length > MAX_INPUT_REQUESTS) {
       const limit = `${MAX_ROUNDS} rounds of ${MAX_INPUT_REQUESTS} requests`;
-      throw new Fault('server_bad_reply', `The server asked for more input than the limit of ${limit}.`);
+      throw new Fault('server_bad_reply', `The server firstResponse for more input than the limit of ${limit}.`);
     }
     if (requests.length === 0) {
       exchange.begin();
-      return void (await call.cancellation.sleep(backoffMs(round, PAUSE_MS.first, PAUSE_MS.longest)));
+      return void (await call.cancellation.sleep(backoffMs(round, PAUSE_MS.first, PAUSE_MS.max)));
     }
-    if (exchange.deserted) throw new Fault('cancelled', 'The host disconnected.');
-    const questions = requests.map((each) => toInputRequest(each, session.profile.version, capabilitiesOf(call)));
+    if (exchange.disconnected) throw new Fault('cancelled', 'The host disconnected.');
+    const lowered = requests.map((each) => toInputRequest(each, session.profile.version, capabilitiesOf(call)));
     inviteResumption(exchange);
     const { persistent } = exchange;
     Object.assign(exchange, { persistent: false, waiting: true });
     try {
-      return await this.questions.ask(call, questions);
+      return await this.inputRequests.ask(call, lowered);
     } finally {
       Object.assign(exchange, { persistent, waiting: false });
     }
   }
 
-  /** A server may be holding the call open for a retry that will not come. */
+  /** Cancels the call at its server, which may be holding it open for a retry that will not come. */
   private giveUp(call: Call, { message }: Fault): void {
     const request = Message.notification(CANCELLED, { requestId: call.request.id, reason: message });
     const reservation = call.reservation.sibling();

@@ -11,7 +11,7 @@ import type { InputRequest } from './translate/input-requests.ts';
 const PURPOSE = 'host-question';
 const MAX_ECHO_LENGTH = 500;
 
-/** Asks a host things on a call's stream. Each request's id seals the way back, so any replica can take the answer. */
+/** Sends input requests on a call's stream. Each id seals this replica's address, so any replica can take the answer. */
 export class InputRequestRelay {
   private readonly perCaller = new KeyedCounter();
 
@@ -25,7 +25,7 @@ export class InputRequestRelay {
   }
 
   /** Resolves with the `inputResponses`. */
-  async ask(call: Call, questions: readonly InputRequest[]): Promise<Record<string, object>> {
+  async ask(call: Call, requests: readonly InputRequest[]): Promise<Record<string, object>> {
     const { parkedCall, parkedPerCaller } = this.bounds;
     const { key } = call.caller;
     if (this.perCaller.of(key) >= parkedPerCaller) {
@@ -37,7 +37,7 @@ export class InputRequestRelay {
     this.perCaller.add(key, 1);
     return call.cancellation.within(parkedCall, late, async (cancellation) => {
       try {
-        const asked = questions.map(async (each) => [each.key, await this.askOne({ ...call, cancellation }, each)]);
+        const asked = requests.map(async (each) => [each.key, await this.askOne({ ...call, cancellation }, each)]);
         return Object.fromEntries(await Promise.all(asked));
       } finally {
         cancellation.cancel();
@@ -46,7 +46,7 @@ export class InputRequestRelay {
     });
   }
 
-  /** `false` when the response answers no question of ours. One that comes too late is dropped. */
+  /** `false` when the response answers no request of ours. One that comes too late is dropped. */
   async deliver(session: string, response: Message): Promise<boolean> {
     const { keys, mailbox } = this.state;
     const address = keys.open(PURPOSE, session, response.id?.string ?? '')?.toString();

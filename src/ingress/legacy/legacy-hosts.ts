@@ -31,19 +31,19 @@ export interface LegacyParts {
 export class LegacyHosts {
   readonly sessions: SessionCache;
   private readonly pipeline: Pipeline;
-  private readonly questions: InputRequestRelay;
+  private readonly inputRequests: InputRequestRelay;
   private readonly calls: Calls;
   private readonly streams: StreamRegistry;
   private readonly opened: Counter;
-  private readonly allowance = new ControlRateLimit();
+  private readonly controlLimit = new ControlRateLimit();
 
   constructor({ bounds, pipeline, state, telemetry }: LegacyParts) {
     const sessions = new SessionCache(state, bounds.hostSession);
-    const questions = new InputRequestRelay(state, bounds);
+    const inputRequests = new InputRequestRelay(state, bounds);
     this.pipeline = pipeline;
     this.sessions = sessions;
-    this.questions = questions;
-    this.calls = new Calls(pipeline, questions);
+    this.inputRequests = inputRequests;
+    this.calls = new Calls(pipeline, inputRequests);
     this.streams = new StreamRegistry({ pipeline, sessions, state }, bounds.streamsPerCaller);
     this.opened = new Counter({
       name: 'portico_host_sessions_total',
@@ -55,7 +55,7 @@ export class LegacyHosts {
       telemetry.registry,
       'portico_waiting_calls',
       'Calls that wait for a legacy host to answer a mid-call request.',
-      () => questions.waitingCalls,
+      () => inputRequests.waitingCalls,
     );
   }
 
@@ -113,16 +113,20 @@ export class LegacyHosts {
 
   private answer(exchange: Exchange, session: HostSession, request: Message): Promise<void> {
     const { method } = request;
-    if (REMOVED_METHODS.has(method)) return this.upkeep(exchange, session, request);
+    if (REMOVED_METHODS.has(method)) return this.answerLocally(exchange, session, request);
     if (method === 'server/discover' || method === LISTEN || method.startsWith('tasks/')) {
       return Promise.resolve(exchange.fail(new Fault('unknown_method', `Method not found: ${method}`), 200));
     }
     return this.calls.serve(exchange, session, request);
   }
 
-  /** The requests that 2026-07-28 removed reach no server. */
-  private async upkeep(exchange: Exchange, session: HostSession, { id, method, params }: Message): Promise<void> {
-    this.allowance.spend(session.callerKey);
+  /** Answers the requests that 2026-07-28 removed, which reach no server. */
+  private async answerLocally(
+    exchange: Exchange,
+    session: HostSession,
+    { id, method, params }: Message,
+  ): Promise<void> {
+    this.controlLimit.spend(session.callerKey);
     if (method === 'logging/setLevel') await this.streams.setLevel(session, params);
     else if (method === 'resources/subscribe') await this.streams.subscribe(session, params);
     else if (method === 'resources/unsubscribe') await this.streams.unsubscribe(session, params);
@@ -133,8 +137,8 @@ export class LegacyHosts {
   private async accept(exchange: Exchange, session: HostSession, message: Message): Promise<void> {
     const { method, params } = message;
     if (method === INITIALIZED) return;
-    if (message.isResponse && (await this.questions.deliver(session.name, message))) return;
-    this.allowance.spend(session.callerKey);
+    if (message.isResponse && (await this.inputRequests.deliver(session.name, message))) return;
+    this.controlLimit.spend(session.callerKey);
     if (method === CANCELLED) {
       const request = params?.get('requestId');
       if (request) await this.sessions.cancel(session, request);
@@ -145,7 +149,7 @@ export class LegacyHosts {
 
   async end(exchange: Exchange, session: HostSession): Promise<void> {
     exchange.record.version = session.profile.version;
-    // Servers are to hear of it even if the host does not wait for the answer.
+    // Servers must be notified even if the host does not wait for the answer.
     exchange.persistent = true;
     await this.sessions.end(session);
     await this.pipeline.deliver(callOf(exchange, session, Message.notification(SESSION_ENDED)));

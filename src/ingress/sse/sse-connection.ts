@@ -20,7 +20,7 @@ export interface SseParts {
   readonly bounds: Bounds;
   readonly auth: Pick<Auth, 'authenticate'>;
   readonly legacy: LegacyHosts;
-  readonly traffic: InFlight;
+  readonly inFlight: InFlight;
   readonly budget: ByteBudget;
   readonly state: Pick<State, 'keys' | 'mailbox' | 'store'>;
   readonly telemetry: Telemetry;
@@ -120,7 +120,7 @@ export class SseConnection {
 
   /** Never rejects. Every failure goes on the stream, since some hosts stop sending after any HTTP error. */
   private start(record: CallRecord, work: (exchange: Exchange) => Promise<void>): Promise<void> {
-    const { bounds, telemetry, traffic } = this.parts;
+    const { bounds, telemetry, inFlight } = this.parts;
     const exchange = new RelayedExchange(this.stream, record, bounds);
     const done = work(exchange)
       .catch((error: unknown) => {
@@ -134,7 +134,7 @@ export class SseConnection {
         exchange.reservation?.close();
       });
     this.running.set(exchange, done);
-    traffic.trackUntil(exchange, done);
+    inFlight.trackUntil(exchange, done);
     return done;
   }
 }

@@ -5,7 +5,7 @@ const MAX_MESSAGES = 2000;
 const WINDOW_MS = 60_000;
 
 /**
- * Bounds what a caller sends to keep sessions going, much of which reaches the store and every replica. It is apart
+ * Limits a caller's pings, settings and notifications, many of which reach the store and every replica. It is separate
  * from `limits`, so that pings use up no one's quota, and a caller who has none left can still cancel.
  */
 export class ControlRateLimit {

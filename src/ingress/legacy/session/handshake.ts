@@ -7,16 +7,16 @@ import { amend } from '../../../protocol/results.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../../protocol/versions.ts';
 import { removeWithin } from '../translate/remove-within.ts';
 
-/** Capabilities that a server uses by asking, which takes a stream. */
-const ASKING = ['sampling', 'elicitation', 'roots'];
-const ASKING_FEATURES = ['form', 'url', 'tools', 'context', 'listChanged'];
+/** The capabilities for input requests, which need a stream to the host. */
+const INPUT_CAPABILITIES = ['sampling', 'elicitation', 'roots'];
+const INPUT_FEATURES = ['form', 'url', 'tools', 'context', 'listChanged'];
 
 /** Sealed, a profile of these sizes gives a session id of under 512 and under 4096 bytes. */
 const USUAL_BYTES = 285;
 const MAX_BYTES = 2900;
 const MAX_NAME_LENGTH = 100;
 
-/** What a host said of itself in `initialize`, as far as it is carried. */
+/** The parts of a host's `initialize` that its session keeps. */
 export interface Profile {
   readonly version: string;
   readonly capabilities: Json;
@@ -31,17 +31,20 @@ export function readProfile({ params }: Message, takesStreams: boolean): Profile
     throw new Fault('invalid_params', 'initialize needs "protocolVersion", "capabilities" and "clientInfo".');
   }
   const offered = Json.read(withoutTasks(declared));
-  const carried = takesStreams ? offered : withoutAsking(offered);
+  const carried = takesStreams ? offered : withoutInputCapabilities(offered);
   const clientInfo = carried.bytes.length + info.bytes.length <= USUAL_BYTES ? info : nameAndVersion(info);
   return {
     version: LEGACY_VERSIONS.find((version) => version === asked) ?? (LEGACY_VERSIONS[0] as string),
-    capabilities: carried.bytes.length + clientInfo.bytes.length <= MAX_BYTES ? carried : onlyAsking(carried),
+    capabilities:
+      carried.bytes.length + clientInfo.bytes.length <= MAX_BYTES ? carried : onlyInputCapabilities(carried),
     clientInfo,
   };
 }
 
-export function withoutAsking(capabilities: Json): Json {
-  return Json.read(toBytes(amend(capabilities, Object.fromEntries(ASKING.map((name) => [name, undefined])))));
+export function withoutInputCapabilities(capabilities: Json): Json {
+  return Json.read(
+    toBytes(amend(capabilities, Object.fromEntries(INPUT_CAPABILITIES.map((name) => [name, undefined])))),
+  );
 }
 
 /** The answer to `initialize`, from the result of `server/discover`. */
@@ -70,11 +73,11 @@ function nameAndVersion(info: Json): Json {
   return Json.read(toBytes({ name: clipped('name'), version: clipped('version') }));
 }
 
-function onlyAsking(capabilities: Json): Json {
+function onlyInputCapabilities(capabilities: Json): Json {
   const features = ({ members }: Json) =>
     members
-      .filter(({ key }) => ASKING_FEATURES.includes(key))
+      .filter(({ key }) => INPUT_FEATURES.includes(key))
       .map((feature) => [feature.key, feature.isObject ? {} : feature.isTrue]);
-  const kept = capabilities.members.filter(({ key }) => ASKING.includes(key));
+  const kept = capabilities.members.filter(({ key }) => INPUT_CAPABILITIES.includes(key));
   return Json.read(toBytes(Object.fromEntries(kept.map((each) => [each.key, Object.fromEntries(features(each))]))));
 }

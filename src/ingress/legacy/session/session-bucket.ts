@@ -5,7 +5,7 @@ export const MAX_ENDED = 64;
 const SETTLED_MS = 10_000;
 const NOTE_AGAIN_MS = 10 * 60_000;
 
-/** What the ledger knows a session by. */
+/** What identifies a session in the store. */
 export interface SessionTicket {
   readonly callerKey: string;
   readonly name: string;
@@ -26,8 +26,8 @@ interface Note extends Entry {
 }
 
 /**
- * The state of some of one caller's sessions. It vouches for every session issued since `floor` that it does not list
- * as ended, so one that is opened and abandoned takes no room. To forget an ended session, it raises `floor` past it.
+ * The state of some of one caller's sessions. Every session issued since `floor` is live unless it is listed as
+ * ended, so one that is opened and abandoned takes no room. To forget an ended session, it raises `floor` past it.
  */
 export interface SessionBucket {
   readonly floor: number;
@@ -42,31 +42,31 @@ export function emptyBucket(now: number): SessionBucket {
 }
 
 /** `undefined` when the session has ended. */
-export function settingsIn(page: SessionBucket, { name, issuedAt }: Entry): Settings | undefined {
-  const note = page.noted.find((each) => each.name === name);
+export function settingsIn(bucket: SessionBucket, { name, issuedAt }: Entry): Settings | undefined {
+  const note = bucket.noted.find((each) => each.name === name);
   if (note) return note.settings;
-  return issuedAt >= page.floor && !page.ended.some((each) => each.name === name) ? {} : undefined;
+  return issuedAt >= bucket.floor && !bucket.ended.some((each) => each.name === name) ? {} : undefined;
 }
 
 /** A session whose settings no longer fit is ended, so that its host starts again and does not wait in vain. */
 export function withSettings(
-  page: SessionBucket,
+  bucket: SessionBucket,
   { name, issuedAt }: Entry,
   settings: Settings,
   now: number,
 ): SessionBucket {
-  const noted = [...page.noted.filter((each) => each.name !== name), { name, issuedAt, usedAt: now, settings }];
-  if (noted.length <= MAX_NOTED) return { ...page, noted };
+  const noted = [...bucket.noted.filter((each) => each.name !== name), { name, issuedAt, usedAt: now, settings }];
+  if (noted.length <= MAX_NOTED) return { ...bucket, noted };
   const idlest = noted.shift() as Note;
   const loses = idlest.settings.level !== undefined || idlest.settings.uris?.length;
-  return loses ? withEnded({ ...page, noted }, idlest) : { ...page, noted };
+  return loses ? withEnded({ ...bucket, noted }, idlest) : { ...bucket, noted };
 }
 
-export function withEnded(page: SessionBucket, { name, issuedAt }: Entry): SessionBucket {
-  const noted = page.noted.filter((each) => each.name !== name);
-  const ended = [...page.ended, { name, issuedAt }].sort((a, b) => a.issuedAt - b.issuedAt);
+export function withEnded(bucket: SessionBucket, { name, issuedAt }: Entry): SessionBucket {
+  const noted = bucket.noted.filter((each) => each.name !== name);
+  const ended = [...bucket.ended, { name, issuedAt }].sort((a, b) => a.issuedAt - b.issuedAt);
   const forgotten = ended.length > MAX_ENDED ? ended.shift() : undefined;
-  return { ...page, noted, ended, floor: Math.max(page.floor, forgotten ? forgotten.issuedAt + 1 : 0) };
+  return { ...bucket, noted, ended, floor: Math.max(bucket.floor, forgotten ? forgotten.issuedAt + 1 : 0) };
 }
 
 /** Whether a session that is in use should be noted now. It never takes the place of another that is in use. */

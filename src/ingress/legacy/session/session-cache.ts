@@ -10,14 +10,14 @@ import { HostSession } from './session.ts';
 import type { Settings } from './session-bucket.ts';
 import { SessionStore } from './session-store.ts';
 
-/** Replicas tell each other of changes. This bounds how long one that missed the news can be wrong. */
+/** How long a cached session is trusted. Changes are broadcast, so this matters only to a replica that missed one. */
 const TRUST_MS = 5000;
 /** Most hosts never end a session, so one that goes unused this long leaves the cache. */
 const CACHED_MS = 60_000;
 const MAX_CACHED = 10_000;
 const MAX_CACHED_ID_BYTES = 4 * 1024 * 1024;
 
-type News =
+type SessionEvent =
   | { kind: 'changed'; id: string; level: string | undefined }
   | { kind: 'ended'; name: string }
   | { kind: 'cancelled'; name: string; request: unknown };
@@ -41,7 +41,7 @@ export class SessionCache {
     ttl: CACHED_MS,
     updateAgeOnGet: true,
   });
-  /** When each was found ended, by name. These stay ended while the store is away. */
+  /** When each was found ended, by name. These stay ended while the store is unavailable. */
   private readonly ended = new LRUCache<string, number>({
     max: MAX_CACHED,
     dispose: (at, _name, reason) => {
@@ -51,21 +51,21 @@ export class SessionCache {
   /** A session may have ended before this without being in `ended`. */
   private remembersSince = Date.now();
   private purgedAt = 0;
-  private readonly ledger: SessionStore;
-  private readonly peers: Topic<News>;
+  private readonly sessionStore: SessionStore;
+  private readonly events: Topic<SessionEvent>;
 
   constructor(
     private readonly state: Pick<State, 'store' | 'keys' | 'bus' | 'members'>,
     private readonly lifetimeMs: number,
   ) {
-    this.ledger = new SessionStore(state.store, lifetimeMs);
-    this.peers = state.bus.topic('host-sessions');
-    this.peers.subscribe((news) => this.hear(news));
+    this.sessionStore = new SessionStore(state.store, lifetimeMs);
+    this.events = state.bus.topic('host-sessions');
+    this.events.subscribe((event) => this.onEvent(event));
   }
 
   /** Resolves with the new session's id. */
   async open(callerKey: string, endpoint: string, profile: Profile): Promise<string> {
-    return HostSession.seal(this.state.keys, await this.ledger.issue(callerKey), endpoint, profile);
+    return HostSession.seal(this.state.keys, await this.sessionStore.issue(callerKey), endpoint, profile);
   }
 
   /** Only a promise if the store has to be asked. */
@@ -81,22 +81,22 @@ export class SessionCache {
   /** As the store has them now. */
   async settings(session: HostSession): Promise<Settings> {
     this.state.members.rejoin();
-    return this.adopt(this.live(session), await this.ledger.read(session));
+    return this.adopt(this.live(session), await this.sessionStore.read(session));
   }
 
   /** Resolves when the change holds on every replica. */
   async change(session: HostSession, change: (settings: Settings) => Settings): Promise<void> {
-    const { level } = this.adopt(session, await this.ledger.change(session, change));
-    await this.peers.broadcast({ kind: 'changed', id: session.id, level });
+    const { level } = this.adopt(session, await this.sessionStore.change(session, change));
+    await this.events.broadcast({ kind: 'changed', id: session.id, level });
   }
 
   async end(session: HostSession): Promise<void> {
-    await this.ledger.end(session);
-    await this.peers.broadcast({ kind: 'ended', name: session.name });
+    await this.sessionStore.end(session);
+    await this.events.broadcast({ kind: 'ended', name: session.name });
   }
 
   async cancel({ name }: HostSession, request: Json): Promise<void> {
-    await this.peers.broadcast({ kind: 'cancelled', name, request: request.parse() });
+    await this.events.broadcast({ kind: 'cancelled', name, request: request.parse() });
   }
 
   private unseal(id: string, callerKey: string, endpoint: string): Cached {
@@ -111,11 +111,11 @@ export class SessionCache {
     return cached;
   }
 
-  /** While the store is away, a session is served only if this replica would have heard of its end. */
+  /** While the store is unavailable, a session is served only if this replica would have been notified of its end. */
   private admit({ session, liveAt }: Cached): HostSession {
     this.live(session);
     if (liveAt >= this.remembersSince) return session;
-    throw unavailable("The session cannot be checked while the gateway's store is away. Try again shortly.");
+    throw unavailable("The session cannot be checked while the gateway's store is unavailable. Try again shortly.");
   }
 
   private live(session: HostSession): HostSession {
@@ -127,7 +127,7 @@ export class SessionCache {
     const trustedUntil = performance.now() + TRUST_MS;
     const settle = (trusted: boolean) => {
       if (trusted) cached.liveAt = Math.max(Date.now(), this.remembersSince);
-      // News that came meanwhile has withdrawn this check, since what it read may be older.
+      // SessionEvent that came meanwhile has withdrawn this check, since what it read may be older.
       if (cached.checking !== checking) return;
       cached.checking = undefined;
       if (trusted) cached.trustedUntil = trustedUntil;
@@ -149,25 +149,25 @@ export class SessionCache {
     throw noSession();
   }
 
-  private hear(news: News): void {
-    if (news.kind === 'changed') {
-      const cached = this.cache.peek(news.id);
-      cached?.session.setLevel(news.level);
-      // News from two replicas can arrive in either order, so the store has the last word.
+  private onEvent(event: SessionEvent): void {
+    if (event.kind === 'changed') {
+      const cached = this.cache.peek(event.id);
+      cached?.session.setLevel(event.level);
+      // SessionEvent from two replicas can arrive in either order, so the store has the last word.
       if (cached) Object.assign(cached, { trustedUntil: 0, checking: undefined });
       return;
     }
-    if (news.kind === 'ended') this.ended.set(news.name, Date.now());
+    if (event.kind === 'ended') this.ended.set(event.name, Date.now());
     for (const { exchange, session } of this.serving) {
-      if (session.name !== news.name) continue;
-      if (news.kind === 'ended') exchange.cancellation.cancel(new Fault('cancelled', 'The session was ended.'));
-      else if (exchange.id?.parse() === news.request) exchange.cancellation.cancel(new Withdrawn());
+      if (session.name !== event.name) continue;
+      if (event.kind === 'ended') exchange.cancellation.cancel(new Fault('cancelled', 'The session was ended.'));
+      else if (exchange.id?.parse() === event.request) exchange.cancellation.cancel(new CancelledByHost());
     }
   }
 }
 
 /** The host cancelled the request, and expects no response. */
-export class Withdrawn extends Fault {
+export class CancelledByHost extends Fault {
   constructor() {
     super('cancelled', 'The host cancelled the call.');
   }

@@ -7,7 +7,7 @@ import { LOG, LOG_LEVELS, META } from '../../../protocol/methods.ts';
 import { MODERN_VERSION } from '../../../protocol/versions.ts';
 import type { Keys } from '../../../state/keys.ts';
 import type { Exchange } from '../../http/exchange.ts';
-import { type Profile, withoutAsking } from './handshake.ts';
+import { type Profile, withoutInputCapabilities } from './handshake.ts';
 import type { SessionTicket } from './session-bucket.ts';
 
 const PURPOSE = 'host-session';
@@ -53,7 +53,7 @@ export class HostSession implements SessionTicket {
     return LOG_LEVELS.indexOf(params?.get('level')?.string ?? 'emergency') >= LOG_LEVELS.indexOf(this.level);
   }
 
-  /** Makes a request modern, in one splice. Without a stream the host can be neither asked nor told anything. */
+  /** Makes a request modern, in one splice. A host that takes no stream gets no input requests or logs. */
   lift(request: Message, takesStreams: boolean): Message {
     const { json, params } = request;
     return request.edit((splice) => {
@@ -67,7 +67,7 @@ export class HostSession implements SessionTicket {
   private meta(takesStreams: boolean): Record<string, unknown> {
     const { profile, level } = this;
     if (takesStreams) return metaOf(profile, level);
-    return metaOf({ ...profile, capabilities: withoutAsking(profile.capabilities) });
+    return metaOf({ ...profile, capabilities: withoutInputCapabilities(profile.capabilities) });
   }
 }
 

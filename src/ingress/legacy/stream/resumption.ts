@@ -8,8 +8,8 @@ const EVENT_ID = /^(?:ended|call\.([\w-]+))\.[\w-]+$/;
 const MAX_REQUEST_ID_LENGTH = 256;
 
 /**
- * Nothing is ever sent again. But a host whose stream breaks would wait out its own timeout, so events get ids that
- * make it come back and be told. They need no seal: all that one gets is an error for the request that it names.
+ * Gives a call's events ids, so that a host whose stream breaks reconnects and gets an error instead of waiting out its
+ * own timeout. No event is ever resent. The ids need no seal, since one yields only an error for the request it names.
  */
 export function inviteResumption(exchange: Exchange): void {
   const { bytes } = exchange.id as Json;

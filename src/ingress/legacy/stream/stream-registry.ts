@@ -20,7 +20,7 @@ export class StreamRegistry {
 
   constructor(
     private readonly parts: StreamParts,
-    private readonly mostPerCaller: number,
+    private readonly maxPerCaller: number,
   ) {}
 
   /** `reopened` says that the host had a stream before, so it is told to refetch whatever may have changed since. */
@@ -29,7 +29,7 @@ export class StreamRegistry {
     if (!exchange.takesStreams)
       throw new Fault('not_acceptable', `GET opens a stream, so Accept must allow ${SSE_TYPE}.`);
     refuseResumption(exchange);
-    if (this.perCaller.of(key) >= this.mostPerCaller) throw tooManyStreams(this.mostPerCaller);
+    if (this.perCaller.of(key) >= this.maxPerCaller) throw tooManyStreams(this.maxPerCaller);
     exchange.endless = true;
     this.perCaller.add(key, 1);
     try {

@@ -55,7 +55,7 @@ export class StreamSubscription {
     });
   }
 
-  /** A legacy server's request between calls. It would wait for an answer, so it is told if it cannot be asked. */
+  /** Forwards a legacy server's request between calls. If the host cannot take it, the server gets an error at once. */
   private ask({ id, json }: Message, toHost: Call): ReturnType<Notify> {
     const { version, capabilities } = this.session.profile;
     try {

@@ -5,7 +5,7 @@ export function textBlock(text: string, annotations?: Json): object {
   return { type: 'text', text, annotations };
 }
 
-/** What stands in for a content block of a type that `version` lacks. A host would refuse the whole message for it. */
+/** A replacement for a content block of a type that `version` lacks. A host would refuse the whole message for it. */
 export function substituteBlock(block: Json | undefined, version: string, audioAsResource = true): object | undefined {
   const type = block?.get('type')?.string;
   const annotations = block?.get('annotations');
