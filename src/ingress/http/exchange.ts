@@ -20,7 +20,7 @@ const LARGE_RESPONSE = 16 * 1024;
 /** How long a host may keep sending after a refusal. Closing at once would destroy the refusal before it is read. */
 const LINGER_MS = 5000;
 
-/** One HTTP request from a host, and its reply: plain JSON, or an event stream if anything is sent before the response. */
+/** A host's HTTP request and its reply: plain JSON, or an event stream if anything is sent before the response. */
 export class Exchange {
   /** Cancelled when the host disconnects. */
   readonly cancellation = new Cancellation();
@@ -162,7 +162,7 @@ export class Exchange {
     if (fault.kind === 'cancelled') this.record.outcome = 'cancelled';
   }
 
-  /** Called when the reply has been sent or the connection has closed. Returns a promise if the work is still running. */
+  /** Called when the reply is sent or the connection closes. Returns a promise if the work is still running. */
   closed(): Promise<void> | undefined {
     this.heartbeat?.clear();
     if (this.persistent && this.form !== 'ended') {

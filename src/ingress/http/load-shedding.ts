@@ -10,7 +10,7 @@ const SAMPLE_MS = 50;
 const LATE_SAMPLES = 2;
 /** A loop that is late with fewer requests than this is short of CPU time, and refusing them would not help. */
 const MIN_REQUESTS = 32;
-/** Under overload, the share of the allowed delay that one turn should take. Longer turns cost more garbage collection. */
+/** Under overload, the share of the allowed delay that one turn should take. Longer turns slow garbage collection. */
 const TURN_SHARE = 0.03;
 /** Overload is over when nothing has been refused for this long. */
 const RECOVERY_MS = 1000;

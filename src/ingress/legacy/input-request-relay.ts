@@ -11,7 +11,7 @@ import type { InputRequest } from './translate/input-requests.ts';
 const PURPOSE = 'host-question';
 const MAX_ECHO_LENGTH = 500;
 
-/** Sends input requests on a call's stream. Each id seals this replica's address, so any replica can take the answer. */
+/** Sends input requests on a call's stream. Each id seals this replica's address, so any replica can relay answers. */
 export class InputRequestRelay {
   private readonly perCaller = new KeyedCounter();
 

@@ -127,7 +127,7 @@ export class SessionCache {
     const trustedUntil = performance.now() + TRUST_MS;
     const settle = (trusted: boolean) => {
       if (trusted) cached.liveAt = Math.max(Date.now(), this.remembersSince);
-      // SessionEvent that came meanwhile has withdrawn this check, since what it read may be older.
+      // An event that arrived meanwhile has invalidated this check, since what it read may be older.
       if (cached.checking !== checking) return;
       cached.checking = undefined;
       if (trusted) cached.trustedUntil = trustedUntil;
@@ -153,7 +153,7 @@ export class SessionCache {
     if (event.kind === 'changed') {
       const cached = this.cache.peek(event.id);
       cached?.session.setLevel(event.level);
-      // SessionEvent from two replicas can arrive in either order, so the store has the last word.
+      // Events from two replicas can arrive in either order, so the store is read again.
       if (cached) Object.assign(cached, { trustedUntil: 0, checking: undefined });
       return;
     }

@@ -69,7 +69,7 @@ export class StreamRegistry {
     await this.reload(session);
   }
 
-  /** Resolves when the session's stream, if it has one, follows the settings: with the reason, if it cannot watch `uri`. */
+  /** Applies the settings to the session's stream, if it has one. Resolves with the reason if it cannot watch `uri`. */
   private async reload(session: HostSession, uri?: string): Promise<string | undefined> {
     const { leases, mailbox } = this.parts.state;
     const holder = await leases.holder(leaseName(session));
