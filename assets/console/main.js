@@ -76,7 +76,10 @@ function signOut(problem) {
 session.addEventListener('refused', () =>
   signOut('The gateway does not accept the token. One that it made itself ends when it restarts.'),
 );
-signOutButton.addEventListener('click', () => signOut());
+signOutButton.addEventListener('click', async () => {
+  if (session.token() === '') await api('me/session', { method: 'DELETE' });
+  signOut();
+});
 addEventListener('hashchange', () => open());
 // On the public port a cookie signs the person in, and no token is needed.
 if (session.token() === null && (await fetch('api/me').catch(() => undefined))?.ok) session.begin('');
