@@ -27,7 +27,7 @@ export function accountRoutes(parts: AccountParts): FastifyPluginAsync {
     for (const url of metadataUrls(new URL(IDENTITY_PATH, publicUrl).href)) {
       app.get(new URL(url).pathname, { schema: SCHEMAS.issuer }, (_, reply) => reply.headers(CACHED).send(issuer));
     }
-    // Any name has a document. That tells strangers nothing, and a renamed server's connections still refresh.
+    // Every name gets a document, so strangers cannot learn which servers exist, and a renamed one still refreshes.
     app.get(`${CONNECTIONS_PATH}/:server/client.json`, { schema: SCHEMAS.document }, (request, reply) => {
       const { server } = request.params as { server: string };
       if (!SLUG.test(server)) return reply.callNotFound();

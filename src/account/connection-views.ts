@@ -9,7 +9,7 @@ export interface Row {
   readonly connection: Connection | undefined;
 }
 
-/** `justConnected` comes from the URL, so it is believed only where the rows agree. */
+/** `justConnected` comes from the URL, so it is shown only if that server really is connected. */
 export function connectionsPage(person: Person, rows: readonly Row[], publicUrl: string, justConnected: unknown): Page {
   const done = rows.find(({ server, connection }) => connection && server === justConnected);
   const items = rows.map(({ server, connection }) => {

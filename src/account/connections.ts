@@ -32,7 +32,7 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
     throw nothingHere();
   }
 
-  /** A browser's sign-in has no client. Where rules need one, the person's host gives them a link. */
+  /** Whether rules show the server to this person. If they depend on the OAuth client, the host's link is needed. */
   function isShown({ accounts }: PerUser, caller: Caller): boolean {
     try {
       pipeline.checkEndpoint(caller, accounts.server);
@@ -56,7 +56,7 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
     throw new Notice(403, 'This link is for someone else', `You are signed in as ${person.name}. ${advice}`);
   }
 
-  /** Why an issuer could not be used may name internal addresses, so that goes to the log. */
+  /** The page for a failed connection. The cause may name internal addresses, so it goes only to the log. */
   function failure({ accounts: { server } }: PerUser, { issuer, subject, email }: Person, error: unknown): unknown {
     if (error instanceof Fault && error.kind === 'unavailable') return error;
     const code = error instanceof Declined ? error.code : undefined;

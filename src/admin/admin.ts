@@ -20,11 +20,11 @@ import { revocationRoutes } from './routes/revocations.ts';
 import { serverEditRoutes } from './routes/server-edits.ts';
 import { serverRoutes } from './routes/servers.ts';
 import { troubleRoutes } from './routes/troubles.ts';
-import { sampleWhileOpen } from './sampler.ts';
 import { ServerProbe } from './servers/server-probe.ts';
 import { createReporter } from './servers/server-report.ts';
-import { History } from './traffic/history.ts';
 import { trafficRoutes } from './traffic/routes.ts';
+import { sampleWhileOpen } from './traffic/sampler.ts';
+import { TrafficSamples } from './traffic/samples.ts';
 
 export interface Admin {
   readonly listener: FastifyInstance;
@@ -44,15 +44,15 @@ export function createAdmin(parts: AdminParts): Admin {
   const listener = Fastify({ ...UNCOMPILED, forceCloseConnections: true, requestTimeout: config.bounds.slowSender });
   const probe = new ServerProbe(gateway.catalog, budget);
   const replicas = new Replicas(state, registry, probe);
-  const history = new History(state.store, state.members.id);
-  sampleWhileOpen(listener, history, telemetry);
+  const samples = new TrafficSamples(state.store, state.members.id);
+  sampleWhileOpen(listener, samples, telemetry);
 
   listener.register(probes(isReady, telemetry.registry));
   listener.register(consoleRoutes());
   const reportOn = createReporter(parts, probe, replicas);
   const routes = [
     gatewayInfoRoutes(parts, replicas),
-    trafficRoutes(history, telemetry.registry),
+    trafficRoutes(samples, telemetry.registry),
     troubleRoutes(parts, replicas, reportOn),
     serverRoutes(parts, reportOn),
     historyRoutes(parts.history),

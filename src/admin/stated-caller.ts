@@ -2,7 +2,7 @@ import { callerOf } from '../auth/caller.ts';
 import type { Caller } from '../protocol/call.ts';
 import type { Statement } from './schemas/access.ts';
 
-/** The caller that a token with these claims would be. There is none if they name no one. */
+/** The caller for a token with the stated claims, or `undefined` if they have no subject. */
 export function statedCaller(stated: Statement, publicUrl: string): Caller | undefined {
   const { user, groups, scopes, client, claims } = stated;
   const email = user.includes('@') ? user : undefined;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { History } from '../../src/admin/traffic/history.ts';
 import { ALL, callsIn, figuresOf } from '../../src/admin/traffic/load.ts';
 import { bucketBounds, readLoads } from '../../src/admin/traffic/reading.ts';
+import { TrafficSamples } from '../../src/admin/traffic/samples.ts';
 import { CallRecord } from '../../src/protocol/call.ts';
 import { CallMetrics } from '../../src/telemetry/metrics/call-metrics.ts';
 import { MetricsRegistry } from '../../src/telemetry/metrics/durations.ts';
@@ -50,15 +50,15 @@ test("the percentile is of all replicas' calls together", async () => {
   const [store, busy, slow] = [flakyStore(), replica(), replica()];
   busy.serve(99, 4);
   slow.serve(1, 4000);
-  await new History(store, 'a').record(0, busy.loads());
-  await new History(store, 'b').record(0, slow.loads());
-  const [load] = (await new History(store, 'c').read(0, 5000, 1)).get('wiki');
+  await new TrafficSamples(store, 'a').record(0, busy.loads());
+  await new TrafficSamples(store, 'b').record(0, slow.loads());
+  const [load] = (await new TrafficSamples(store, 'c').read(0, 5000, 1)).get('wiki');
   expect(figuresOf(load, busy.bounds)).toMatchObject({ calls: 100, p95Ms: 9.6 });
 });
 
 test('samples from an outage arrive later, once each and at their own time', async () => {
   const [store, { serve, loads }] = [flakyStore(), replica()];
-  const history = new History(store, 'a');
+  const history = new TrafficSamples(store, 'a');
   store.failing = true;
   for (const at of [295_000, 300_000]) {
     serve(3, 4);

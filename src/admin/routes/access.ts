@@ -9,7 +9,7 @@ import { explainCall, previewAccess, type Statement } from '../schemas/access.ts
 import { statedCaller } from '../stated-caller.ts';
 import { serverNamed } from './servers.ts';
 
-/** Questions about a caller who is only described. No token is made, and no server is asked in their name. */
+/** Routes that show what a described caller could do. No token is made, and no server is asked in their name. */
 export function accessRoutes(parts: AdminParts): Route[] {
   const { config, gateway, auth } = parts;
   const callerFrom = (stated: Statement) => {

@@ -1,6 +1,6 @@
 import type { Figures } from '../schemas/traffic.ts';
 
-/** What was served in some stretch of time. Loads add up, over time and over replicas, which percentiles do not. */
+/** Call counts and durations for a period. Unlike percentiles, these can be added over time and over replicas. */
 export type Load = [errors: number, toolErrors: number, ms: number, ...callsByBucket: number[]];
 
 /** By server, and under `ALL` for the whole gateway. */
@@ -18,7 +18,7 @@ export function add(sum: Load, load: Load, sign = 1): Load {
   return sum;
 }
 
-/** What came between two readings of counters that only grow. Servers that had no call are left out. */
+/** The difference between two readings of the counters. Servers that had no call are left out. */
 export function between(earlier: Loads, later: Loads): Loads {
   const growth = [...later].map(([name, load]) => [name, add([...load], earlier.get(name) ?? noLoad(), -1)] as const);
   return new Map(growth.filter(([, load]) => callsIn(load) > 0));

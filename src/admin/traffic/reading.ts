@@ -27,7 +27,7 @@ function served(metrics: MetricsRegistry) {
   return metrics.durations.get(SERVED) as Durations<unknown[]>;
 }
 
-/** A subscription lasts for hours, and a 401 is how every host starts to sign in. */
+/** Leaves out subscriptions, which last for hours, and 401s, with which every host's sign-in starts. */
 function isTraffic(labels: Labels): boolean {
   return labels.mcp_method_name !== LISTEN && labels.http_response_status_code !== '401';
 }

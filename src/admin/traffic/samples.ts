@@ -15,7 +15,7 @@ interface Sample {
 }
 
 /** The last hour's traffic. Each replica writes only its own samples, and a reader adds them up. */
-export class History {
+export class TrafficSamples {
   private last: Loads = new Map();
   private taken = 0;
   private unsent: Sample[] = [];
@@ -25,7 +25,7 @@ export class History {
     private readonly replica: string,
   ) {}
 
-  /** Files what `totals` has gained under the time `at`. If the store is away it throws, and sends it next time. */
+  /** Stores the growth of `totals` as a sample for `at`. If the store is unavailable it throws, and retries next time. */
   async record(at: number, totals: Loads): Promise<void> {
     const busiest = [...between(this.last, totals)].sort(([, a], [, b]) => callsIn(b) - callsIn(a));
     this.last = totals;

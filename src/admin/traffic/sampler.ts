@@ -1,13 +1,13 @@
 import type { FastifyInstance } from 'fastify';
-import type { Telemetry } from '../telemetry/telemetry.ts';
-import { type History, SAMPLE_MS } from './traffic/history.ts';
-import { readLoads } from './traffic/reading.ts';
+import type { Telemetry } from '../../telemetry/telemetry.ts';
+import { readLoads } from './reading.ts';
+import { SAMPLE_MS, type TrafficSamples } from './samples.ts';
 
 /** While `listener` is open, shares this replica's traffic. All replicas do so at the same ticks of the clock. */
-export function sampleWhileOpen(listener: FastifyInstance, history: History, telemetry: Telemetry) {
+export function sampleWhileOpen(listener: FastifyInstance, samples: TrafficSamples, telemetry: Telemetry) {
   let timer: NodeJS.Timeout | undefined;
   const missed = (err: unknown) => telemetry.log.debug({ err }, 'A sample could not be shared.');
-  const record = (at: number) => history.record(at, readLoads(telemetry.registry)).catch(missed);
+  const record = (at: number) => samples.record(at, readLoads(telemetry.registry)).catch(missed);
   const start = (at: number) => {
     const end = () => {
       void record(at);
