@@ -26,6 +26,7 @@ import type { Telemetry } from './telemetry/telemetry.ts';
 import { registerServerMetrics } from './upstream/metrics.ts';
 import { Registry } from './upstream/registry.ts';
 import { Server } from './upstream/server.ts';
+import { SessionIndex } from './upstream/session-index.ts';
 import { openTransport } from './upstream/transport.ts';
 
 export interface App {
@@ -49,7 +50,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const history = openHistory(config, telemetry);
   const outbound = new Outbound(bounds);
   const budget = new ByteBudget(bounds.bufferedBytes, bounds.callerShare);
-  const base = { config, state, outbound, budget, telemetry };
+  const base = { config, state, outbound, budget, telemetry, sessionIndex: new SessionIndex(state) };
 
   const auth = await createAuth(base);
   const signIn = new SignIn({
@@ -82,7 +83,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   registerServerMetrics(registry, telemetry.registry);
 
   const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
-  credentials.onChange((name) => gateway.catalog.forget(name));
+  credentials.onChange(gateway.accountChanged);
   const admin = createAdmin({
     ...base,
     auth,

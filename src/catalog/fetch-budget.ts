@@ -1,59 +1,48 @@
 import { LRUCache } from 'lru-cache';
-import { type Call, type CallRecord, sideCall } from '../protocol/call.ts';
-import { tooMany } from '../protocol/errors.ts';
-import type { ListMethod } from '../protocol/methods.ts';
+import type { Call, CallRecord } from '../protocol/call.ts';
+import { Fault, tooMany } from '../protocol/errors.ts';
+import { KeyedCounter } from '../runtime/keyed-counter.ts';
 import type { Server } from '../upstream/server.ts';
-import type { Catalog } from './catalog.ts';
-import type { Listing } from './fetch-list.ts';
 
+const MAX_IN_FLIGHT = 64;
 const MAX_WASTED = 50;
 const WINDOW_MS = 10_000;
 
-type Found = Listing | undefined;
+/** Bounds the fetches that one caller can start at one server. Joining a fetch or finding a snapshot is free. */
+export class FetchBudget {
+  private readonly inFlight = new KeyedCounter();
+  /** By caller and server. A fetch is wasted until its call is admitted. */
+  private readonly wasted = new LRUCache<string, { fetches: number }>({ max: 10_000, ttl: WINDOW_MS });
+  private readonly owed = new WeakMap<CallRecord, { fetches: number }[]>();
 
-/**
- * The lists that it takes to route and judge a call. They are fetched before limits count the call, and a refused call
- * is never counted, so a caller may have only so many fetched for calls that come to nothing.
- */
-export class Lookups {
-  /** By caller and server. A list is wasted until its call is admitted. */
-  private readonly wasted = new LRUCache<string, { lists: number }>({ max: 10_000, ttl: WINDOW_MS });
-  private readonly owed = new WeakMap<CallRecord, { lists: number }[]>();
-  /** Calls that share a request, or find its reply in the cache, cost the server nothing more. */
-  private readonly counted = new WeakSet<Listing>();
-
-  constructor(private readonly catalog: Catalog) {}
-
-  /** A recent list of the one server that the call is for. It may take as long as the call may, as on a cold start. */
-  known(server: Server, call: Call, method: ListMethod): Found | Promise<Found> {
-    const recent = this.catalog.recent(server, call, method);
-    return recent ? recent.listing : this.current(server, call, method);
-  }
-
-  /** As `known`, for when one server must not hold up the rest. */
-  knownPromptly(server: Server, call: Call, method: ListMethod): Found | Promise<Found> {
-    const recent = this.catalog.recent(server, call, method);
-    return recent ? recent.listing : this.catalog.promptly(server, call, (own) => this.current(server, own, method));
-  }
-
-  /** A list that is as fresh as its server demands, or with `renew` straight from the server. */
-  async current(server: Server, call: Call, method: ListMethod, renew = false): Promise<Found> {
+  /** Throws unless the caller may start another fetch. Returns the function to call when that has ended. */
+  start(server: Server, call: Call): () => void {
     const key = `${call.caller.key} ${server.name}`;
-    if ((this.wasted.get(key)?.lists ?? 0) >= MAX_WASTED) {
+    if (this.inFlight.of(key) >= MAX_IN_FLIGHT) {
+      const message = `The server "${server.name}" already has ${MAX_IN_FLIGHT} of your lists to answer. Try again shortly.`;
+      throw new Fault('server_busy', message, { unsent: true });
+    }
+    this.inFlight.add(key, 1);
+    return () => this.inFlight.add(key, -1);
+  }
+
+  /**
+   * Counts a list that is fetched to route or authorize a call. That happens before limits count the call, and limits
+   * never count a refused call, so a caller may have only so many fetched for calls that come to nothing.
+   */
+  charge(server: Server, call: Call, method: string): void {
+    const key = `${call.caller.key} ${server.name}`;
+    const count = this.wasted.get(key) ?? { fetches: 0 };
+    if (count.fetches >= MAX_WASTED) {
       throw tooMany(`Too many of your calls to "${server.name}" were refused. See ${method}.`, WINDOW_MS);
     }
-    const listing = await this.catalog.listIfAny(server, sideCall(call, method), method, renew);
-    if (listing && this.counted.has(listing)) return listing;
-    if (listing) this.counted.add(listing);
-    const tally = this.wasted.get(key) ?? { lists: 0 };
-    if (tally.lists++ === 0) this.wasted.set(key, tally);
-    this.owed.set(call.record, [...(this.owed.get(call.record) ?? []), tally]);
-    return listing;
+    if (count.fetches++ === 0) this.wasted.set(key, count);
+    this.owed.set(call.record, [...(this.owed.get(call.record) ?? []), count]);
   }
 
   /** Limits have counted the call, and so its lists too. */
   admitted(record: CallRecord): void {
-    const tallies = this.owed.get(record);
-    if (tallies) for (const tally of tallies.splice(0)) tally.lists--;
+    const counts = this.owed.get(record);
+    if (counts) for (const count of counts.splice(0)) count.fetches--;
   }
 }

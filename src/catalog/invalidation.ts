@@ -1,11 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
-import { LIST_CHANGES, RESOURCE_UPDATED } from '../protocol/methods.ts';
-import type { Store } from '../state/store/store.ts';
+import { LRUCache } from 'lru-cache';
+import type { Bus, Topic } from '../cluster/bus.ts';
+import { CACHEABLE_METHODS, LIST_CHANGES, RESOURCE_UPDATED } from '../protocol/methods.ts';
 
-const CHANNEL = 'changes';
-/** Goes between replicas in the place of a notification. */
-const RETURNED = 'returned';
+const MAX_CALLER_MARKS = 100_000;
 
 /** The methods whose results each notification outdates. */
 const OUTDATES = new Map<string, readonly string[]>([
@@ -15,70 +12,110 @@ const OUTDATES = new Map<string, readonly string[]>([
   [RESOURCE_UPDATED, ['resources/read']],
 ]);
 
+/** Something that a server offers is no longer what it was. */
+export interface Change {
+  readonly server: string;
+  /** The notification that stands for the change. */
+  readonly notification: string;
+  /** The key of the one caller whose results changed. Default: everyone's did. */
+  readonly caller?: string | undefined;
+  /** With `caller`: the results that callers share may have changed too. */
+  readonly shared?: boolean;
+  /** Who tells listening hosts: the stream that brought the change, each replica's subscriptions, or no one. */
+  readonly toldBy?: 'stream' | 'gateway';
+}
+
+/** When the results of one method last changed, on the clock of `performance.now()`. */
+class Marks {
+  forEveryone = 0;
+  /** For the results that callers share. */
+  shared = 0;
+  announced = 0;
+}
+
 /**
- * Counts the changes that servers announce, on every replica. The count is part of each cache key, so a change also
- * outdates a reply that is still on its way.
+ * Cache invalidation, on every replica. A result is out of date if it was asked for before the last change, so a
+ * change also outdates a reply that is still on its way.
  */
-export class Changes {
-  private readonly counts = new Map<string, Map<string, number>>();
-  private readonly unsent = new Map<string, Promise<void>>();
-  private readonly returnListeners: ((server: string) => void)[] = [];
-  private readonly replica = randomUUID();
+export class Invalidation {
+  private readonly byServer = new Map<string, Map<string, Marks>>();
+  private readonly byCaller = new LRUCache<string, number>({
+    max: MAX_CALLER_MARKS,
+    dispose: (at, _, reason) => {
+      if (reason === 'evict') this.forgottenUpTo = Math.max(this.forgottenUpTo, at);
+    },
+  });
+  private forgottenUpTo = 0;
+  private readonly changes: Topic<Change>;
 
-  constructor(private readonly store: Store) {
-    store.subscribe(CHANNEL, (message) => {
-      const [replica, server = '', notification = ''] = message.toString().split(' ');
-      if (replica !== this.replica) this.apply(server, notification);
-    });
+  constructor(bus: Bus) {
+    this.changes = bus.topic('catalog-changes');
+    this.changes.subscribe((change) => this.apply(change));
   }
 
-  count(server: string, method: string): number {
-    return this.counts.get(server)?.get(method) ?? 0;
+  /** When the results last changed that are private to `caller` or, without one, shared. */
+  changedAt(server: string, method: string, caller?: string): number {
+    const marks = this.marksOf(server, method);
+    return Math.max(marks.forEveryone, caller === undefined ? marks.shared : this.changedFor(server, method, caller));
   }
 
-  /** Outdates this replica's copies only. */
-  doubt(server: string, method: string): void {
-    const counts = this.counts.get(server) ?? new Map<string, number>();
-    this.counts.set(server, counts.set(method, this.count(server, method) + 1));
+  /** As `changedAt`, counting only the changes that were the caller's alone. */
+  changedFor(server: string, method: string, caller: string): number {
+    return this.byCaller.get(`${caller} ${server} ${method}`) ?? this.forgottenUpTo;
   }
 
-  /** As `doubt`, for all that a notification would outdate. */
-  suspect(server: string, notification: string): void {
-    for (const method of OUTDATES.get(notification) ?? []) this.doubt(server, method);
+  /** When all listening hosts were last told of a change. */
+  announcedAt(server: string, method: string): number {
+    return this.marksOf(server, method).announced;
   }
 
-  /** Resolves once the other replicas have been told, since the host that hears of a change may list on any. */
-  report(server: string, notification: string): Promise<void> | undefined {
-    return OUTDATES.has(notification) ? this.spread(server, notification) : undefined;
+  /** Resolves once the other replicas have been sent the change, since a host that is told of it may list on any. */
+  publish(change: Change): Promise<void> | undefined {
+    return OUTDATES.has(change.notification) ? this.changes.publish(change) : undefined;
   }
 
-  /** A server that was left out of lists answers again. */
-  reportReturn(server: string): Promise<void> | undefined {
-    return this.spread(server, RETURNED);
+  subscribe(listener: (change: Change) => void): void {
+    this.changes.subscribe(listener);
   }
 
-  onReturn(listener: (server: string) => void): void {
-    this.returnListeners.push(listener);
+  /** Outdates this replica's copies only: everyone's, or those of one caller. */
+  invalidateLocal(server: string, methods: Iterable<string> = CACHEABLE_METHODS, caller?: string): void {
+    const now = performance.now();
+    for (const method of methods) {
+      if (caller === undefined) this.marksOf(server, method).forEveryone = now;
+      else this.byCaller.set(`${caller} ${server} ${method}`, now);
+    }
   }
 
-  private spread(server: string, notification: string): Promise<void> | undefined {
-    this.apply(server, notification);
-    if (!this.store.reachable) return undefined;
-    const news = `${this.replica} ${server} ${notification}`;
-    const sending = this.unsent.get(news) ?? this.publish(news);
-    this.unsent.set(news, sending);
-    return sending;
+  private apply({ server, notification, caller, shared, toldBy }: Change): void {
+    const methods = outdatedBy(notification);
+    this.invalidateLocal(server, methods, caller);
+    for (const marks of methods.map((method) => this.marksOf(server, method))) {
+      if (shared) marks.shared = performance.now();
+      if (toldBy && caller === undefined) marks.announced = performance.now();
+    }
   }
 
-  /** Many streams may bring the same news in one turn. If it is lost, other replicas' copies still expire. */
-  private async publish(news: string): Promise<void> {
-    await setImmediate();
-    this.unsent.delete(news);
-    await this.store.publish(CHANNEL, Buffer.from(news)).catch(() => {});
+  private marksOf(server: string, method: string): Marks {
+    let byMethod = this.byServer.get(server);
+    if (!byMethod) {
+      byMethod = new Map();
+      this.byServer.set(server, byMethod);
+    }
+    let marks = byMethod.get(method);
+    if (!marks) {
+      marks = new Marks();
+      byMethod.set(method, marks);
+    }
+    return marks;
   }
+}
 
-  private apply(server: string, notification: string): void {
-    if (notification === RETURNED) for (const listener of this.returnListeners) listener(server);
-    else this.suspect(server, notification);
-  }
+export function outdatedBy(notification: string): readonly string[] {
+  return OUTDATES.get(notification) ?? [];
+}
+
+/** The notification that says that a list has changed. Discovery has none. */
+export function notificationFor(method: string): string | undefined {
+  return Object.values(LIST_CHANGES).find((notification) => outdatedBy(notification).includes(method));
 }

@@ -2,7 +2,7 @@ import { type Call, NOBODY } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { SESSION_ENDED } from '../protocol/methods.ts';
-import type { Upstream } from '../upstream/upstream.ts';
+import type { CommonSession, Upstream, UpstreamContext } from '../upstream/upstream.ts';
 import { challengeOf } from './challenge.ts';
 import type { CredentialCache } from './credential-cache.ts';
 import { isNotConnected } from './faults.ts';
@@ -11,17 +11,25 @@ import type { Credential } from './source.ts';
 /** A transport whose calls carry a credential. A call whose token is refused is sent once more, with a new one. */
 export class Credentialed implements Upstream {
   constructor(
-    private readonly name: string,
+    private readonly context: UpstreamContext,
     private readonly transport: Upstream,
     private readonly cache: CredentialCache,
   ) {}
 
+  get identifiesCallers(): boolean {
+    return this.cache.source.shows !== 'gateway';
+  }
+
   get perCaller(): boolean {
-    return this.cache.source.shows !== 'gateway' || this.transport.perCaller;
+    return this.identifiesCallers || this.transport.perCaller;
   }
 
   get detected(): Upstream['detected'] {
     return this.transport.detected;
+  }
+
+  commonSession(call: Call): CommonSession | undefined {
+    return this.transport.commonSession?.(call);
   }
 
   send(call: Call): Promise<Message> {
@@ -31,8 +39,13 @@ export class Credentialed implements Upstream {
     return call.cancellation.race(credential).then((obtained) => this.sendWith(call, obtained), throwUnsent);
   }
 
-  /** What a host's session held is let go even when there is no credential to do it with. */
+  /**
+   * A session's messages are offered to every server of its endpoint, so a credential is obtained only where the caller
+   * has a session. What that session held is let go even when there is no credential to do it with.
+   */
   async deliver(call: Call): Promise<void> {
+    const { name, sessionIndex } = this.context;
+    if (call.session !== undefined && !(await sessionIndex.has(name, call))) return this.transport.deliver(call);
     let credential: Credential | undefined;
     try {
       credential = await this.cache.get(call.caller);
@@ -67,7 +80,10 @@ export class Credentialed implements Upstream {
   private sendBare(call: Call): Promise<Message> {
     return this.transport.send(call).catch((error) => {
       if (!challengeOf(error)) throw error;
-      throw new Fault('not_connected', `The server "${this.name}" is up, and answers only to a caller's own account.`);
+      throw new Fault(
+        'not_connected',
+        `The server "${this.context.name}" is up, and answers only to a caller's own account.`,
+      );
     });
   }
 }

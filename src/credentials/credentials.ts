@@ -24,7 +24,7 @@ export interface CredentialParts {
 
 /** Gives each server the credential that its `auth` asks for. */
 export class Credentials {
-  private readonly listeners: ((server: string) => void)[] = [];
+  private readonly listeners: ((server: string, caller: string) => void)[] = [];
   private readonly requests: Counter<'type' | 'outcome'>;
 
   constructor(
@@ -40,7 +40,7 @@ export class Credentials {
   }
 
   /** Runs on every replica when someone's connection changes, which outdates what the server told them. */
-  onChange(listener: (server: string) => void): void {
+  onChange(listener: (server: string, caller: string) => void): void {
     this.listeners.push(listener);
   }
 
@@ -52,7 +52,7 @@ export class Credentials {
     const { identityKeys, signIn } = this.parts;
     const cacheOf = (source: Source) =>
       new CredentialCache(source, (outcome) => this.requests.inc({ type: auth.type, outcome }));
-    const using = (source: Source) => new Credentialed(name, transport, cacheOf(source));
+    const using = (source: Source) => new Credentialed(context, transport, cacheOf(source));
 
     if (auth.type === 'identity') return using(identitySource(auth, context, identityKeys));
     const issuer = new Issuer(auth, transport, context);
@@ -66,10 +66,10 @@ export class Credentials {
     accounts.onChange((caller, removed) => {
       cache.forget(caller);
       if (removed) transport.release?.(caller);
-      for (const listener of this.listeners) listener(name);
+      for (const listener of this.listeners) listener(name, caller);
     });
     return new PerUser(
-      new Credentialed(name, transport, cache),
+      new Credentialed(context, transport, cache),
       accounts,
       new ConnectPrompts(accounts, cache, context, (caller) => signIn.canSignIn(caller)),
       new Connector(auth, issuer, accounts, context),

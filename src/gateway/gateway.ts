@@ -1,9 +1,11 @@
+import { announceDifferences, reportFlaws, watchWhatIsKept } from '../catalog/arrivals.ts';
 import { Cache } from '../catalog/cache.ts';
 import { Catalog } from '../catalog/catalog.ts';
-import { Lookups } from '../catalog/fetch-budget.ts';
-import { Changes } from '../catalog/invalidation.ts';
-import { KnownLists } from '../catalog/known-lists.ts';
-import { Latecomers } from '../catalog/list-retry.ts';
+import { Invalidation } from '../catalog/invalidation.ts';
+import { ListRetry } from '../catalog/list-retry.ts';
+import { Reads } from '../catalog/reads.ts';
+import { SnapshotStore } from '../catalog/snapshot-store.ts';
+import { Watches } from '../catalog/watches.ts';
 import type { Config } from '../config/schema/config.ts';
 import type { Outbound } from '../net/outbound.ts';
 import type { Version } from '../policy/pins/versions.ts';
@@ -13,6 +15,7 @@ import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Registry } from '../upstream/registry.ts';
+import type { SessionIndex } from '../upstream/session-index.ts';
 import { OwnMethods } from './methods/dispatch.ts';
 import { Lists } from './methods/list.ts';
 import { Search } from './methods/search.ts';
@@ -20,15 +23,13 @@ import { Pinning } from './pinning.ts';
 import { createSteps } from './pipeline/index.ts';
 import { Pipeline } from './pipeline/pipeline.ts';
 import { Seals } from './pipeline/seals.ts';
-import { Mirroring } from './pipeline/steps/param-headers.ts';
-import { Definitions } from './pipeline/steps/require-listed.ts';
 import { Preview } from './preview.ts';
 import { Endpoints } from './routing/endpoints.ts';
 import { Owners } from './routing/resolve-name.ts';
 import { Router } from './routing/router.ts';
 import { Views } from './routing/view-cache.ts';
-import { Hubs } from './subscriptions/shared-streams.ts';
-import { Subscriptions } from './subscriptions/subscription-registry.ts';
+import { Audiences } from './subscriptions/audiences.ts';
+import { SubscriptionRegistry } from './subscriptions/subscription-registry.ts';
 
 export interface GatewayParts {
   readonly config: Config;
@@ -39,6 +40,7 @@ export interface GatewayParts {
   readonly telemetry: Telemetry;
   readonly revocations: { matches(caller: Caller): boolean };
   readonly signIn: { canSignIn(caller: Caller): boolean };
+  readonly sessionIndex: SessionIndex;
 }
 
 export interface Gateway {
@@ -47,6 +49,8 @@ export interface Gateway {
   readonly catalog: Catalog;
   readonly pinning: Pinning;
   readonly preview: Preview;
+  /** A caller has connected or disconnected their account at a server. */
+  accountChanged(server: string, caller: string): void;
   reload(config: Config): Promise<void>;
   close(): Promise<void>;
 }
@@ -58,13 +62,16 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   const { log } = telemetry;
   const endpoints = new Endpoints(registry, config.groups);
   const seals = new Seals(state.keys);
-  const changes = new Changes(state.store);
-  const hubs = new Hubs(changes, budget);
-  const cache = new Cache(bounds.cacheBytes, changes);
-  const catalog = new Catalog(cache, new KnownLists(cache, changes), hubs, bounds.mergedList, log);
+  const invalidation = new Invalidation(state.bus);
+  const watches = new Watches(invalidation, budget);
+  const cache = new Cache(bounds.cacheBytes);
+  const catalog = new Catalog(new SnapshotStore(cache, invalidation, watches), bounds.mergedList, log);
+  announceDifferences(catalog, invalidation);
+  watchWhatIsKept(catalog, watches, bounds.idleSession);
+  reportFlaws(catalog, log);
 
   const approved = await state.table<readonly Version[]>('pins', { sealed: true, restore: true });
-  const pinning = new Pinning(approved, { ...parts, catalog, changes });
+  const pinning = new Pinning(approved, { ...parts, catalog, invalidation });
   const policy = new Policy({
     ...parts,
     pins: pinning.pins,
@@ -72,23 +79,30 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   });
 
   const views = new Views(endpoints, policy);
-  const lookups = new Lookups(catalog);
-  const owners = new Owners(lookups, log);
-  const lists = new Lists(catalog, new Latecomers(catalog, changes, parts.revocations), seals, log);
-  const search = new Search(catalog, lists, log);
-  const mostPerCaller = bounds.streamsPerCaller;
-  const subscriptions = new Subscriptions({ views, policy, catalog, owners, seals, hubs, changes, mostPerCaller });
+  const owners = new Owners(catalog);
+  const listRetry = new ListRetry(catalog, parts.revocations, state.bus);
+  const lists = new Lists({ catalog, listRetry, seals });
+  const search = new Search(catalog, lists);
+  const subscriptions = new SubscriptionRegistry({
+    views,
+    policy,
+    owners,
+    seals,
+    bounds,
+    invalidation,
+    listRetry,
+    audiences: new Audiences(catalog, watches),
+    sessionIndex: parts.sessionIndex,
+  });
   endpoints.onChange(() => subscriptions.review(false));
   approved.onChange(() => subscriptions.review(true));
 
   const steps = createSteps({
-    ownMethods: new OwnMethods({ policy, catalog, lists, search, subscriptions, log }),
+    ownMethods: new OwnMethods({ policy, catalog, lists, search, subscriptions, listRetry }),
     router: new Router(owners, seals),
-    definitions: new Definitions(catalog, lookups, policy),
     policy,
     seals,
-    mirroring: new Mirroring(catalog, lookups, changes),
-    lookups,
+    reads: new Reads(cache, invalidation),
     catalog,
   });
   return {
@@ -97,6 +111,7 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
     catalog,
     pinning,
     preview: new Preview(endpoints, catalog, policy, budget),
+    accountChanged: (server, caller) => subscriptions.accountChanged(server, caller),
     // Only the first step can fail, and nothing waits, so no call meets new servers under old rules.
     async reload(next) {
       registry.reconcile(next.mcpServers);

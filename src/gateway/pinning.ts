@@ -1,13 +1,12 @@
-import type { Catalog, Witness } from '../catalog/catalog.ts';
-import type { Listing } from '../catalog/fetch-list.ts';
-import type { Changes } from '../catalog/invalidation.ts';
+import type { Arrival, Catalog } from '../catalog/catalog.ts';
+import type { Invalidation } from '../catalog/invalidation.ts';
 import { ServerError } from '../catalog/server-error.ts';
-import type { Json } from '../json/json.ts';
+import { DISCOVER } from '../catalog/snapshot.ts';
 import { Pins, type Review } from '../policy/pins/pins.ts';
 import { instructionsIn, type Version, versionOf } from '../policy/pins/versions.ts';
-import { type Call, capabilitiesOf, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
+import { capabilitiesOf, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
-import { isListMethod, LIST_CHANGES, LISTS } from '../protocol/methods.ts';
+import { LIST_CHANGES, LISTS } from '../protocol/methods.ts';
 import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Table } from '../state/tables/table.ts';
@@ -21,6 +20,7 @@ const NOTIFICATIONS: Partial<Record<Version['kind'], string>> = {
   tool: LIST_CHANGES.toolsListChanged,
   prompt: LIST_CHANGES.promptsListChanged,
 };
+const RENEWED = { renew: true, optional: true };
 /** Servers offer more to hosts that can do more, so a review always asks as the least and the most capable host. */
 const USUAL_CAPABILITIES = ['{}', '{"elicitation":{"form":{},"url":{}},"roots":{},"sampling":{}}'];
 const MAX_CAPABILITIES = 8;
@@ -29,7 +29,7 @@ const MAX_CAPABILITIES_LENGTH = 1024;
 export interface PinningParts {
   readonly registry: Registry;
   readonly catalog: Catalog;
-  readonly changes: Changes;
+  readonly invalidation: Invalidation;
   readonly state: State;
   readonly budget: ByteBudget;
   readonly telemetry: Telemetry;
@@ -43,7 +43,7 @@ export interface ServerReview extends Review {
 }
 
 /** Shows pins every definition that arrives, and lets an admin review and approve what a server offers. */
-export class Pinning implements Witness {
+export class Pinning {
   readonly pins: Pins;
   private readonly advised = new WeakSet<Server>();
 
@@ -51,33 +51,17 @@ export class Pinning implements Witness {
     table: Table<readonly Version[]>,
     private readonly parts: PinningParts,
   ) {
-    const { registry, catalog, changes, state, telemetry } = parts;
+    const { registry, catalog, invalidation, state, telemetry } = parts;
     const isPinned = (name: string) => registry.get(name)?.entry.pin ?? false;
     // A server that swaps a definition does not announce it, and no replica must go on trusting its older list.
     const changed = (name: string, kind: Version['kind']) => {
       const notification = NOTIFICATIONS[kind];
-      if (notification && isPinned(name)) changes.report(name, notification);
+      if (notification && isPinned(name)) void invalidation.publish({ server: name, notification });
     };
     this.pins = new Pins(table, state.vault, { isPinned, changed }, telemetry);
-    catalog.addWitness(this);
+    catalog.onArrival((arrival) => this.observe(arrival));
     registry.onChange(() => this.advise());
     this.advise();
-  }
-
-  listed(server: Server, { method, items }: Listing, call: Call): void {
-    const { kind } = LISTS[method];
-    if (kind === 'resource') return;
-    // What a caller gets before they connect says nothing about the server.
-    if (server.upstream.connectTool && [...items.values()].every((item) => isConnectTool(server, item))) return;
-    this.pins.see(server.name, { kind, audience: this.audienceOf(server, call), items, digest: items.digest });
-  }
-
-  discovered(server: Server, result: Json, call: Call): void {
-    const instructions = instructionsIn(result);
-    if (server.upstream.connectTool && !instructions) return;
-    const items = new Map(instructions && [[instructions.name, instructions]]);
-    const digest = instructions ? versionOf(instructions).fingerprint : '';
-    this.pins.see(server.name, { kind: 'server', audience: this.audienceOf(server, call), items, digest });
   }
 
   /** Asks the server what it offers now, unless `ask` is false, and compares that with what is approved. */
@@ -104,19 +88,48 @@ export class Pinning implements Witness {
     return this.pins.forget(name);
   }
 
+  private observe(arrival: Arrival): void {
+    const { server, method, snapshot } = arrival;
+    const audience = this.audienceOf(arrival);
+    // What a caller gets before they connect an account says nothing about the server.
+    const hasAccounts = server.upstream.connectTool !== undefined;
+    if (method === DISCOVER) {
+      const instructions = instructionsIn(snapshot.result);
+      if (hasAccounts && !instructions) return;
+      const items = new Map(instructions && [[instructions.name, instructions]]);
+      const digest = instructions ? versionOf(instructions).fingerprint : '';
+      this.pins.see(server.name, { kind: 'server', audience, items, digest });
+      return;
+    }
+    const { kind } = LISTS[method];
+    const { items, absent } = snapshot;
+    if (
+      kind === 'resource' ||
+      absent ||
+      (hasAccounts && [...items.values()].every((item) => isConnectTool(server, item)))
+    )
+      return;
+    this.pins.see(server.name, { kind, audience, items, digest: items.digest });
+  }
+
   private async refresh(server: Server): Promise<Fault | undefined> {
-    const { catalog, changes, budget } = this.parts;
+    const { catalog, invalidation, budget } = this.parts;
     const reservation = budget.reservation(NOBODY.key);
     let problem: unknown;
-    const ask = (capabilities: string, method: (typeof PINNED_METHODS)[number]) => {
+    const ask = async (capabilities: string, method: (typeof PINNED_METHODS)[number]) => {
       const call = ownCall(ownRequest(method, {}, Buffer.from(capabilities)), reservation);
-      const asking = isListMethod(method) ? catalog.offered(server, call, method) : catalog.described(server, call);
-      return asking.catch((error: unknown) => (problem ??= error));
+      try {
+        await (method === DISCOVER
+          ? catalog.get(server, call, method, RENEWED)
+          : catalog.offered(server, call, method, RENEWED));
+      } catch (error) {
+        problem ??= error;
+      }
     };
     await this.pins.refresh(server.name, async (audiences) => {
       const seen = audiences.filter((audience) => audience.startsWith('{'));
       const all = [...new Set([...USUAL_CAPABILITIES, ...seen])].slice(0, MAX_CAPABILITIES);
-      for (const method of PINNED_METHODS) changes.doubt(server.name, method);
+      invalidation.invalidateLocal(server.name, PINNED_METHODS);
       await Promise.all(all.flatMap((capabilities) => PINNED_METHODS.map((method) => ask(capabilities, method))));
       reservation.close();
     });
@@ -125,9 +138,8 @@ export class Pinning implements Witness {
   }
 
   /** Whom a list was for. Where that is only a set of capabilities it is their text, so that a review can ask again. */
-  private audienceOf(server: Server, call: Call): string {
+  private audienceOf({ call, owner: caller = '' }: Arrival): string {
     const capabilities = capabilitiesOf(call).text;
-    const caller = server.upstream.perCaller ? call.caller.key : '';
     const cursor = call.request.params?.get('cursor')?.string ?? '';
     if (!caller && !cursor && capabilities.length <= MAX_CAPABILITIES_LENGTH) return capabilities;
     return this.parts.state.keys.digest('audience', `${caller} ${capabilities} ${cursor}`);

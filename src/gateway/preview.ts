@@ -1,4 +1,5 @@
 import type { Catalog } from '../catalog/catalog.ts';
+import { FOR_BROWSING } from '../catalog/lookup.ts';
 import type { Json } from '../json/json.ts';
 import type { Policy } from '../policy/policy.ts';
 import { mayAllow } from '../policy/rules/candidates.ts';
@@ -89,7 +90,7 @@ export class Preview {
   private async list(server: Server, method: ListMethod): Promise<Item[]> {
     const call: Call = ownCall(ownRequest(method), this.budget.reservation(NOBODY.key));
     try {
-      return [...((await this.catalog.known(server, call, method))?.items.values() ?? [])];
+      return [...((await this.catalog.offered(server, call, method, FOR_BROWSING))?.items.values() ?? [])];
     } finally {
       call.reservation.close();
     }

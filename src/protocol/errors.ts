@@ -107,6 +107,14 @@ export function tooManyStreams(most: number): Fault {
   return tooMany(`You have ${most} streams open, which is the limit (bounds.streamsPerCaller). Close one.`, 5000);
 }
 
+/** The replica holds as many streams as it can. */
+export class StreamsFull extends Fault {
+  constructor(most: number) {
+    const message = `This replica of the gateway is at its limit of ${most} streams (bounds.streams). Try again shortly.`;
+    super('unavailable', message, { headers: { 'retry-after': '5' } });
+  }
+}
+
 /** The status that a modern host gets with a server's error. */
 export function statusOfCode(code: number | undefined): number {
   if (code === METHOD_NOT_FOUND) return 404;

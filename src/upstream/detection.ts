@@ -5,7 +5,7 @@ import type { Message } from '../protocol/message.ts';
 import { LEGACY_VERSIONS, MODERN_VERSION } from '../protocol/versions.ts';
 import type { DualEra } from './dual-era.ts';
 import { badReply, Mismatch } from './faults.ts';
-import type { Upstream, UpstreamContext } from './upstream.ts';
+import type { CommonSession, Upstream, UpstreamContext } from './upstream.ts';
 
 /** Some legacy servers say nothing to a method that they do not know. After this long, the next way is tried too. */
 const SILENCE_MS = 3000;
@@ -58,6 +58,12 @@ export class Detection implements Upstream {
 
   get detected(): Upstream['detected'] {
     return this.current?.detected ?? {};
+  }
+
+  commonSession(call: Call): CommonSession | undefined {
+    const { current, dualEra } = this;
+    const isBridged = current?.detected.era === 'modern' && dualEra?.issuesSessions && isFromLegacyHost(call);
+    return (isBridged ? dualEra.legacy : current)?.commonSession?.(call);
   }
 
   send(call: Call): Promise<Message> {

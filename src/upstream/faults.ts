@@ -12,6 +12,13 @@ export class Mismatch extends Fault {
 /** The session is over, which may also mean that the server was replaced. A new one may work. */
 export class Expired extends Mismatch {}
 
+/** Ends a subscription at a server where the caller has no session or account, until they do. */
+export class NothingToWatch extends Fault {
+  constructor(server: string) {
+    super('not_connected', `The server "${server}" has nothing of yours to watch.`);
+  }
+}
+
 /** Whether a call found nothing where it was sent, so that it may be sent somewhere else. */
 export function isGone(error: unknown): error is Fault {
   return error instanceof Fault && error.kind === 'unavailable' && error.details.unsent === true;

@@ -1,5 +1,5 @@
 import type { ServerEntry } from '../config/schema/servers.ts';
-import type { Call } from '../protocol/call.ts';
+import { type Call, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Message } from '../protocol/message.ts';
 import { LISTEN } from '../protocol/methods.ts';
@@ -7,12 +7,16 @@ import { Alarm } from '../runtime/alarm.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { digest } from '../runtime/digest.ts';
 import { KeyedCounter } from '../runtime/keyed-counter.ts';
+import { retry } from '../runtime/retry.ts';
+import { withTimeout } from '../runtime/timeout.ts';
 import { endingOfFailure } from '../telemetry/conventions.ts';
 import { CircuitBreaker } from './circuit-breaker.ts';
-import { timedOut } from './faults.ts';
+import { MAY_HAVE_RUN, timedOut } from './faults.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
 const FAILURES_TO_OPEN = 5;
+const PROBE_TIMEOUT_MS = 5000;
+const PROBE_PAUSE_MS = { first: 500, longest: 2000 };
 
 /** Names a server with its entry, and changes when the entry does. */
 export function fingerprint(name: string, entry: ServerEntry): string {
@@ -31,6 +35,7 @@ export class Server {
   lastFault: Fault | undefined;
   private readonly calls = new KeyedCounter();
   private lastToFail: string | undefined;
+  private probing = false;
   private onIdle: (() => void) | undefined;
 
   constructor(
@@ -46,6 +51,11 @@ export class Server {
     return this.calls.total;
   }
 
+  /** Whether the caller has a session of their own with this server, on any replica. */
+  hasSession(call: Call): boolean | Promise<boolean> {
+    return this.context.sessionIndex.has(this.name, call);
+  }
+
   /** A subscription is quiet and long by nature, so neither the deadlines nor the cap apply to it. */
   send(call: Call): Promise<Message> {
     return call.request.method === LISTEN ? this.upstream.send(call) : this.attempt(call);
@@ -59,6 +69,16 @@ export class Server {
       await this.upstream.idle();
     } while (this.inFlight > 0);
     await this.upstream.close();
+  }
+
+  /** A call that hangs or breaks its connection may be one caller's doing, so it takes several to open the breaker. */
+  recordFailure(fault: Fault, { caller }: Call): void {
+    const { kind, message, details } = fault;
+    if (!isOutage(fault) && kind !== 'server_bad_reply' && kind !== 'server_refused') return;
+    this.lastFault = fault;
+    this.health.failed(message, isOutage(fault) && (details.unsent === true || caller.key !== this.lastToFail));
+    if (isOutage(fault)) this.lastToFail = caller.key;
+    if (this.health.state === 'down' && !this.probing) this.probeUntilUp().catch(() => {});
   }
 
   private async attempt(asked: Call): Promise<Message> {
@@ -92,8 +112,7 @@ export class Server {
       end(response);
       return response;
     } catch (error) {
-      if (error instanceof Fault) this.judge(error, call);
-      if (error instanceof Fault && this.health.problem === error.message) this.lastFault = error;
+      if (error instanceof Fault) this.recordFailure(error, call);
       end(endingOfFailure(error, call));
       throw error;
     } finally {
@@ -108,11 +127,12 @@ export class Server {
     const { maxInFlight } = this.entry;
     const { streamsPerCaller } = this.context.bounds;
     if (this.inFlight >= maxInFlight) return this.busy(`is at its limit of ${maxInFlight} calls in flight`);
-    if (this.calls.of(caller.key) >= streamsPerCaller) {
+    // The gateway's own requests are made for many callers, whose shares bound them.
+    if (caller !== NOBODY && this.calls.of(caller.key) >= streamsPerCaller) {
       return this.busy(`already has ${streamsPerCaller} of your calls in flight, which is the limit`);
     }
-    if (this.health.admit()) return undefined;
-    const message = `The server "${this.name}" keeps failing, so the call was not sent. Try again shortly.`;
+    if (this.health.state !== 'down') return undefined;
+    const message = `The server "${this.name}" keeps failing, so the call was not sent. Last failure: ${this.health.problem?.replace(` ${MAY_HAVE_RUN}`, '')}`;
     return new Fault('server_unreachable', message, { unsent: true });
   }
 
@@ -120,11 +140,30 @@ export class Server {
     return new Fault('server_busy', `The server "${this.name}" ${problem}. Try again shortly.`, { unsent: true });
   }
 
-  /** A call that hangs or breaks its connection may be one caller's doing, so it takes several to open the breaker. */
-  private judge({ kind, message, details }: Fault, { caller }: Call): void {
-    if (kind === 'server_bad_reply' || kind === 'server_refused') this.health.failed(message, false);
-    if (kind !== 'server_unreachable' && kind !== 'server_timeout') return;
-    this.health.failed(message, details.unsent === true || caller.key !== this.lastToFail);
-    this.lastToFail = caller.key;
+  /** While the breaker is open, the gateway asks the server itself, so that no person's call is the one to find out. */
+  private async probeUntilUp(): Promise<void> {
+    const reservation = this.context.budget.reservation(NOBODY.key);
+    const probe = async () => {
+      if (this.health.state !== 'down') return;
+      const discover = (cancellation: Cancellation) =>
+        this.upstream.send(ownCall(ownRequest('server/discover'), reservation, cancellation));
+      // Any answer will do, a refusal too.
+      await withTimeout(this.name, PROBE_TIMEOUT_MS, discover, this.retired).catch(
+        (error) => isOutage(error) && Promise.reject(error),
+      );
+      this.health.succeeded();
+    };
+    this.probing = true;
+    try {
+      await this.retired.sleep(PROBE_PAUSE_MS.first);
+      await retry(probe, { cancellation: this.retired, firstMs: PROBE_PAUSE_MS.first, maxMs: PROBE_PAUSE_MS.longest });
+    } finally {
+      this.probing = false;
+      reservation.close();
+    }
   }
+}
+
+function isOutage({ kind }: Fault): boolean {
+  return kind === 'server_unreachable' || kind === 'server_timeout';
 }

@@ -7,6 +7,7 @@ import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { Cancellation } from '../runtime/cancellation.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
+import type { SessionIndex } from './session-index.ts';
 
 /** A way to reach one server. Whatever the server speaks, this side of it is 2026-07-28. */
 export interface Upstream {
@@ -22,6 +23,10 @@ export interface Upstream {
   deliver(call: Call): Promise<void>;
   /** Whether the server can tell callers apart, by credential or by session. True until that is known. */
   readonly perCaller: boolean;
+  /** Whether the credential tells the server who is calling. */
+  readonly identifiesCallers?: boolean;
+  /** For a legacy server, the session in which those who have none of their own would be listed what `call` would. */
+  commonSession?(call: Call): CommonSession | undefined;
   /** Present where a caller is offered one tool of the gateway's own, as JSON text, until they connect an account. */
   readonly connectTool?: { readonly name: string; readonly definition: string; invite(call: Call): Message };
   /** Whether the gateway gave this response in the server's place, so that it says nothing of the server's health. */
@@ -35,6 +40,12 @@ export interface Upstream {
   close(): Promise<void>;
 }
 
+export interface CommonSession {
+  readonly key: string;
+  /** Since when its notifications have been reaching this replica, on the clock of `performance.now()`. */
+  readonly listeningSince: number;
+}
+
 /** What the parts of one server's upstream are built from. */
 export interface UpstreamContext {
   readonly name: string;
@@ -44,6 +55,7 @@ export interface UpstreamContext {
   readonly budget: ByteBudget;
   readonly outbound: Outbound;
   readonly state: State;
+  readonly sessionIndex: SessionIndex;
   readonly telemetry: Telemetry;
   /** Cancelled when this replica is stopping, and has begun to wait for its calls. */
   readonly stopping: Cancellation;

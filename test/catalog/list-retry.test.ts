@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Latecomers } from '../../src/catalog/list-retry.ts';
+import { ListRetry } from '../../src/catalog/list-retry.ts';
 import { NOBODY, ownCall, ownRequest } from '../../src/protocol/call.ts';
 import { Fault } from '../../src/protocol/errors.ts';
 import { ByteBudget } from '../../src/runtime/byte-budget.ts';
@@ -17,14 +17,14 @@ test.each([
   const offered = vi.fn().mockRejectedValue(new Fault('server_timeout', 'Late.'));
   const reportReturn = vi.fn();
   const revoked = new Set();
-  const latecomers = new Latecomers({ offered }, { reportReturn }, { matches: (caller) => revoked.has(caller) });
+  const bus = { topic: () => ({ publish: reportReturn }) };
+  const retry = new ListRetry({ offered }, { matches: (caller) => revoked.has(caller) }, bus);
   const server = { name: 'slow', retired: new Cancellation() };
   const caller = { ...NOBODY, key: 'a', token: 'a', expiresAt: Date.now() + 60 * MINUTE_MS };
   const call = { ...ownCall(ownRequest('tools/list'), new ByteBudget(1, 1).reservation('a')), caller };
   const askers = () => [...new Set(offered.mock.calls.map(([, asked]) => asked.caller))];
 
-  await expect(latecomers.list(server, call, 'tools/list')).rejects.toThrow('Late.');
-  offered.mockClear();
+  retry.leftOut(server, call, new Fault('server_timeout', 'Late.'));
   await vi.advanceTimersByTimeAsync(MINUTE_MS);
   expect(askers()).toEqual([caller]);
 

@@ -55,6 +55,7 @@ test('refused calls have only so many lists fetched, while admitted calls and ot
 });
 
 test('a subscription to many bare URIs asks each server for its lists once, even if it has none', async () => {
+  mocks.bare.capabilities = { resources: {} };
   const host = await gateway.host('few');
   const stream = await host.listen({ resourceSubscriptions: Array.from({ length: 200 }, (_, n) => `doc://${n}`) });
   expect((await stream.next()).params.notifications).toEqual({});

@@ -3,6 +3,7 @@ import { stopAll } from '../support/cleanup.js';
 import { startGateway } from '../support/gateway.js';
 import { startMockServer, textResult, tool } from '../support/mock-server.js';
 import { freePort } from '../support/ports.js';
+import { until } from '../support/until.js';
 
 const ODD_NAMES = ['pages.get', 'pages/get', 'a__b', 'x'.repeat(100), `${'x'.repeat(99)}y`];
 const APP = 'ui://w/a.html';
@@ -42,13 +43,15 @@ beforeAll(async () => {
     supportedVersions: ['2026-07-28', '2099-01-01'],
     instructions: 'Deals are in euros.',
     capabilities: {
+      tools: {},
+      resources: {},
       prompts: {},
       completions: {},
       experimental: { x: {} },
       extensions: { 'io.modelcontextprotocol/tasks': {}, 'com.example/private': {} },
     },
   });
-  flaky = await startMockServer();
+  flaky = await startMockServer({ capabilities: { tools: { listChanged: true }, resources: {} } });
   const gone = `http://127.0.0.1:${await freePort()}/mcp`;
   gateway = await startGateway({
     bounds: { mergedList: '2s' },
@@ -179,11 +182,13 @@ describe('a server that misbehaves', () => {
     const reply = await (await gateway.host('three')).request('tools/list');
     expect(names(reply)).toEqual(expect.arrayContaining(['wiki__find', 'crm-prod__find']));
     expect(reply.result.ttlMs).toBeLessThanOrEqual(2000);
+    for (const x of flaky.received('tools/list')) if (!x.response.headersSent) x.fail(-32603, 'No.');
   });
 
   test('is an error only when all fail', async () => {
     flaky.on['tools/list'] = (x) => x.fail(-32603, 'No.');
-    const { status, error } = await (await gateway.host('broken')).request('tools/list');
+    const host = await gateway.host('broken');
+    const { status, error } = await until(() => host.request('tools/list').then((reply) => reply.error && reply));
     expect([status, error.message]).toEqual([200, expect.stringContaining('flaky, gone')]);
   });
 

@@ -80,9 +80,9 @@ test('a notification that cannot be read does not silence the next', async () =>
   expect((await stream.next()).params.uri).toBe('doc://a');
 });
 
-test('a subscription ends gracefully when its token expires', async () => {
+test('a subscription to resources ends gracefully when its token expires', async () => {
   const token = (await gateway.cli('token', '--ttl', '4s')).stdout.trim();
-  const stream = await listen('wiki', { toolsListChanged: true }, { token });
+  const stream = await listen('wiki', { toolsListChanged: true, resourceSubscriptions: ['doc://a'] }, { token });
   expect((await stream.finished).result).toEqual({ resultType: 'complete', _meta: { [ID]: 's0' } });
 });
 

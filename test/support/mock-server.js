@@ -70,7 +70,7 @@ export async function startMockServer({ on = {}, tools = [tool('echo')], capabil
   const defaults = {
     'server/discover': () => ({
       supportedVersions: [VERSION],
-      capabilities: mock.capabilities,
+      capabilities: { ...declaredFor(mock.on), ...mock.capabilities },
       _meta: { 'io.modelcontextprotocol/serverInfo': { name: 'mock', version: '1.0.0' } },
     }),
     'tools/list': () => ({ tools: mock.tools }),
@@ -95,6 +95,12 @@ export async function startMockServer({ on = {}, tools = [tool('echo')], capabil
 
   const listening = await listen(tls ? https.createServer(tls, serve) : http.createServer(serve), port);
   return Object.assign(mock, listening, { url: `${listening.origin}/mcp` });
+}
+
+/** A server declares the lists that it has. */
+function declaredFor(handlers) {
+  const lists = Object.keys(handlers).filter((method) => /^(prompts|resources)\/.*list$/.test(method));
+  return Object.fromEntries(lists.map((method) => [method.split('/')[0], {}]));
 }
 
 function refuse(exchange) {

@@ -1,7 +1,7 @@
 import type { IssuerFinding } from '../../auth/issuers/check-issuer.ts';
-import { fetchListing } from '../../catalog/fetch-list.ts';
 import { ItemPool } from '../../catalog/items.ts';
 import { successful } from '../../catalog/server-error.ts';
+import { fetchSnapshot } from '../../catalog/snapshot.ts';
 import type { Config } from '../../config/schema/config.ts';
 import type { ServerEntry } from '../../config/schema/servers.ts';
 import { type Call, ownCall, ownRequest, sideCall } from '../../protocol/call.ts';
@@ -60,8 +60,7 @@ async function survey(server: Server, discover: Call): Promise<IssuerFinding[]> 
   const hasTools = successful(await server.send(discover))
     .result?.get('capabilities')
     ?.get('tools');
-  const tools =
-    hasTools && (await fetchListing(server, sideCall(discover, 'tools/list'), 'tools/list', new ItemPool()));
+  const tools = hasTools && (await fetchSnapshot(server, sideCall(discover, 'tools/list'), new ItemPool()));
   const count = tools?.items.size ?? 0;
   const { era, transport } = server.upstream.detected;
   const withheld = (tools?.items.withheld ?? []).slice(0, MAX_WITHHELD).map(({ name, reason }) => ({
@@ -72,5 +71,8 @@ async function survey(server: Server, discover: Call): Promise<IssuerFinding[]> 
   return [
     { ok: true, found: `A ${era} server over ${transport}, with ${count} tool${count === 1 ? '' : 's'}.` },
     ...withheld,
+    ...(tools?.problem
+      ? [{ ok: true, found: `Its list of tools ends early: ${tools.problem}.`, fix: 'Fix its paging.' }]
+      : []),
   ];
 }

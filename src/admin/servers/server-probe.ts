@@ -48,12 +48,15 @@ export class ServerProbe {
   private async ask(server: Server): Promise<ProbeResult> {
     const call = ownCall(ownRequest('tools/list'), this.budget.reservation(NOBODY.key));
     try {
-      const listing = await this.catalog.known(server, call, 'tools/list');
       // A list may be kept for hours, and then says nothing about the server's health.
-      if (server.health.problem || performance.now() - (listing?.fetchedAt ?? Infinity) > POLLING_MS) {
-        await this.catalog.promptly(server, call, (bounded) => server.send(bounded));
-      }
-      const tools = [...(listing?.items.values() ?? [])].map(({ name, definition }) => ({
+      const answeredAt = this.catalog.latestOf(server, 'tools/list')?.answeredAt ?? 0;
+      const renew = server.health.problem !== undefined || performance.now() - answeredAt > POLLING_MS;
+      const { items } = await this.catalog.get(server, call, 'tools/list', {
+        renew,
+        maxAgeMs: POLLING_MS,
+        optional: true,
+      });
+      const tools = [...items.values()].map(({ name, definition }) => ({
         name,
         description: definition.get('description')?.string,
       }));

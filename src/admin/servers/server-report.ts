@@ -1,3 +1,4 @@
+import { withheldOf } from '../../catalog/arrivals.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Actor } from '../api/actor.ts';
 import type { AdminParts } from '../parts.ts';
@@ -37,7 +38,7 @@ export function createReporter(
       ...server.upstream.detected,
       inFlight: server.inFlight,
       tools: result?.tools,
-      withheld: gateway.catalog.withheld(server),
+      withheld: withheldOf(gateway.catalog, server),
       // Health is most wanted while the store is unavailable, so the report then goes without the count.
       pending: server.entry.pin ? await pendingOn(server, wait).catch(() => undefined) : undefined,
     };

@@ -33,6 +33,7 @@ export const bounds = z.strictObject({
   hostSession: duration.prefault('30d').describe("How long a legacy host's session lasts."),
   idleSession: duration.prefault('30m').describe('How long an unused session or process of a server is kept.'),
   processes: count.default(32).describe('Processes of one stdio server, per replica.'),
+  streams: count.optional().describe("All hosts' open streams, per replica. Default: as many as fit in half the heap."),
   streamsPerCaller: count.default(256).describe("One caller's open streams, per replica."),
   parkedPerCaller: count.default(32).describe("One caller's parked calls, per server and replica."),
   sessionsPerCaller: count.default(32).describe("One caller's sessions with one server. The longest idle is closed."),

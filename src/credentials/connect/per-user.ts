@@ -14,6 +14,7 @@ import { listen } from './connection-subscription.ts';
 /** A server at which each person has their own account. Until they connect it, the gateway answers in its place. */
 export class PerUser implements Upstream {
   readonly perCaller = true;
+  readonly identifiesCallers = true;
   readonly connectTool: Upstream['connectTool'];
   private readonly ownAnswers = new WeakSet<Message>();
 
@@ -34,7 +35,7 @@ export class PerUser implements Upstream {
   send(call: Call): Promise<Message> {
     const { request, caller } = call;
     if (caller === NOBODY) return this.server.send(call);
-    if (request.method === LISTEN) return listen(call, this.server, this.accounts);
+    if (request.method === LISTEN) return listen(call, this.server, this.accounts.server);
     const need = this.invitations.answered(request);
     if (need) return this.resume(call, need);
     return this.forward(call).catch((error) => this.explain(call, error, false));

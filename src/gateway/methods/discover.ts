@@ -1,17 +1,16 @@
 import type { Catalog } from '../../catalog/catalog.ts';
 import { hintsOf } from '../../catalog/freshness.ts';
-import { successful } from '../../catalog/server-error.ts';
+import type { ListRetry } from '../../catalog/list-retry.ts';
 import type { Json } from '../../json/json.ts';
 import { instructionsIn } from '../../policy/pins/versions.ts';
 import type { Policy } from '../../policy/policy.ts';
-import { type Call, ignore } from '../../protocol/call.ts';
+import type { Call } from '../../protocol/call.ts';
 import { Message } from '../../protocol/message.ts';
 import { APPS_EXTENSION, TASKS_EXTENSION } from '../../protocol/methods.ts';
 import { amend, ownResult } from '../../protocol/results.ts';
 import { SUPPORTED_VERSIONS } from '../../protocol/versions.ts';
-import type { Log } from '../../telemetry/log.ts';
 import type { View } from '../routing/view.ts';
-import { freshnessOfWhole, gather } from './gather.ts';
+import { freshnessOfWhole, gatherSnapshots } from './gather.ts';
 import { SEARCH_INSTRUCTIONS } from './search.ts';
 
 /** Any other extension has methods or names that a merged endpoint would not know where to send. */
@@ -20,7 +19,7 @@ const ROUTED_EXTENSIONS = [TASKS_EXTENSION, APPS_EXTENSION];
 interface Parts {
   readonly catalog: Catalog;
   readonly policy: Policy;
-  readonly log: Log;
+  readonly listRetry: ListRetry;
 }
 
 interface Discovered {
@@ -31,19 +30,13 @@ interface Discovered {
 }
 
 /** Answers `server/discover`. The versions are the gateway's, because it is the gateway that hosts speak to. */
-export async function discover(call: Call, view: View, { catalog, policy, log }: Parts): Promise<Message> {
+export async function discover(call: Call, view: View, parts: Parts): Promise<Message> {
   const { singleServer, search } = view.endpoint;
-  const gathered = await gather(view.servers, call, log, async (server) => {
-    const reply = await (singleServer
-      ? catalog.reply(server, call)
-      : catalog.described(server, { ...call, notify: ignore }));
-    successful(reply.response);
-    return reply;
-  });
+  const gathered = await gatherSnapshots(parts, view, view.servers, call);
   const found = gathered.parts.map(({ server: { name, entry }, value }): Discovered => {
-    const result = value.response.result as Json;
+    const result = value.result;
     const given = instructionsIn(result);
-    const served = given && (!entry.pin || policy.pins.approves(name, given));
+    const served = given && (!entry.pin || parts.policy.pins.approves(name, given));
     return { server: name, result, instructions: served ? given.definition : undefined };
   });
   const fields = { supportedVersions: SUPPORTED_VERSIONS, ...hintsOf(freshnessOfWhole(gathered, view)) };
@@ -59,7 +52,7 @@ export async function discover(call: Call, view: View, { catalog, policy, log }:
 }
 
 /**
- * Servers come and go, so every list can change. A host may discover only once, so while a server is away its
+ * Servers come and go, so every list can change. A host may discover only once, so while a server is unavailable its
  * lists are assumed to exist.
  */
 function mergeCapabilities(found: readonly Discovered[], incomplete: boolean): object {

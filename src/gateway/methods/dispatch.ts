@@ -1,12 +1,12 @@
 import type { Catalog } from '../../catalog/catalog.ts';
+import type { ListRetry } from '../../catalog/list-retry.ts';
 import { ServerError } from '../../catalog/server-error.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
 import { isListMethod, LISTEN } from '../../protocol/methods.ts';
-import type { Log } from '../../telemetry/log.ts';
 import type { View } from '../routing/view.ts';
-import type { Subscriptions } from '../subscriptions/subscription-registry.ts';
+import type { SubscriptionRegistry } from '../subscriptions/subscription-registry.ts';
 import { discover } from './discover.ts';
 import type { Lists } from './list.ts';
 import { SEARCH_TOOL, type Search } from './search.ts';
@@ -16,8 +16,8 @@ export interface OwnMethodParts {
   readonly catalog: Catalog;
   readonly lists: Lists;
   readonly search: Search;
-  readonly subscriptions: Subscriptions;
-  readonly log: Log;
+  readonly subscriptions: SubscriptionRegistry;
+  readonly listRetry: ListRetry;
 }
 
 /** The calls that the gateway answers itself, from what all the endpoint's servers say. */

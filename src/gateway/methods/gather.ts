@@ -1,7 +1,12 @@
+import type { Catalog } from '../../catalog/catalog.ts';
 import { type Freshness, lasting, narrowest } from '../../catalog/freshness.ts';
-import type { Call } from '../../protocol/call.ts';
+import type { ListRetry } from '../../catalog/list-retry.ts';
+import { FOR_HOST, FOR_MERGING } from '../../catalog/lookup.ts';
+import { ServerError } from '../../catalog/server-error.ts';
+import { type CatalogMethod, DISCOVER, type Snapshot } from '../../catalog/snapshot.ts';
+import { type Call, ignore } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
-import type { Log } from '../../telemetry/log.ts';
+import type { Message } from '../../protocol/message.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { View } from '../routing/view.ts';
 
@@ -17,7 +22,6 @@ export interface Gathered<T> {
 export async function gather<T>(
   servers: readonly Server[],
   call: Call,
-  log: Log,
   ask: (server: Server) => T | undefined | Promise<T | undefined>,
 ): Promise<Gathered<T>> {
   const settled = await Promise.allSettled(servers.map(async (server) => ask(server)));
@@ -29,7 +33,6 @@ export async function gather<T>(
     if (outcome.status === 'rejected') {
       if (servers.length === 1) throw outcome.reason;
       failed.push(server);
-      log.warn({ err: outcome.reason, server: server.name, requestId: call.record.requestId }, 'A server is left out.');
     } else if (outcome.value !== undefined) parts.push({ server, value: outcome.value });
   }
   if (failed.length === 0 || failed.length < servers.length) return { parts, failed };
@@ -44,4 +47,32 @@ export function freshnessOfWhole({ parts, failed }: Gathered<{ freshness: Freshn
 
 export function namesOf(servers: readonly Server[]): string {
   return servers.map((server) => server.name).join(', ');
+}
+
+/** What each of an endpoint's servers gives for a host's discovery or list request. */
+export function gatherSnapshots(
+  { catalog, listRetry }: { catalog: Catalog; listRetry: ListRetry },
+  { endpoint }: View,
+  servers: readonly Server[],
+  call: Call,
+  requestFor: (server: Server) => Message = () => call.request,
+): Promise<Gathered<Snapshot>> {
+  const method = call.request.method as CatalogMethod;
+  return gather(servers, call, async (server) => {
+    const request = requestFor(server);
+    if (endpoint.singleServer) {
+      const snapshot = await catalog.get(server, { ...call, request }, method, FOR_HOST);
+      if (snapshot.absent) throw new ServerError(snapshot.absent);
+      return snapshot;
+    }
+    const part = { ...call, request, notify: ignore };
+    try {
+      return await (method === DISCOVER
+        ? catalog.get(server, part, method, FOR_MERGING)
+        : catalog.offered(server, part, method, FOR_MERGING));
+    } catch (error) {
+      listRetry.leftOut(server, part, error);
+      throw error;
+    }
+  });
 }

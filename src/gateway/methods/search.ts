@@ -1,14 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import type MiniSearch from 'minisearch';
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { Listing } from '../../catalog/fetch-list.ts';
+import { FOR_BROWSING } from '../../catalog/lookup.ts';
+import type { Snapshot } from '../../catalog/snapshot.ts';
 import type { Json } from '../../json/json.ts';
 import { toBytes } from '../../json/splice.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Item } from '../../protocol/item.ts';
 import { Message } from '../../protocol/message.ts';
 import { ownResult } from '../../protocol/results.ts';
-import type { Log } from '../../telemetry/log.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { View } from '../routing/view.ts';
 import { gather, namesOf } from './gather.ts';
@@ -55,7 +55,7 @@ const TOOLS = [
 
 interface Entry {
   readonly server: Server;
-  readonly listing: Listing;
+  readonly snapshot: Snapshot;
   readonly item: Item;
 }
 
@@ -66,7 +66,6 @@ export class Search {
   constructor(
     private readonly catalog: Catalog,
     private readonly lists: Lists,
-    private readonly log: Log,
   ) {}
 
   list(call: Call): Message {
@@ -79,10 +78,10 @@ export class Search {
     if (!query) return Message.toolError(id, 'Give "query": a few words on what the tool should do.');
     const limit = Math.min(Math.max(params?.get('arguments')?.get('limit')?.number ?? DEFAULT_RESULTS, 1), MAX_RESULTS);
 
-    const known = (server: Server) => this.catalog.known(server, call, 'tools/list');
-    const { parts, failed } = await gather(view.servers, call, this.log, known);
+    const known = (server: Server) => this.catalog.offered(server, call, 'tools/list', FOR_BROWSING);
+    const { parts, failed } = await gather(view.servers, call, known);
     const entries = parts.flatMap(({ server, value }) =>
-      [...value.items.values()].map((item) => ({ server, listing: value, item })),
+      [...value.items.values()].map((item) => ({ server, snapshot: value, item })),
     );
     const key = parts.map(({ server, value }) => `${server.name} ${value.items.digest}`).join();
     const index = this.indexes.get(key) ?? buildIndex(entries);
@@ -93,7 +92,7 @@ export class Search {
       .map((hit) => entries[hit.id] as Entry)
       .filter(({ server, item }) => view.shows(server, item))
       .slice(0, limit)
-      .map(({ server, listing, item }) => this.lists.expose(server, listing, item));
+      .map(({ server, snapshot, item }) => this.lists.expose(server, snapshot, item));
     const structuredContent = toBytes({ tools, notSearched: failed.length > 0 ? namesOf(failed) : undefined });
     const content = [{ type: 'text', text: structuredContent.toString() }];
     return Message.result(id, ownResult({ content, structuredContent }));

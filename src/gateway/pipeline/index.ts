@@ -1,5 +1,5 @@
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { Lookups } from '../../catalog/fetch-budget.ts';
+import type { Reads } from '../../catalog/reads.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { OwnMethods } from '../methods/dispatch.ts';
 import type { Router } from '../routing/router.ts';
@@ -11,8 +11,9 @@ import { noteDryRuns } from './steps/dry-run.ts';
 import { guard } from './steps/guard.ts';
 import { limit } from './steps/limit.ts';
 import { mark } from './steps/mark.ts';
-import { checkParamHeaders, type Mirroring } from './steps/param-headers.ts';
-import { type Definitions, requireListed } from './steps/require-listed.ts';
+import { noteListed } from './steps/note-listed.ts';
+import { verifyParamHeaders } from './steps/param-headers.ts';
+import { requireListed } from './steps/require-listed.ts';
 import { route } from './steps/route.ts';
 import { sealHandles } from './steps/seal-handles.ts';
 import { send } from './steps/send.ts';
@@ -20,12 +21,10 @@ import { send } from './steps/send.ts';
 export interface StepParts {
   readonly ownMethods: OwnMethods;
   readonly router: Router;
-  readonly definitions: Definitions;
   readonly policy: Policy;
   readonly seals: Seals;
-  readonly mirroring: Mirroring;
   readonly catalog: Catalog;
-  readonly lookups: Lookups;
+  readonly reads: Reads;
 }
 
 /**
@@ -39,7 +38,8 @@ export function createSteps(parts: StepParts): Step[] {
     requireListed(parts), // Finds the definition, where policy needs it.
     authorize(parts), // Applies the rules.
     validateArguments(parts),
-    checkParamHeaders(parts),
+    noteListed(parts),
+    verifyParamHeaders(parts),
     confirm(parts), // Asks for approval, where a rule wants it.
     sealHandles(parts), // Opens the handles that the host brings back, and seals the server's.
     limit(parts),

@@ -70,8 +70,3 @@ export async function runSteps(steps: readonly Step[], context: Context): Promis
     throw error;
   }
 }
-
-/** Goes on with a value at once, or with a promised one when it is there. */
-export function andThen<T, U>(value: T | Promise<T>, next: (value: T) => U): U | Promise<Awaited<U>> {
-  return value instanceof Promise ? (value.then(next) as Promise<Awaited<U>>) : next(value);
-}

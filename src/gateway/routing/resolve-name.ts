@@ -1,10 +1,10 @@
-import type { Lookups } from '../../catalog/fetch-budget.ts';
-import type { Listing } from '../../catalog/fetch-list.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
 import type { Items } from '../../catalog/items.ts';
+import { FOR_POLICY, FOR_ROUTING } from '../../catalog/lookup.ts';
+import type { Snapshot } from '../../catalog/snapshot.ts';
 import type { Call } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Item } from '../../protocol/item.ts';
-import type { Log } from '../../telemetry/log.ts';
 import type { Server } from '../../upstream/server.ts';
 import { type Gathered, gather, namesOf } from '../methods/gather.ts';
 import { exposeName, exposeUri, fitsTemplate, mayBeHashed, splitName, splitUri } from './names.ts';
@@ -24,7 +24,7 @@ export interface Owner {
 }
 
 /** Each server's list of one kind of item, and for resources its templates too. */
-type Catalogues = Gathered<readonly (Listing | undefined)[]>;
+type Offers = Gathered<readonly (Snapshot | undefined)[]>;
 
 /** What is hidden gets the same answer as what does not exist. */
 export function unknown(kind: Kind, asked: string, advice = `See ${LIST_OF[kind]} for what is offered.`): Fault {
@@ -36,31 +36,28 @@ export function unknown(kind: Kind, asked: string, advice = `See ${LIST_OF[kind]
 export class Owners {
   private readonly hashedNames = new WeakMap<Items, Map<string, string>>();
 
-  constructor(
-    private readonly lookups: Lookups,
-    private readonly log: Log,
-  ) {}
+  constructor(private readonly catalog: Catalog) {}
 
   /** A promise only where a catalog has to be asked, or the name is refused. */
   find(call: Call, view: View, kind: Kind, asked: string): Owner | Promise<Owner> {
     const split = kind === 'resource' ? splitUri(asked) : splitName(asked);
     const server = split && view.server(split.server);
-    if (!split || !server) return this.catalogues(call, view, kind).then((all) => findBare(all, view, kind, asked));
+    if (!split || !server) return this.offers(call, view, kind).then((all) => findBare(all, view, kind, asked));
     const owner = (name: string) =>
       kind !== 'tool' || view.offers(server, name) ? { server, name } : Promise.reject(unknown(kind, asked));
     if (kind === 'resource' || !mayBeHashed(asked)) return owner(split.rest);
-    return Promise.resolve(this.lookups.known(server, call, LIST_OF[kind])).then((listing) =>
-      owner((listing && this.hashedIn(server, listing.items).get(asked)) ?? split.rest),
+    return Promise.resolve(this.catalog.get(server, call, LIST_OF[kind], FOR_POLICY)).then(({ items }) =>
+      owner(this.hashedIn(server, items).get(asked) ?? split.rest),
     );
   }
 
   /** The owner of each URI that has one. However many are bare, each server is asked once. */
   async findResources(call: Call, view: View, uris: readonly string[]): Promise<Map<string, Owner>> {
     const owners = new Map<string, Owner>();
-    let catalogues: Promise<Catalogues> | undefined;
+    let offers: Promise<Offers> | undefined;
     const ofBare = (uri: string) => {
-      catalogues ??= this.catalogues(call, view, 'resource');
-      return catalogues.then((all) => findBare(all, view, 'resource', uri)).catch(() => undefined);
+      offers ??= this.offers(call, view, 'resource');
+      return offers.then((all) => findBare(all, view, 'resource', uri)).catch(() => undefined);
     };
     for (const uri of uris) {
       const split = splitUri(uri);
@@ -71,10 +68,10 @@ export class Owners {
     return owners;
   }
 
-  private catalogues(call: Call, view: View, kind: Kind): Promise<Catalogues> {
+  private offers(call: Call, view: View, kind: Kind): Promise<Offers> {
     const methods = kind === 'resource' ? RESOURCE_LISTS : [LIST_OF[kind]];
-    return gather(view.servers, call, this.log, (server) =>
-      Promise.all(methods.map((method) => this.lookups.knownPromptly(server, call, method))),
+    return gather(view.servers, call, (server) =>
+      Promise.all(methods.map((method) => this.catalog.offered(server, call, method, FOR_ROUTING))),
     );
   }
 
@@ -90,9 +87,9 @@ export class Owners {
 }
 
 /** Apps and prose use bare names. One is routed only when it is certain that a single server offers it. */
-function findBare({ parts, failed }: Catalogues, view: View, kind: Kind, name: string): Owner {
-  const offering = parts.filter(({ server, value: [listing, templates] }) => {
-    const item = listing?.items.get(name);
+function findBare({ parts, failed }: Offers, view: View, kind: Kind, name: string): Owner {
+  const offering = parts.filter(({ server, value: [list, templates] }) => {
+    const item = list?.items.get(name);
     if (item) return view.shows(server, item);
     const fits = [...(templates?.items.keys() ?? [])].some((template) => fitsTemplate(template, name));
     return fits && view.shows(server, { kind, name });

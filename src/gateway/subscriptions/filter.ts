@@ -14,7 +14,7 @@ const KNOWN_FIELDS = new Set([...LIST_FLAGS, 'resourceSubscriptions', 'taskIds']
 export type Watched = Map<string, Map<string, string>>;
 
 /** A host's subscription filter, split by owner. */
-export interface Wishes {
+export interface Filter {
   readonly lists: readonly ListChange[];
   readonly resourceSubscriptions: Watched;
   readonly taskIds: Watched;
@@ -23,7 +23,7 @@ export interface Wishes {
 }
 
 /** What has no owner, or is hidden from the caller, is left out, and so is missing from the acknowledgement. */
-export async function readWishes(call: Call, view: View, owners: Owners, seals: Seals): Promise<Wishes> {
+export async function readFilter(call: Call, view: View, owners: Owners, seals: Seals): Promise<Filter> {
   const filter = call.request.params?.get('notifications');
   if (!filter?.isObject) throw new Fault('invalid_params', '"notifications" must be an object that says what to send.');
   const { singleServer } = view.endpoint;
@@ -52,6 +52,10 @@ export async function readWishes(call: Call, view: View, owners: Owners, seals: 
     others:
       singleServer && !view.restricts(singleServer) ? filter.members.filter(({ key }) => !KNOWN_FIELDS.has(key)) : [],
   };
+}
+
+export function isListsOnly({ resourceSubscriptions, taskIds, others }: Filter): boolean {
+  return resourceSubscriptions.size + taskIds.size + others.length === 0;
 }
 
 function stringsIn(filter: Json, key: string): readonly Json[] {

@@ -1,47 +1,72 @@
-import type { Catalog } from '../../catalog/catalog.ts';
-import { type Call, sideCall } from '../../protocol/call.ts';
-import { Fault, tooManyStreams } from '../../protocol/errors.ts';
+import { getHeapStatistics } from 'node:v8';
+import { SHORT_WAIT_MS } from '../../catalog/fetch.ts';
+import type { ListRetry } from '../../catalog/list-retry.ts';
+import type { Bounds } from '../../config/schema/bounds.ts';
+import type { Call, Caller } from '../../protocol/call.ts';
+import { Fault, StreamsFull, tooManyStreams } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { META } from '../../protocol/methods.ts';
-import { KeyedCounter } from '../../runtime/keyed-counter.ts';
-import type { Server } from '../../upstream/server.ts';
+import { waitAtMost, withTimeout } from '../../runtime/timeout.ts';
+import type { SessionIndex } from '../../upstream/session-index.ts';
 import type { Owners } from '../routing/resolve-name.ts';
 import type { View } from '../routing/view.ts';
 import type { Views } from '../routing/view-cache.ts';
-import { readWishes } from './filter.ts';
+import { fanOut } from './audiences.ts';
+import { isListsOnly, readFilter } from './filter.ts';
 import { type Agreement, Subscription, type SubscriptionParts } from './subscription.ts';
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
+const DAY_MS = 24 * 3_600_000;
+/** What an idle stream takes of the heap, with a margin. Streams may fill half of it. */
+const STREAM_BYTES = 48 * 1024;
+/** A stream to a server takes less than one to a host. */
+const SERVER_STREAMS_PER_STREAM = 4;
+/** A host may list on any replica, so it is told of a connected account once all of them know of it. */
+const ACCOUNT_SETTLE_MS = 500;
 
-interface Parts extends SubscriptionParts {
+interface Parts extends Omit<SubscriptionParts, 'ownStreams'> {
   readonly views: Views;
-  readonly catalog: Catalog;
   readonly owners: Owners;
-  readonly mostPerCaller: number;
+  readonly listRetry: ListRetry;
+  readonly sessionIndex: SessionIndex;
+  readonly bounds: Bounds;
 }
 
 /** The subscriptions that hosts hold on this replica, from their acknowledgement to their graceful end. */
-export class Subscriptions {
+export class SubscriptionRegistry {
   private readonly open = new Set<Subscription>();
-  private readonly perCaller = new KeyedCounter();
+  private readonly byCaller = new Map<string, Set<Subscription>>();
+  private readonly parts: Parts & SubscriptionParts;
+  private readonly capacity: number;
 
-  constructor(private readonly parts: Parts) {
-    parts.changes.onReturn((server) => {
-      for (const subscription of this.open) if (subscription.view.server(server)) subscription.announceAll();
+  constructor(parts: Parts) {
+    this.parts = { ...parts, ownStreams: { count: 0 } };
+    this.capacity = parts.bounds.streams ?? Math.floor(getHeapStatistics().heap_size_limit / 2 / STREAM_BYTES);
+    parts.invalidation.subscribe(({ server, notification, caller, toldBy }) => {
+      if (toldBy !== 'gateway') return;
+      const message = Message.notification(notification);
+      void fanOut(this.of(caller), (each) => each.view.server(server) && each.announce(message));
+    });
+    parts.listRetry.returns.subscribe((server) => {
+      void fanOut(this.open, (each) => each.view.server(server) && each.announceAll());
+    });
+    parts.sessionIndex.opened.subscribe(({ server, caller }) => {
+      for (const each of this.of(caller)) each.follow(server);
     });
   }
 
-  async listen(call: Call, view: View): Promise<Message> {
-    const { caller, request } = call;
-    const { mostPerCaller } = this.parts;
-    if (this.perCaller.of(caller.key) >= mostPerCaller) throw tooManyStreams(mostPerCaller);
-    this.perCaller.add(caller.key, 1);
-    try {
-      await call.cancellation.scope((cancellation) => this.hold({ ...call, cancellation }, view));
-    } finally {
-      this.perCaller.add(caller.key, -1);
-    }
-    return Message.result(request.id, { resultType: 'complete', _meta: { [META.subscriptionId]: request.id } });
+  async listen(call: Call, asked: View): Promise<Message> {
+    const { views, owners, seals } = this.parts;
+    const { id } = call.request;
+    const filter = await readFilter(call, asked, owners, seals);
+    // That may have waited for servers, and missed a reload.
+    const view = views.ofSubscription(call);
+    if (!view) throw new Fault('not_found', 'This endpoint is no longer served. Check the URL.');
+    this.requireRoom(call.caller);
+    await call.cancellation.scope((cancellation) =>
+      this.hold(new Subscription({ ...call, cancellation }, view, filter, this.parts)),
+    );
+    return Message.result(id, { resultType: 'complete', _meta: { [META.subscriptionId]: id } });
   }
 
   /** Brings each subscription in line with what its caller now sees. `always` announces a change even if the servers are the same. */
@@ -51,47 +76,81 @@ export class Subscriptions {
       const view = this.parts.views.ofSubscription(call);
       if (!view) call.cancellation.cancel();
       if (!view || (!always && view.endpoint.signature === subscription.view.endpoint.signature)) continue;
-      subscription.view = view;
-      subscription.keepOnly(view.servers);
-      for (const server of view.servers) this.attach(subscription, server).catch(() => {});
+      void Promise.allSettled(subscription.attach(view));
       subscription.announceAll();
     }
   }
 
-  private async hold(call: Call, asked: View): Promise<void> {
-    const { views, owners, seals } = this.parts;
-    const { cancellation, caller } = call;
-    const wishes = await readWishes(call, asked, owners, seals);
-    // That may have waited for servers, and missed a reload.
-    const view = views.ofSubscription(call);
-    if (!view) throw new Fault('not_found', 'This endpoint is no longer served. Check the URL.');
-    const subscription = new Subscription(call, view, wishes, this.parts);
-    const expiry = setTimeout(() => cancellation.cancel(), Math.min(caller.expiresAt - Date.now(), MAX_TIMER_MS));
-    this.open.add(subscription);
-    try {
-      // On a merged endpoint, the branch at a server that is down keeps trying in the background.
-      const branches = view.servers.map((server) => this.attach(subscription, server));
-      const agreements = await Promise.all(
-        view.endpoint.singleServer ? branches : branches.map((each) => each.catch(() => [])),
-      );
-      subscription.acknowledge(agreements.flat());
-      await new Promise((resolve) => cancellation.on(resolve));
-    } finally {
-      cancellation.cancel();
-      clearTimeout(expiry);
-      this.open.delete(subscription);
-      subscription.keepOnly([]);
+  /** A caller has connected or disconnected their account at a server, which changes all that it offers them. */
+  accountChanged(server: string, caller: string): void {
+    this.parts.invalidation.invalidateLocal(server, undefined, caller);
+    for (const subscription of this.of(caller)) {
+      subscription.unfollow(server);
+      setTimeout(() => subscription.follow(server), ACCOUNT_SETTLE_MS).unref();
     }
   }
 
-  private attach(subscription: Subscription, server: Server): Promise<Agreement[]> {
-    const { catalog } = this.parts;
-    return catalog.promptly(server, subscription.call, async (call) => {
-      // Whether a stream can be shared is known only once the server has been reached.
-      if (!server.upstream.detected.transport)
-        await catalog.reply(server, sideCall(call, 'server/discover')).catch(() => {});
-      if (!subscription.view.servers.includes(server)) return [];
-      return call.cancellation.race(subscription.attach(server));
-    });
+  private of(caller: string | undefined): Iterable<Subscription> {
+    return caller === undefined ? this.open : (this.byCaller.get(caller) ?? []);
+  }
+
+  private requireRoom({ key }: Caller): void {
+    const { bounds, ownStreams } = this.parts;
+    if ((this.byCaller.get(key)?.size ?? 0) >= bounds.streamsPerCaller) throw tooManyStreams(bounds.streamsPerCaller);
+    if (this.open.size + ownStreams.count / SERVER_STREAMS_PER_STREAM >= this.capacity)
+      throw new StreamsFull(this.capacity);
+  }
+
+  private async hold(subscription: Subscription): Promise<void> {
+    const { cancellation, caller } = subscription.call;
+    const callers = this.byCaller.get(caller.key) ?? new Set();
+    this.byCaller.set(caller.key, callers.add(subscription));
+    this.open.add(subscription);
+    this.endInTime(subscription).catch(() => {});
+    try {
+      subscription.acknowledge(await this.agreements(subscription));
+      await new Promise((resolve) => cancellation.on(resolve));
+    } finally {
+      cancellation.cancel();
+      subscription.detach();
+      this.open.delete(subscription);
+      if (callers.delete(subscription) && callers.size === 0) this.byCaller.delete(caller.key);
+    }
+  }
+
+  /** On a merged endpoint, a stream to a server that is down keeps trying in the background. */
+  private async agreements(subscription: Subscription): Promise<Agreement[]> {
+    const { call, view, filter } = subscription;
+    const { singleServer } = view.endpoint;
+    const { mergedList } = this.parts.bounds;
+    const own = subscription.attach(view);
+    if (singleServer) {
+      const all = Promise.all([...own, subscription.sharedAgreement(singleServer)]);
+      return (
+        await withTimeout(singleServer.name, mergedList, (bounded) => bounded.race(all), call.cancellation)
+      ).flat();
+    }
+    const agreed: Agreement[] = [];
+    const collected = Promise.allSettled(own.map(async (each) => agreed.push(...(await each))));
+    await Promise.all([
+      subscription.audience?.settled,
+      waitAtMost(collected, isListsOnly(filter) ? SHORT_WAIT_MS : mergedList),
+    ]);
+    return agreed;
+  }
+
+  /**
+   * A subscription ends with its token. One to list changes alone carries none of a server's content, and hosts do not
+   * reliably listen again, so it may last a day. Revoking the caller or their grant ends either kind at once.
+   */
+  private async endInTime({ call, filter }: Subscription): Promise<void> {
+    const { cancellation, caller, session } = call;
+    const until = (time: number) => cancellation.sleep(Math.min(time - Date.now(), MAX_TIMER_MS));
+    const dayEnd = Date.now() + DAY_MS;
+    await until(caller.expiresAt);
+    if (session === undefined && isListsOnly(filter)) {
+      await until(dayEnd);
+    }
+    cancellation.cancel();
   }
 }

@@ -1,4 +1,5 @@
-import type { Changes } from '../../catalog/invalidation.ts';
+import type { Invalidation } from '../../catalog/invalidation.ts';
+import { UpstreamStream } from '../../catalog/upstream-stream.ts';
 import type { Json } from '../../json/json.ts';
 import type { Splice } from '../../json/splice.ts';
 import { type Call, ignore, type Notify } from '../../protocol/call.ts';
@@ -9,17 +10,18 @@ import type { Server } from '../../upstream/server.ts';
 import { exposeUri } from '../routing/names.ts';
 import { exposeResult } from '../routing/rewrite-names.ts';
 import type { View } from '../routing/view.ts';
-import type { Wishes } from './filter.ts';
+import type { Audience, Audiences, ListListener } from './audiences.ts';
+import type { Filter } from './filter.ts';
 import { type ScreeningParts, screenNews } from './guard-notifications.ts';
-import type { Hubs } from './shared-streams.ts';
-import { Feed } from './upstream-stream.ts';
 
 const LIST_NOTIFICATIONS: readonly string[] = Object.values(LIST_CHANGES);
 const WATCHED_FIELDS = ['resourceSubscriptions', 'taskIds'] as const;
 
 export interface SubscriptionParts extends ScreeningParts {
-  readonly hubs: Hubs;
-  readonly changes: Changes;
+  readonly audiences: Audiences;
+  readonly invalidation: Invalidation;
+  /** How many streams to servers all subscriptions together have of their own. */
+  readonly ownStreams: { count: number };
 }
 
 /** What one server has agreed to send. */
@@ -28,9 +30,18 @@ export interface Agreement {
   readonly filter: Json;
 }
 
-/** One host's `subscriptions/listen`: a branch at each server, merged into one stream. */
-export class Subscription {
-  private readonly branches = new Map<Server, Cancellation>();
+interface OwnStream {
+  readonly stream: UpstreamStream;
+  readonly end: Cancellation;
+}
+
+/**
+ * One host's `subscriptions/listen`. List changes come from the watches that its audience shares. It has a stream of
+ * its own only at a server that has something for this caller alone.
+ */
+export class Subscription implements ListListener {
+  audience: Audience | undefined;
+  private readonly own = new Map<Server, OwnStream>();
   /** List changes that wait for the acknowledgement, or for a slow host. Repeats say nothing new, so they collapse. */
   private readonly pending = new Map<string, Message>();
   private blocked: Promise<void> | undefined;
@@ -39,53 +50,93 @@ export class Subscription {
   constructor(
     readonly call: Call,
     public view: View,
-    private readonly wishes: Wishes,
+    readonly filter: Filter,
     private readonly parts: SubscriptionParts,
   ) {
     this.blockUntil(new Promise((resolve) => (this.unblock = resolve)));
   }
 
-  /** Opens the branch at a server. List changes come from the shared stream where they can. */
-  async attach(server: Server): Promise<Agreement[]> {
-    if (this.call.cancellation.reason || this.branches.has(server)) return [];
-    const end = new Cancellation();
-    this.branches.set(server, end);
-    const { hubs, changes } = this.parts;
-    const { lists, others } = this.wishes;
-    const { perCaller } = server.upstream;
-    const feeds: Feed[] = [];
-    if (!perCaller && lists.length > 0) feeds.push(hubs.join(server, this.announce, end));
-
-    const own: [string, unknown][] = perCaller ? lists.map((flag) => [flag, true]) : [];
-    for (const field of WATCHED_FIELDS) {
-      const watched = this.wishes[field].get(server.name);
-      if (watched) own.push([field, [...watched.keys()]]);
-    }
-    for (const other of others) own.push([other.key, other]);
-    // A server that keeps a session for the host may speak between calls, whatever was wished for.
-    if (own.length > 0 || (perCaller && this.call.session !== undefined)) {
-      const { request } = this.call;
-      const narrowed = request.edit((splice) =>
-        splice.set(request.params as Json, 'notifications', Object.fromEntries(own)),
-      );
-      const call = { ...this.call, request: narrowed, cancellation: end };
-      feeds.push(new Feed(server, call, changes, (message) => this.relay(server, message)));
-    }
-    return Promise.all(feeds.map(async (feed) => ({ server, filter: await feed.acknowledgement(end) })));
+  /** Listens to the servers of a view, and to no others. Returns what each stream that it opens is going to agree to. */
+  attach(view: View): Promise<Agreement[]>[] {
+    const { audiences } = this.parts;
+    const { servers } = view;
+    const before = this.audience;
+    const shared = this.filter.lists.length > 0 ? servers.filter(({ upstream }) => !upstream.identifiesCallers) : [];
+    this.view = view;
+    this.audience = audiences.join(this, this.call, shared);
+    if (before && before !== this.audience) audiences.leave(this, before);
+    for (const server of this.own.keys()) if (!servers.includes(server)) this.close(server);
+    return servers.map((server) => this.openIfNeeded(server, false));
   }
 
-  /** Closes every branch but those at the servers given. */
-  keepOnly(servers: readonly Server[]): void {
-    for (const [server, end] of this.branches) {
-      if (servers.includes(server)) continue;
-      this.branches.delete(server);
-      end.cancel();
+  detach(): void {
+    if (this.audience) this.parts.audiences.leave(this, this.audience);
+    for (const server of this.own.keys()) this.close(server);
+  }
+
+  /** What the shared watch has agreed to, on an endpoint with one server. */
+  async sharedAgreement(server: Server): Promise<Agreement[]> {
+    const stream = await this.audience?.streams[0];
+    return stream ? [{ server, filter: await stream.acknowledgement(this.call.cancellation) }] : [];
+  }
+
+  /** The caller now has a session or an account at the server, so their lists may differ from those they were given. */
+  follow(name: string): void {
+    const server = this.view.server(name);
+    if (!server) return;
+    this.own.get(server)?.stream.wake();
+    this.openIfNeeded(server, true).catch(() => {});
+  }
+
+  unfollow(name: string): void {
+    for (const server of this.own.keys()) if (server.name === name) this.close(server);
+  }
+
+  listChanged(server: Server, message: Message): void {
+    if (!server.upstream.perCaller || !this.own.has(server)) this.announce(message);
+  }
+
+  private async openIfNeeded(server: Server, missed: boolean): Promise<Agreement[]> {
+    const { call, filter, parts } = this;
+    const { perCaller, identifiesCallers } = server.upstream;
+    const fields: [string, unknown][] = filter.others.map((other) => [other.key, other]);
+    for (const field of WATCHED_FIELDS) {
+      const watched = filter[field].get(server.name);
+      if (watched) fields.push([field, [...watched.keys()]]);
     }
+    // A server that keeps a session for the host may send it requests between calls, whatever the filter says.
+    const wantsSession = perCaller && (filter.lists.length > 0 || call.session !== undefined);
+    if (fields.length === 0 && !(wantsSession && (identifiesCallers || (await server.hasSession(call))))) return [];
+    if (call.cancellation.reason || this.own.has(server) || this.view.server(server.name) !== server) return [];
+
+    if (perCaller) for (const flag of filter.lists) fields.push([flag, true]);
+    const request = call.request.edit((splice) =>
+      splice.set(call.request.params as Json, 'notifications', Object.fromEntries(fields)),
+    );
+    const end = new Cancellation();
+    const relay = (message: Message) => this.relay(server, message);
+    const stream = new UpstreamStream(
+      server,
+      { ...call, request, cancellation: end },
+      parts.invalidation,
+      relay,
+      missed,
+    );
+    this.own.set(server, { stream, end });
+    parts.ownStreams.count++;
+    stream.ended.then(() => this.own.get(server)?.stream === stream && this.close(server));
+    return [{ server, filter: await stream.acknowledgement(end) }];
+  }
+
+  private close(server: Server): void {
+    this.own.get(server)?.end.cancel();
+    this.own.delete(server);
+    this.parts.ownStreams.count--;
   }
 
   /** A merged list also changes when its servers do, so a merged endpoint agrees to every list. */
   acknowledge(agreements: readonly Agreement[]): void {
-    const { lists, others } = this.wishes;
+    const { lists, others } = this.filter;
     const agreedTo = (key: string) => agreements.find(({ filter }) => filter.get(key))?.filter.get(key);
     const notifications: Record<string, unknown> = Object.fromEntries(others.map(({ key }) => [key, agreedTo(key)]));
     for (const flag of lists)
@@ -105,11 +156,11 @@ export class Subscription {
   }
 
   /** A list change carries none of a server's content, so no guard sees it. */
-  private readonly announce = (message: Message): undefined => {
-    if (!this.wishes.lists.some((flag) => LIST_CHANGES[flag] === message.method)) return;
+  announce(message: Message): undefined {
+    if (!this.filter.lists.some((flag) => LIST_CHANGES[flag] === message.method)) return;
     if (this.blocked) this.pending.set(message.method, message);
     else this.blockUntil(this.call.notify(this.tag(message)));
-  };
+  }
 
   private relay(server: Server, message: Message): ReturnType<Notify> {
     const { method, params } = message;
@@ -134,7 +185,7 @@ export class Subscription {
   }
 
   private asked(field: (typeof WATCHED_FIELDS)[number], server: Server, own: Json | undefined): string | undefined {
-    return this.wishes[field].get(server.name)?.get(own?.string ?? '');
+    return this.filter[field].get(server.name)?.get(own?.string ?? '');
   }
 
   private tag(message: Message, change?: (splice: Splice) => unknown): Message {

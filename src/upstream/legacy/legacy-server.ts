@@ -1,19 +1,18 @@
 import { gone } from '../../cluster/mailbox/rpc.ts';
 import type { Json } from '../../json/json.ts';
-import { type Call, sideCall } from '../../protocol/call.ts';
+import { type Call, NOBODY } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import { CANCELLED, INITIALIZED, isListMethod, LISTEN, PROGRESS, REMOVED_METHODS } from '../../protocol/methods.ts';
-import { OWN_REQUEST_MS, untilCancelled, withTimeout } from '../../runtime/timeout.ts';
+import { OWN_REQUEST_MS, withTimeout } from '../../runtime/timeout.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../detection.ts';
-import { Expired, isGone } from '../faults.ts';
+import { Expired, isGone, NothingToWatch } from '../faults.ts';
+import type { CommonSession } from '../upstream.ts';
 import { acknowledge, watchedUris } from './session/listeners.ts';
 import { SessionKeys } from './session/session-key.ts';
 import type { SessionProvider } from './session/session-provider.ts';
 import { AFTER_VISIT, refusalToVisit } from './translation.ts';
 
-/** How often a waiting subscription looks for its caller's session, in case the news of it was lost. */
-const LOOK_AGAIN_MS = 30_000;
 const UPGRADE_CHECK_MS = 60_000;
 /** The gateway owns the handshake, and the tokens that progress would name. */
 const NOT_A_HOSTS_TO_SEND = [PROGRESS, INITIALIZED];
@@ -40,6 +39,11 @@ export class LegacyServer implements Candidate {
 
   get issuesSessions(): boolean {
     return this.sessions.sessionless === false;
+  }
+
+  commonSession(call: Call): CommonSession {
+    const { key } = this.seats.forAll ?? this.seats.common(call);
+    return { key, listeningSince: this.sessions.listeningSince(key) };
   }
 
   /** A process or a socket cannot be handed to a caller later, so detection opens the one that the call will use. */
@@ -126,8 +130,8 @@ export class LegacyServer implements Candidate {
 
   /** Looking at what a server offers opens nothing for the caller, unless the answer may depend on who asks. */
   private async browse(call: Call): Promise<Message> {
-    if (this.isStateless) return this.toCommon(call);
     if (this.seats.forAll || !this.seats.anonymous) return this.toOwn(call);
+    if (this.isStateless || call.caller === NOBODY) return this.toCommon(call);
     const own = await this.ifOpen(call).catch((error) =>
       error.kind === 'unavailable' ? undefined : Promise.reject(error),
     );
@@ -158,37 +162,19 @@ export class LegacyServer implements Candidate {
       .finally(() => reservation.close());
   }
 
-  /**
-   * Listens where `browse` would list. When the caller's own session opens, this ends: the gateway then listens again
-   * and tells the host that its lists may have changed, as they now come from that session.
-   */
-  private listenForLists(asked: Call): Promise<Message> {
+  /** Opens no session for a caller. The gateway's own watch, which is in no one's name, listens in the common one. */
+  private async listenForLists(call: Call): Promise<Message> {
     const { sessions, seats } = this;
-    return asked.cancellation.scope(async (cancellation) => {
-      const call = { ...asked, cancellation };
-      let waiting = false;
-      let opened = false;
-      const moveOn = () => {
-        opened = true;
-        if (waiting) cancellation.cancel(gone(false));
-      };
-      const unwatch = sessions.claims.signal(seats.own(call).key).subscribe(moveOn);
-      const look = () =>
-        waiting && this.ifOpen(sideCall(call, 'server/discover')).then((found) => found && moveOn(), moveOn);
-      const timer = setInterval(look, LOOK_AGAIN_MS).unref();
-      try {
-        const own = (await this.ifOpen(call)) ?? (opened ? await this.ifOpen(call) : undefined);
-        if (own) return own;
-        waiting = true;
-        // A subscription is no reason to close someone else's session.
-        if (seats.anonymous && sessions.pool.hasRoomFor(seats.common(call))) return await this.toCommon(call);
-        acknowledge(call, this.capabilities);
-        return await untilCancelled(cancellation);
-      } finally {
-        unwatch();
-        clearInterval(timer);
-      }
-    });
+    const { name, state } = sessions.context;
+    if (call.caller === NOBODY) {
+      // A subscription is no reason to close someone else's session.
+      if (sessions.pool.hasRoomFor(seats.common(call))) return this.toCommon(call);
+      throw new Fault('server_busy', `The server "${name}" has no room for another session.`, { unsent: true });
+    }
+    const own = await this.ifOpen(call);
+    if (own) return own;
+    acknowledge(call, this.capabilities);
+    throw state.store.reachable ? new NothingToWatch(name) : gone(false);
   }
 }
 

@@ -6,6 +6,7 @@ import { NOBODY, ownCall, ownRequest } from '../../../src/protocol/call.ts';
 import { ByteBudget } from '../../../src/runtime/byte-budget.ts';
 import { openState } from '../../../src/state/state.ts';
 import { Telemetry } from '../../../src/telemetry/telemetry.ts';
+import { SessionIndex } from '../../../src/upstream/session-index.ts';
 import { openTransport } from '../../../src/upstream/transport.ts';
 import { stopAll, stoppable, tempFolder } from '../../support/cleanup.js';
 import { said, startNotebook } from '../../support/notebooks.js';
@@ -18,7 +19,14 @@ async function start(transport) {
   const telemetry = new Telemetry(config, 2);
   const state = await openState(config, telemetry);
   const budget = new ByteBudget(2 ** 20, 1);
-  const parts = { ...config, telemetry, state, budget, outbound: new Outbound(config.bounds) };
+  const parts = {
+    ...config,
+    telemetry,
+    state,
+    sessionIndex: new SessionIndex(state),
+    budget,
+    outbound: new Outbound(config.bounds),
+  };
   const upstream = openTransport({ ...parts, name: 'notes', entry: server.parse(notebook.entry) });
   const stop = stoppable(() => upstream.close().then(() => state.close()));
   const count = async (key) => {

@@ -1,7 +1,8 @@
 import type { Policy } from '../../../policy/policy.ts';
 import { refuse } from '../../../policy/refusal.ts';
+import { andThen } from '../../../runtime/and-then.ts';
 import { isConnectTool } from '../../routing/view.ts';
-import { andThen, type Context, type Step } from '../step.ts';
+import type { Context, Step } from '../step.ts';
 
 /** Applies the rules. They may refuse the call, want it confirmed, or mark its caller. */
 export function authorize({ policy }: { policy: Policy }): Step {

@@ -1,17 +1,19 @@
-import type { Lookups } from '../../../catalog/fetch-budget.ts';
+import type { Catalog } from '../../../catalog/catalog.ts';
+import { FOR_POLICY } from '../../../catalog/lookup.ts';
 import type { Json } from '../../../json/json.ts';
 import type { Context } from '../step.ts';
 
 export interface ToolLookup {
-  readonly lookups: Lookups;
+  readonly catalog: Catalog;
 }
 
 /** The definition of the tool that is called, for steps that can do without it. It refuses nothing, and never rejects. */
-export async function findTool({ lookups }: ToolLookup, context: Context): Promise<Json | undefined> {
+export async function findTool({ catalog }: ToolLookup, context: Context): Promise<Json | undefined> {
   const { call, server, target, item } = context;
   if (item || !server || target.kind !== 'tool') return item?.definition;
   try {
-    return (await lookups.knownPromptly(server, call, 'tools/list'))?.items.get(target.name)?.definition;
+    return (await catalog.get(server, call, 'tools/list', { ...FOR_POLICY, optional: true })).items.get(target.name)
+      ?.definition;
   } catch {
     return undefined;
   }

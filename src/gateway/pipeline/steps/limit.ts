@@ -1,11 +1,12 @@
-import type { Lookups } from '../../../catalog/fetch-budget.ts';
+import type { Catalog } from '../../../catalog/catalog.ts';
 import type { Policy } from '../../../policy/policy.ts';
 import { type CallRecord, methodTarget } from '../../../protocol/call.ts';
 import { LISTEN } from '../../../protocol/methods.ts';
-import { andThen, type Context, type Step } from '../step.ts';
+import { andThen } from '../../../runtime/and-then.ts';
+import type { Context, Step } from '../step.ts';
 
 /** Counts the message against the limits that cover it. A request holds its place until it has its response. */
-export function limit({ policy, lookups }: { policy: Policy; lookups: Lookups }): Step {
+export function limit({ policy, catalog }: { policy: Policy; catalog: Catalog }): Step {
   /** A notification goes through the pipeline once for each server, and is counted once for all of them. */
   const notifications = new WeakMap<CallRecord, Promise<void>>();
 
@@ -23,7 +24,7 @@ export function limit({ policy, lookups }: { policy: Policy; lookups: Lookups })
         return counted;
       }
       return andThen(policy.limits.admit(call, target), (release) => {
-        lookups.admitted(call.record);
+        catalog.budget.admitted(call.record);
         // A subscription is not work in progress, so it holds no place.
         if (target.method === LISTEN) release?.();
         else context.release = release;

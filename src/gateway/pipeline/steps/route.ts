@@ -1,10 +1,11 @@
 import { methodTarget } from '../../../protocol/call.ts';
 import { Message } from '../../../protocol/message.ts';
+import { andThen } from '../../../runtime/and-then.ts';
 import type { OwnMethods } from '../../methods/dispatch.ts';
 import { CALL_TOOL, unwrap } from '../../methods/search.ts';
 import { exposeResponse } from '../../routing/rewrite-names.ts';
 import type { Router } from '../../routing/router.ts';
-import { andThen, type Step } from '../step.ts';
+import type { Step } from '../step.ts';
 
 /** Finds the one server that a call is for, and translates between the host's names and that server's. */
 export function route({ router, ownMethods }: { router: Router; ownMethods: OwnMethods }): Step {

@@ -1,7 +1,7 @@
 import { StickyLease } from '../../../cluster/sticky-lease.ts';
 import type { Pipeline } from '../../../gateway/pipeline/pipeline.ts';
 import type { Json } from '../../../json/json.ts';
-import { Fault, type FaultKind } from '../../../protocol/errors.ts';
+import { Fault, type FaultKind, StreamsFull } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
 import { listChangesIn, RESOURCE_UPDATED } from '../../../protocol/methods.ts';
 import { backoffMs } from '../../../runtime/backoff.ts';
@@ -61,7 +61,7 @@ export class Stream {
       // A message may go on only one stream. The newest gets them, since a host reconnects when the old one is dead.
       await lease.takeOver((previous) => mailbox.send(previous, leave).catch(() => {}));
       const agreed = await this.reload().catch((error: unknown) => {
-        if (REFUSALS.includes(Fault.from(error).kind)) throw error;
+        if (error instanceof StreamsFull || REFUSALS.includes(Fault.from(error).kind)) throw error;
       });
       prepareReconnection(exchange, session.profile.version);
       if (reopened && agreed) this.announceChanges(agreed);

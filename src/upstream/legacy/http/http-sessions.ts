@@ -44,6 +44,11 @@ export class HttpSessions extends SessionProvider {
     return (await this.pool.open(seat, call, (cancellation) => this.join(seat, call, found, cancellation))).send(call);
   }
 
+  override listeningSince(key: string): number {
+    const session = this.pool.get(key);
+    return session instanceof Session ? (session.link as StreamableLink).listeningSince : Number.POSITIVE_INFINITY;
+  }
+
   protected async open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session<StreamableLink>> {
     const session = await this.addresses.use(false, (address) =>
       shakeHands(this.at(address, seat, call), cancellation),
@@ -69,9 +74,10 @@ export class HttpSessions extends SessionProvider {
     };
     try {
       const record = found ?? (await this.records.findOrCreate(seat.key, cancellation, create));
-      const spread = new SharedSession(opened ?? this.restore(record.facts, seat, call), record, this);
-      await spread.settled;
-      if (opened) void this.claims.signal(seat.key).publish();
+      const session = opened ?? this.restore(record.facts, seat, call);
+      const indexed = this.index(session, opened !== undefined);
+      const spread = new SharedSession(session, record, this, async () => (await indexed)());
+      await Promise.all([spread.settled, indexed]);
       if (!spread.ended.reason) return spread;
       await spread.close(true);
       throw new Expired(spread.ended.reason);

@@ -47,6 +47,7 @@ export class SharedSession implements PooledConnection {
     private readonly session: Session<StreamableLink>,
     private readonly record: SessionRecord,
     private readonly parts: SharedSessionParts,
+    private readonly removeFromIndex: () => Promise<void>,
   ) {
     const call = (each: Call) => (this.follower ?? session).send(each);
     const isStateless = record.facts.terms.id === undefined;
@@ -98,7 +99,8 @@ export class SharedSession implements PooledConnection {
       const { link } = this.session;
       this.over = endSession || link.expired;
       this.leaving.cancel(gone(false));
-      this.left = Promise.all([this.over && this.parts.records.remove(this.record), link.leave(endSession)]);
+      const forgotten = this.over && this.removeFromIndex().then(() => this.parts.records.remove(this.record));
+      this.left = Promise.all([forgotten, link.leave(endSession)]);
     }
     await this.left;
   }

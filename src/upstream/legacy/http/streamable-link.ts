@@ -28,6 +28,8 @@ export class StreamableLink implements Link {
   expired = false;
   /** The session has only just been opened, and its GET stream has not been tried. */
   isNew = false;
+  /** When the GET stream last opened, on the clock of `performance.now()`. `Infinity` while it is closed. */
+  listeningSince = Number.POSITIVE_INFINITY;
   private hearing: { ready: Promise<void>; stop: Cancellation } | undefined;
   private closing: Promise<void> | undefined;
 
@@ -121,7 +123,13 @@ export class StreamableLink implements Link {
     const listen = async () => {
       const { isNew } = this;
       this.isNew = false;
-      const reply = await client.get(stream, { cancellation, reservation: client.reservation }, onOpen).finally(onOpen);
+      const settle = (since: number) => {
+        this.listeningSince = since;
+        onOpen();
+      };
+      const reply = await client
+        .get(stream, { cancellation, reservation: client.reservation }, () => settle(performance.now()))
+        .finally(() => settle(Number.POSITIVE_INFINITY));
       if (!isFinal(reply)) return;
       // A server with no route for GET also says 404, and one that has just opened the session still knows it.
       const mayBeForgotten = reply.status !== 405 && !isNew;

@@ -30,8 +30,8 @@ export class OwnedSessions extends SessionProvider {
 
   send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
     const opener = async (cancellation: Cancellation): Promise<PooledConnection> => {
-      void this.claims.signal(seat.key).publish();
       const session = await this.open(seat, call, cancellation);
+      session.ended.on(await this.index(session, true));
       const send = withReplacementNotice(this.context, seat.key, randomId(), (each) => session.send(each));
       return { usage: session.usage, ended: session.ended, send, close: () => session.close() };
     };

@@ -13,6 +13,8 @@ export interface SessionKey extends PoolKey {
   readonly offer: string;
   /** More than one caller uses it, so a message that names no call is passed to no one. */
   readonly shared: boolean;
+  /** The host's session that it belongs to, if it belongs to one. */
+  readonly hostSession?: string | undefined;
 }
 
 export function commonKeyOf(offer: string): string {
@@ -45,31 +47,30 @@ export class SessionKeys {
     if (this.forAll) return this.forAll;
     const offer = this.offerFor(call);
     const bySession = call.session !== undefined && (!this.isStdio || (this.roots && offer.includes('"roots"')));
-    return this.seat(call, bySession ? `session ${call.session}` : offer, offer);
+    return this.seat(call, offer, bySession ? call.session : undefined);
   }
 
   ofHostSession(call: Call): SessionKey {
-    return this.seat(call, `session ${call.session}`, this.offerFor(call));
+    return this.seat(call, this.offerFor(call), call.session);
   }
 
   /** A session that belongs to no one. Each replica has its own. */
   common(call: Call): SessionKey {
-    const offer = this.offerFor(call);
+    const offer = this.offerFor(call, false);
     const idleMs = Math.min(COMMON_IDLE_MS, this.idleMs);
     return { key: commonKeyOf(offer), owner: NOBODY.key, idleMs, offer, shared: true };
   }
 
   /** What one account left in a session is not for the next that its caller connects. */
-  private seat({ caller, connection = '' }: Call, name: string, offer: string): SessionKey {
-    const key = `${name} ${caller.key} ${connection}`;
-    return { key, owner: caller.key, idleMs: this.idleMs, offer, shared: false };
+  private seat({ caller, connection = '' }: Call, offer: string, hostSession: string | undefined): SessionKey {
+    const key = `${hostSession === undefined ? offer : `session ${hostSession}`} ${caller.key} ${connection}`;
+    return { key, owner: caller.key, idleMs: this.idleMs, offer, shared: false, hostSession };
   }
 
   /** Only a host with a session can say that its roots changed. */
-  private offerFor(call: Call): string {
+  private offerFor(call: Call, rootChanges = call.session !== undefined): string {
     const declared = capabilitiesOf(call);
     if (declared.members.length === 0) return '{}';
-    const rootChanges = call.session !== undefined;
     const key = `${rootChanges} ${declared.text}`;
     const known = this.offers.get(key);
     if (known) return known;

@@ -17,7 +17,6 @@ export type Transport = 'http' | 'sse' | 'stdio';
 export abstract class SessionProvider {
   readonly relay: Relay;
   readonly pool: Pool;
-  /** A session's key is signalled when the session opens. */
   readonly claims: LeaseRegistry;
   readonly parking: ParkedCalls;
   /** No handshake has given a session, so there is nothing to keep apart. Unknown before the first. */
@@ -45,6 +44,22 @@ export abstract class SessionProvider {
   async release(caller: string): Promise<void> {
     const end = ownCall(Message.notification(SESSION_ENDED), this.context.budget.reservation(caller));
     await Promise.allSettled(this.pool.ownedBy(caller).map(async (opening) => (await opening).send(end)));
+  }
+
+  /** Since when this replica has been receiving what a session's server sends between calls. `Infinity` if it is not. */
+  listeningSince(key: string): number {
+    return this.pool.get(key) ? 0 : Number.POSITIVE_INFINITY;
+  }
+
+  /** Enters a caller's session in the index, and returns the function that takes it out when it is over. */
+  protected async index(session: Session, isNew: boolean): Promise<() => Promise<void>> {
+    const { name: server, sessionIndex } = this.context;
+    const { owner: caller, hostSession = '', key, shared } = session.seat;
+    if (shared) return async () => {};
+    const name = { server, caller, hostSession, key };
+    session.ended.on(sessionIndex.track(name));
+    await sessionIndex.add(name, isNew);
+    return () => sessionIndex.remove(name);
   }
 
   async close(): Promise<void> {

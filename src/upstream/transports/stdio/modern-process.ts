@@ -85,9 +85,9 @@ export class ModernProcess implements PooledConnection {
     return void this.multiplexer.fail(message.params?.get('requestId')?.number, ended);
   }
 
-  /** On stdio a log line names no call, so it is passed on only when it can be no other caller's. */
+  /** On stdio a log line names no call, so it is passed on only when it can be no other caller's. The gateway's own requests hold no secret. */
   private passLog(message: Message): Slow {
-    const legs = this.multiplexer.legs.filter(({ request }) => request.method !== LISTEN);
+    const legs = this.multiplexer.legs.filter(({ request, caller }) => request.method !== LISTEN && caller.key !== NOBODY.key);
     const reader = legs.find(({ request }) => wantsLog(request, message));
     if (!reader || legs.some(({ caller }) => caller.key !== reader.caller.key)) return undefined;
     const { caller, at, otherAt } = this.lastEnded;
@@ -97,6 +97,7 @@ export class ModernProcess implements PooledConnection {
 
   private noteEnd(caller: string): void {
     const { lastEnded } = this;
+    if (caller === NOBODY.key) return;
     if (caller !== lastEnded.caller) lastEnded.otherAt = lastEnded.at;
     lastEnded.caller = caller;
     lastEnded.at = performance.now();

@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
+import { LRUCache } from 'lru-cache';
+import { LISTS, type ListMethod } from '../protocol/methods.ts';
+import type { Log } from '../telemetry/log.ts';
+import type { Server } from '../upstream/server.ts';
+import type { Arrival, Catalog } from './catalog.ts';
+import { isFresh } from './freshness.ts';
+import { type Invalidation, notificationFor } from './invalidation.ts';
+import type { Withheld } from './items.ts';
+import { FOR_BROWSING } from './lookup.ts';
+import { DISCOVER, type Snapshot } from './snapshot.ts';
+import { WATCHED_LEGACY_MS } from './snapshot-store.ts';
+import type { Watches } from './watches.ts';
+
+const MAX_REPORTED = 100;
+/** Some lists differ every time. Hosts that list again whenever they are told must not be kept at it. */
+const ANNOUNCE_AGAIN_MS = 10_000;
+
+/** Tells listening hosts, on every replica, when a list turns out to have changed unannounced. */
+export function announceDifferences(catalog: Catalog, invalidation: Invalidation): void {
+  const announced = new LRUCache<string, true>({ max: 10_000, ttl: ANNOUNCE_AGAIN_MS });
+  catalog.onArrival(({ server, method, owner, snapshot, previous, substitute }) => {
+    const notification = notificationFor(method);
+    const toldAt = Math.max(
+      invalidation.announcedAt(server.name, method),
+      owner === undefined ? 0 : invalidation.changedFor(server.name, method, owner),
+    );
+    const held = substitute ?? (previous && previous.askedAt > toldAt ? previous : undefined);
+    const key = `${server.name} ${method} ${owner}`;
+    if (!notification || !held || held.items.digest === snapshot.items.digest || announced.has(key)) return;
+    announced.set(key, true);
+    void invalidation.publish({ server: server.name, notification, caller: owner, toldBy: 'gateway' });
+  });
+}
+
+/** A snapshot that is kept must not outlive a change that its server announces, whether or not a host is listening. */
+export function watchWhatIsKept(catalog: Catalog, watches: Watches, idleSessionMs: number): void {
+  const watch = async ({ server, call, method, owner, snapshot, need }: Arrival) => {
+    if (owner !== undefined || method === DISCOVER) return;
+    // Watching a legacy server keeps a session or a process open, which only hosts' own lists are worth.
+    const isLegacy = server.upstream.commonSession?.(call) !== undefined;
+    if (isLegacy ? !need.allowOlder : !isFresh(snapshot.freshness)) return;
+    const { result } = catalog.latestOf(server, DISCOVER) ?? (await catalog.get(server, call, DISCOVER, FOR_BROWSING));
+    if (!result.get('capabilities')?.get(LISTS[method].capability)?.get('listChanged')?.isTrue) return;
+    const until = isLegacy
+      ? performance.now() + Math.min(WATCHED_LEGACY_MS, idleSessionMs)
+      : snapshot.freshness.expiresAt;
+    watches.keep(server, call, until);
+  };
+  catalog.onArrival((arrival) => void watch(arrival).catch(() => {}));
+}
+
+/** Logs what is wrong with a list, whenever that changes. */
+export function reportFlaws(catalog: Catalog, log: Log): void {
+  catalog.onArrival(({ server, method, snapshot }) => {
+    const withheld = flawsOf(snapshot);
+    if (withheld.length === 0 || isDeepStrictEqual(withheld, flawsOf(catalog.latestOf(server, method)))) return;
+    log.warn({ server: server.name, method, withheld }, 'Part of a list is withheld from hosts.');
+  });
+}
+
+/** What hosts are not shown of the server's latest lists, and why. */
+export function withheldOf(catalog: Catalog, server: Server): Withheld[] {
+  return (Object.keys(LISTS) as ListMethod[]).flatMap((method) => flawsOf(catalog.latestOf(server, method)));
+}
+
+function flawsOf(snapshot: Snapshot | undefined): Withheld[] {
+  const rest = snapshot?.problem ? [{ name: `The rest of ${snapshot.method}`, reason: snapshot.problem }] : [];
+  return [...rest, ...(snapshot?.items.withheld.slice(0, MAX_REPORTED) ?? [])];
+}
