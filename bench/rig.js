@@ -41,7 +41,7 @@ export class Rig {
   }
 
   /** A gateway with everything on: an outside issuer's JWTs, a rule, a limit in Redis, metrics, and audit lines to a file. */
-  async portico(config) {
+  async portico(config, moreNodeArgs = []) {
     this.redis ??= await startRedis();
     if (!this.issuer) {
       this.issuer = await startIssuer({ alg: 'RS256', audience: AUDIENCE });
@@ -60,7 +60,10 @@ export class Rig {
     };
     const prefix = ['sh', '-c', 'exec "$@" >> audit.log', 'sh', ...MEASURED_CORE];
     const nodeArgs = this.settings.profile ? ['--cpu-prof', `--cpu-prof-dir=${process.cwd()}`] : [];
-    return startGateway({ ...everythingOn, ...config }, { prefix, nodeArgs, keepLogs: false });
+    return startGateway(
+      { ...everythingOn, ...config },
+      { prefix, nodeArgs: [...nodeArgs, ...moreNodeArgs], keepLogs: false },
+    );
   }
 
   /** A token for each of `count` users. */

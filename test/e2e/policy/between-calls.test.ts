@@ -68,7 +68,11 @@ test('under rules that name only tools, a server still hears that its question w
 });
 
 test("a session's own notifications count against limits", async () => {
-  await gateway.change({ mcpServers, rules: [{ server: '*', action: 'allow' }], limits: [{ server: 'notes', max: 5, window: '1d' }] });
+  await gateway.change({
+    mcpServers,
+    rules: [{ server: '*', action: 'allow' }],
+    limits: [{ server: 'notes', max: 5, window: '1d' }],
+  });
   const host = await connect('notes', 'user-c');
   await host.call('count');
   for (let i = 0; i < 10; i++) await host.notify('notifications/custom');

@@ -87,7 +87,9 @@ export class ModernProcess implements PooledConnection {
 
   /** On stdio a log line names no call, so it is passed on only when it can be no other caller's. The gateway's own requests hold no secret. */
   private passLog(message: Message): Slow {
-    const legs = this.multiplexer.legs.filter(({ request, caller }) => request.method !== LISTEN && caller.key !== NOBODY.key);
+    const legs = this.multiplexer.legs.filter(
+      ({ request, caller }) => request.method !== LISTEN && caller.key !== NOBODY.key,
+    );
     const reader = legs.find(({ request }) => wantsLog(request, message));
     if (!reader || legs.some(({ caller }) => caller.key !== reader.caller.key)) return undefined;
     const { caller, at, otherAt } = this.lastEnded;
