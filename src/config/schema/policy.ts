@@ -1,8 +1,10 @@
+import { createRequire } from 'node:module';
+import type * as Re2 from 're2js';
 import { z } from 'zod';
 import type { AuthConfig } from './auth.ts';
 import { Condition } from './condition.ts';
 import { who } from './sign-in.ts';
-import { duration, globs, httpUrl, label, scope, serverGlobs } from './units.ts';
+import { duration, globs, httpUrl, label, oneOrMore, scope, serverGlobs } from './units.ts';
 
 const SUBJECTS = ['tool', 'prompt', 'resource', 'method'] as const;
 
@@ -78,20 +80,45 @@ const rule = z
     }
   });
 
+const pattern = z
+  .string()
+  .min(1)
+  .superRefine((text, context) => {
+    const { RE2JS }: typeof Re2 = createRequire(import.meta.url)('re2js');
+    try {
+      if (RE2JS.compile(text).test('')) context.addIssue({ code: 'custom', message: 'must not match empty text' });
+    } catch (error) {
+      const message = `is not an RE2 pattern, which has no lookaround or backreferences: ${(error as Error).message}`;
+      context.addIssue({ code: 'custom', message });
+    }
+  });
+
 const guard = z
   .strictObject({
     name: label.optional().describe('Names the guard in audit records and metrics. Default: `guards[<position>]`.'),
-    url: httpUrl.describe('The service that allows, blocks or rewrites.'),
+    url: httpUrl.optional().describe('The service that allows, blocks or rewrites.'),
     headers: z.record(z.string(), z.string()).default({}).describe('Headers to send to the service.'),
+    mask: oneOrMore(z.enum(['secrets', 'emails', 'cards', 'ibans']))
+      .optional()
+      .describe('What to mask, in place of a `url`: `secrets`, `emails`, `cards` or `ibans`.'),
+    patterns: z.record(label, pattern).optional().describe('More to mask: regular expressions (RE2), by name.'),
     ...selector,
     on: z
       .array(z.enum(['request', 'result']))
       .min(1)
-      .default(['request', 'result'])
-      .describe('What the guard sees. `result` includes errors, progress and logs.'),
-    timeout: duration.prefault('5s').describe('How long the service may take. After that the message is blocked.'),
+      .optional()
+      .describe('What the guard sees. `result` includes errors, progress and logs. Default: both; for a mask, `result`.'),
+    timeout: duration.prefault('5s').describe('How long the guard may take. After that the message is blocked.'),
   })
-  .refine(hasOneSubject, ONE_SUBJECT);
+  .refine(hasOneSubject, ONE_SUBJECT)
+  .superRefine(({ url, headers, mask, patterns = {} }, context) => {
+    const masks = mask !== undefined || Object.keys(patterns).length > 0;
+    const refuse = (message: string, ...path: string[]) => context.addIssue({ code: 'custom', path, message });
+    if (url === undefined && !masks) refuse('needs a "url", or something to mask in "mask" or "patterns"');
+    if (url !== undefined && masks) refuse('cannot go with "mask" or "patterns". Write two guards', 'url');
+    if (url === undefined && Object.keys(headers).length > 0) refuse('may be given only with "url"', 'headers');
+  })
+  .transform((entry) => ({ ...entry, on: entry.on ?? (entry.url ? ['request', 'result'] : ['result']) }));
 
 /** The top-level keys that say who may call what. */
 export const policy = {
@@ -114,7 +141,7 @@ export const policy = {
     })
     .prefault({})
     .describe('Approval by a second person.'),
-  guards: z.array(guard).default([]).describe('HTTP services that see matching requests and results, in order.'),
+  guards: z.array(guard).default([]).describe('Masks and HTTP services that see matching requests and results, in order.'),
 };
 
 /** Refuses approvers who could never sign in to approve. */
@@ -134,4 +161,5 @@ export function checkApprovers(
 
 export type RuleEntry = z.output<typeof rule>;
 export type GuardEntry = z.output<typeof guard>;
+export type ServiceEntry = GuardEntry & { url: string };
 export type SelectorEntry = Pick<RuleEntry, keyof typeof selector>;

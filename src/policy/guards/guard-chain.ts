@@ -3,9 +3,9 @@ import { Splice } from '../../json/splice.ts';
 import type { Call, Notify, Target } from '../../protocol/call.ts';
 import { Message } from '../../protocol/message.ts';
 import { Refusal, refuse } from '../refusal.ts';
-import type { Answer, Guard, Stage } from './guard.ts';
+import type { Answer, Guard, GuardRequest, Stage } from './guard.ts';
 
-/** All that a guard may change in a request. The rest has been routed and judged. */
+/** All that a guard may change in a request. The rest has been routed and authorized. */
 const REWRITABLE = ['arguments', 'argument', 'context', 'inputResponses'];
 /** What holds an exchange together stays as the server sent it, even if it looks like a secret. */
 const HANDLES = {
@@ -29,6 +29,7 @@ export class GuardChain {
     private readonly call: Call,
     private readonly target: Target,
     private readonly observe: (guard: Guard, stage: Stage, outcome: GuardOutcome, error?: unknown) => void,
+    private readonly findTool?: GuardRequest['findTool'],
   ) {}
 
   /** The call as the guards leave it. What the server says ahead of its response will go through them too. */
@@ -81,7 +82,7 @@ export class GuardChain {
   }
 
   private async pass(stage: Stage, original: Json): Promise<Json> {
-    const { call, target } = this;
+    const { call, target, findTool } = this;
     const side = stage === 'request' ? 'request' : 'result';
     const what = side === 'request' ? 'The call was not made' : 'The server answered, but its answer is withheld';
     let body = original;
@@ -92,7 +93,7 @@ export class GuardChain {
           : refuse(call.record, { decision, rule: guard.label }, `${what}: ${why}`);
       let answer: Answer;
       try {
-        answer = await guard.ask(call, target, stage, body);
+        answer = await guard.check({ call, target, stage, body, findTool });
       } catch (error) {
         if (call.cancellation.reason) throw call.cancellation.reason;
         this.observe(guard, stage, 'failed', error);

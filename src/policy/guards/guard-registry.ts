@@ -5,8 +5,10 @@ import type { Outbound } from '../../net/outbound.ts';
 import type { Call, Target } from '../../protocol/call.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import { useOf } from '../selector.ts';
-import { Guard } from './guard.ts';
-import { GuardChain } from './guard-chain.ts';
+import type { Guard, GuardRequest, Stage } from './guard.ts';
+import { HttpGuard } from './http-guard.ts';
+import { MaskGuard } from './mask-guard.ts';
+import { GuardChain, type GuardOutcome } from './guard-chain.ts';
 
 /** The config's guards, and which of them see a call. */
 export class GuardRegistry {
@@ -17,7 +19,7 @@ export class GuardRegistry {
 
   constructor(
     private readonly outbound: Outbound,
-    private readonly largestAnswer: number,
+    private readonly maxAnswerBytes: number,
     private readonly telemetry: Telemetry,
   ) {
     this.checks = new Counter({
@@ -30,11 +32,17 @@ export class GuardRegistry {
 
   configure(entries: readonly GuardEntry[]): void {
     this.guards = entries.map((entry, position) => {
+      const label = entry.name ?? `guards[${position}]`;
+      if (entry.url === undefined) return new MaskGuard(label, entry);
       const url = new URL(entry.url);
       const pool = this.pools.get(url.origin) ?? this.outbound.dispatcher(url);
       this.pools.set(url.origin, pool);
-      return new Guard(entry.name ?? `guards[${position}]`, entry, pool, this.largestAnswer);
+      return new HttpGuard(label, { ...entry, url: entry.url }, pool, this.maxAnswerBytes);
     });
+  }
+
+  get isEmpty(): boolean {
+    return this.guards.length === 0;
   }
 
   selectByName(server: string): boolean {
@@ -49,36 +57,38 @@ export class GuardRegistry {
   }
 
   /** For a call to one server. A guard of a tool also sees that tool's tasks. */
-  forCall(call: Call, target: Target): GuardChain | undefined {
+  forCall(call: Call, target: Target, findTool?: GuardRequest['findTool']): GuardChain | undefined {
     if (this.guards.length === 0) return undefined;
     const { server, kind, name } = target;
     const use = kind === 'method' ? target : useOf(server, { kind, name });
-    return this.screen(call, target, [server], ({ selector }) => selector.selects(target) || selector.selects(use));
+    const sees = ({ selector }: Guard) => selector.selects(target) || selector.selects(use);
+    return this.chain(call, target, [server], sees, findTool);
   }
 
   /** For what the gateway answers itself, such as a list. Only a guard that names the method sees it. */
   forAnswer(call: Call, target: Target, servers: readonly string[]): GuardChain | undefined {
-    return this.screen(call, target, servers, ({ selector }) => selector.method?.(target.method));
+    return this.chain(call, target, servers, ({ selector }) => selector.method?.(target.method));
   }
 
   /** For what a server says between calls. It could be about any tool, so every guard of those servers sees it. */
   forStream(call: Call, target: Target, servers: readonly string[]): GuardChain | undefined {
-    return this.screen(call, target, servers, () => true);
+    return this.chain(call, target, servers, () => true);
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.pools.values()].map((pool) => pool.destroy()));
   }
 
-  private screen(call: Call, target: Target, servers: readonly string[], sees: (guard: Guard) => unknown) {
+  private chain(call: Call, target: Target, servers: readonly string[], sees: (guard: Guard) => unknown, findTool?: GuardRequest['findTool']) {
     const guards = this.guards.filter((guard) => servers.some(guard.selector.server) && sees(guard));
     if (guards.length === 0) return undefined;
     const { log, audit } = this.telemetry;
     const { requestId } = call.record;
-    return new GuardChain(guards, call, target, ({ label: guard }, stage, outcome, err) => {
+    const observe = ({ label: guard }: Guard, stage: Stage, outcome: GuardOutcome, err?: unknown) => {
       this.checks.inc({ guard, stage, outcome });
       if (outcome === 'failed') log.warn({ err, guard, stage, requestId }, 'A guard failed, so it blocks.');
       if (outcome !== 'allow') audit.event('guard.acted', { requestId, server: target.server, guard, stage, outcome });
-    });
+    };
+    return new GuardChain(guards, call, target, observe, findTool);
   }
 }
