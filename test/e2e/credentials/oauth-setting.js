@@ -12,7 +12,7 @@ export let mock, cluster, a, b;
 let added = 0;
 
 /** Two replicas, two people who are signed in (`a` and `b`), and a server that says whose account is calling. */
-export async function startSetting() {
+export async function startSetting(moreRules = []) {
   mock = await startMockServer({
     on: {
       whoami: ({ headers }) => textResult(headers['x-account']),
@@ -24,6 +24,7 @@ export async function startSetting() {
   provider.people['user-a'] = { groups: ['sales'] };
   const login = { ...provider.login, allow: { everyone: true } };
   const rules = [
+    ...moreRules,
     { server: 'ruled', tool: 'whoami', action: 'allow' },
     { server: 'ruled', action: 'deny' },
     { server: 'hidden', when: "claims.email != 'user-a@example.com'", action: 'deny' },
