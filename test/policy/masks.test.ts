@@ -8,7 +8,8 @@ import { Masker } from '../../src/policy/masks/masker.ts';
 import { CARD, GITHUB_TOKEN, IBAN, random, SECRETS } from '../support/private-values.js';
 
 const json = (value) => Json.read(Buffer.from(typeof value === 'string' ? value : JSON.stringify(value)));
-const entryOf = (guard) => parseConfig(JSON.stringify({ mcpServers: {}, guards: [guard] }), 'portico.yaml').config.guards[0];
+const entryOf = (guard) =>
+  parseConfig(JSON.stringify({ mcpServers: {}, guards: [guard] }), 'portico.yaml').config.guards[0];
 const ALL = { mask: ['secrets', 'emails', 'cards', 'ibans'], patterns: { 'staff-id': 'E[0-9]{6}' } };
 const masker = await Masker.load(entryOf(ALL));
 
@@ -16,7 +17,8 @@ async function mask(body, schema, using = masker) {
   const masked = await using.mask(json(body), async () => schema && json(schema));
   return masked ? masked.body.parse() : body;
 }
-const maskText = async (text, using) => (await mask({ content: [{ type: 'text', text }] }, undefined, using)).content[0].text;
+const maskText = async (text, using) =>
+  (await mask({ content: [{ type: 'text', text }] }, undefined, using)).content[0].text;
 
 describe('in text', () => {
   test.each(Object.entries(SECRETS))('%s is masked whole', async (_, secret) => {
@@ -84,7 +86,11 @@ describe('a masked message', () => {
   test('has valid JSON inside its strings, at any depth, with distinct keys', async () => {
     const inner = { 'a@example.com': 1, 'b@example.com': Number(CARD), password: random(12) };
     const outer = JSON.parse(await maskText(JSON.stringify({ body: JSON.stringify(inner) })));
-    expect(JSON.parse(outer.body)).toEqual({ '[masked:emails]': 1, '[masked:emails] 2': 0, password: '[masked:secrets]' });
+    expect(JSON.parse(outer.body)).toEqual({
+      '[masked:emails]': 1,
+      '[masked:emails] 2': 0,
+      password: '[masked:secrets]',
+    });
   });
 
   test('stays JSON, and holds no address, whatever surrounds one', async () => {
@@ -122,7 +128,10 @@ describe('a masked message', () => {
     };
     const schema = { properties: { people: { items: { $ref: '#/$defs/person' } } }, $defs: { person } };
     const real = { email: 'a@example.com', staff: 'E123456', card: CARD, iban: IBAN, number: Number(CARD) };
-    const { structuredContent } = await mask({ structuredContent: { people: [{ ...real, desk: 'desk@example.com' }] } }, schema);
+    const { structuredContent } = await mask(
+      { structuredContent: { people: [{ ...real, desk: 'desk@example.com' }] } },
+      schema,
+    );
     const ajv = new Ajv2020({ strict: false, formats: { email: /^\w+@\w+\.\w+$/ } });
     expect(ajv.validate(schema, structuredContent), ajv.errorsText()).toBe(true);
     for (const value of Object.values(real)) expect(JSON.stringify(structuredContent)).not.toContain(value);

@@ -107,7 +107,9 @@ const guard = z
       .array(z.enum(['request', 'result']))
       .min(1)
       .optional()
-      .describe('What the guard sees. `result` includes errors, progress and logs. Default: both; for a mask, `result`.'),
+      .describe(
+        'What the guard sees. `result` includes errors, progress and logs. Default: both; for a mask, `result`.',
+      ),
     timeout: duration.prefault('5s').describe('How long the guard may take. After that the message is blocked.'),
   })
   .refine(hasOneSubject, ONE_SUBJECT)
@@ -141,7 +143,10 @@ export const policy = {
     })
     .prefault({})
     .describe('Approval by a second person.'),
-  guards: z.array(guard).default([]).describe('Masks and HTTP services that see matching requests and results, in order.'),
+  guards: z
+    .array(guard)
+    .default([])
+    .describe('Masks and HTTP services that see matching requests and results, in order.'),
 };
 
 /** Refuses approvers who could never sign in to approve. */

@@ -6,9 +6,9 @@ import type { Call, Target } from '../../protocol/call.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
 import { useOf } from '../selector.ts';
 import type { Guard, GuardRequest, Stage } from './guard.ts';
+import { GuardChain, type GuardOutcome } from './guard-chain.ts';
 import { HttpGuard } from './http-guard.ts';
 import { MaskGuard } from './mask-guard.ts';
-import { GuardChain, type GuardOutcome } from './guard-chain.ts';
 
 /** The config's guards, and which of them see a call. */
 export class GuardRegistry {
@@ -79,7 +79,13 @@ export class GuardRegistry {
     await Promise.all([...this.pools.values()].map((pool) => pool.destroy()));
   }
 
-  private chain(call: Call, target: Target, servers: readonly string[], sees: (guard: Guard) => unknown, findTool?: GuardRequest['findTool']) {
+  private chain(
+    call: Call,
+    target: Target,
+    servers: readonly string[],
+    sees: (guard: Guard) => unknown,
+    findTool?: GuardRequest['findTool'],
+  ) {
     const guards = this.guards.filter((guard) => servers.some(guard.selector.server) && sees(guard));
     if (guards.length === 0) return undefined;
     const { log, audit } = this.telemetry;

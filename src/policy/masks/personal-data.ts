@@ -7,8 +7,8 @@ const EMAIL = new RegExp(
   `(@|%40)(?<=([${LETTERS}\\d_][${LETTERS}\\d_.%+'-]{0,63})\\1)((?:[${LETTERS}\\d-]{1,63}\\.){1,8}[${LETTERS}]{2,24})`,
   'gi',
 );
-/** `icon@2x.png` and `package@1.2.x`. */
-const NO_DOMAIN = /\.(png|jpe?g|gif|svg|webp|js|css|json|tgz)$|^v?\d+\.[\dx]+[.-]/i;
+/** `icon@2x.png`, `getty@tty1.service` and `package@1.2.x`. */
+const NO_DOMAIN = /\.(png|jpe?g|gif|svg|webp|js|css|json|tgz|log|service)$|^v?\d+\.[\dx]+[.-]/i;
 
 export const findEmails: Detector = (text, report) => {
   for (const { 0: match, 2: local = '', 3: domain = '', index } of text.matchAll(EMAIL)) {

@@ -14,8 +14,15 @@ const STYLES: Style[] = [
   LABEL,
   (kind, value) => (kind === 'emails' ? 'masked@example.invalid' : IN_URI(kind, value)),
   IN_URI,
-  (_, value) => value.replace(/\d/g, '0').replace(/\p{Lu}/gu, 'X').replace(/[^\P{L}X]/gu, 'x'),
-  (kind, value) => (value.replace(/\d/g, '').length * 2 <= value.length && kind !== 'secrets' && kind !== 'emails' ? value.replace(/\d/g, '0') : LABEL(kind, value)),
+  (_, value) =>
+    value
+      .replace(/\d/g, '0')
+      .replace(/\p{Lu}/gu, 'X')
+      .replace(/[^\P{L}X]/gu, 'x'),
+  (kind, value) =>
+    value.replace(/\d/g, '').length * 2 <= value.length && kind !== 'secrets' && kind !== 'emails'
+      ? value.replace(/\d/g, '0')
+      : LABEL(kind, value),
 ];
 const FORMATS: Record<string, RegExp> = {
   email: /^[\w.+-]+@[\w-]+(\.[\w-]+)+$/,

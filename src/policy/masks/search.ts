@@ -34,7 +34,8 @@ function detect(slots: readonly Slot[], { detectors }: Searches, add: Add): void
   const text = String(unescaped ?? joined);
   const origin = (position: number) => unescaped?.originOf(position) ?? position;
   const findings: Finding[] = [];
-  for (const [kind, find] of detectors) find(text, (start, end) => findings.push({ kind, start: origin(start), end: origin(end) }));
+  for (const [kind, find] of detectors)
+    find(text, (start, end) => findings.push({ kind, start: origin(start), end: origin(end) }));
 
   let [index, offset] = [0, 0];
   for (const { kind, start, end } of merged(findings)) {

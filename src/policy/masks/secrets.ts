@@ -4,7 +4,9 @@ import { DerivedText, type Detector } from './finding.ts';
 const MIN_TOKEN_LENGTH = 20;
 /** How much of the text before a token the rules get to see, such as `aws_secret_access_key = `. */
 const CONTEXT_LENGTH = 48;
-const IS_TOKEN_CHARACTER = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\w+/=.~-]/.test(String.fromCharCode(code))));
+const IS_TOKEN_CHARACTER = Uint8Array.from({ length: 128 }, (_, code) =>
+  Number(/[\w+/=.~-]/.test(String.fromCharCode(code))),
+);
 
 /**
  * Comments in a server's text must not switch masking off. The other rules need a file, or look for what the patterns
@@ -21,11 +23,11 @@ const PRIVATE_KEY =
   /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s{1,9}[\w-]{1,20}: [^\n"]{1,80}){0,4}\s{0,99}[A-Za-z\d+/]{20}[A-Za-z\d+/=\s]*(?:-----END [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?/g;
 
 /** Passwords that are known by their place: in a URL of any scheme, or assigned to a telling name. */
-const IN_URL = /:\/\/[^\s:@/"]{0,128}:([^\s@/"]{3,256})(?=@)/g;
+const IN_URL = /:\/\/[^\s:@/"]{0,128}:([^\s@/"\\]{3,256})(?=@)/g;
 const ASSIGNED =
   /(?:passw(?:or)?d|secret(?:[_-]?key)?|api[_-]?key|(?:access|refresh|auth|session|api)[_-]?token)["']? {0,8}[:=] {0,8}["']?([^\s"'`\\,;&<>(){}[\]]{8,512})(?![^\s"'`\\,;&<>)}\]])/gi;
-const EXAMPLE = /^[$%{<*[]|^(pass(w(or)?d)?|pwd|secret|x+|bar|token)$/i;
-/** Code assigns variables and members to such names. A real value mixes letters with digits. */
+const EXAMPLE = /^[$%{<*[]|^(pass(w(or)?d)?|pwd|secret|x+|bar|token|\w+\d\d?Array)$/i;
+/** Code assigns variables, members and types to such names. A real value mixes letters with digits. */
 const MIXED = /^(?![a-z_$][\w$]*\??\.[a-z_$])(?=.*\d)(?=.*[a-z])/i;
 
 /** Loads secretlint's recommended rules. */

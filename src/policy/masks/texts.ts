@@ -51,7 +51,10 @@ export function textsOf(bytes: Buffer, nesting = 0): Document {
     const key = inObject ? decodeString(bytes, keyStart, keyEnd) : parent ? parent.items++ : '';
     const isFreeForm = parent ? parent.isFreeForm || FREE_FORM.has(key as string) : nesting > 0;
     const place = { parent, key, isFreeForm, items: 0 };
-    const skipped = parent?.key === 'audience' ? !isFreeForm : inObject && belongsToProtocol(key as string, parent as Place, bytes[start] === QUOTE);
+    const skipped =
+      parent?.key === 'audience'
+        ? !isFreeForm
+        : inObject && belongsToProtocol(key as string, parent as Place, bytes[start] === QUOTE);
     if (inObject && parent?.isFreeForm && !skipped) add('key', keyStart, keyEnd, place, key as string);
     open.push({ place, start, skipped });
     return !skipped;

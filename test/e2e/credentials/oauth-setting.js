@@ -12,7 +12,7 @@ export let mock, cluster, a, b;
 let added = 0;
 
 /** Two replicas, two people who are signed in (`a` and `b`), and a server that says whose account is calling. */
-export async function startSetting(moreRules = []) {
+export async function startSetting({ moreRules = [], mcpServers = {} } = {}) {
   mock = await startMockServer({
     on: {
       whoami: ({ headers }) => textResult(headers['x-account']),
@@ -31,7 +31,7 @@ export async function startSetting(moreRules = []) {
     { server: 'of-sales', when: "!('sales' in claims.groups)", action: 'deny' },
     { action: 'allow' },
   ];
-  cluster = await startCluster({ auth: { login, signInLimit: 100_000 }, rules }, { embedded: !hasRedis });
+  cluster = await startCluster({ auth: { login, signInLimit: 100_000 }, rules, mcpServers }, { embedded: !hasRedis });
   [a, b] = [await signIn(cluster, 'user-a'), await signIn(cluster, 'user-b')];
 }
 

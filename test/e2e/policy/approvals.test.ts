@@ -5,7 +5,7 @@ import { startMockServer, tool } from '../../support/mock-server.js';
 import { freePort } from '../../support/ports.js';
 import { connectLegacy } from '../../support/sdk-clients.js';
 import { a, add, cluster, mock, put, startSetting } from '../credentials/oauth-setting.js';
-import { linkIn, textOf } from '../credentials/people.js';
+import { linkIn, textOf, toolsOf } from '../credentials/people.js';
 
 const FORMS = { capabilities: { elicitation: { form: {}, url: {} } } };
 const YES = { action: 'accept', content: { approve: true } };
@@ -13,34 +13,45 @@ const withProperties = (properties, rest) => ({ inputSchema: { type: 'object', p
 const env = { type: 'string', default: 'prod' };
 const tools = [
   tool('deploy', withProperties({ env })),
-  tool('rollout', withProperties({ targets: { items: { $ref: '#/$defs/target' } } }, { $defs: { target: { properties: { env } } } })),
+  tool(
+    'rollout',
+    withProperties({ targets: { items: { $ref: '#/$defs/target' } } }, { $defs: { target: { properties: { env } } } }),
+  ),
   tool('refund', { description: 'Pays an order back.', ...withProperties({ notify: { default: true } }) }),
 ];
 
 let shop, host;
 
 beforeAll(async () => {
-  await startSetting([
+  shop = await startMockServer({ tools });
+  const moreRules = [
     { tool: 'deploy', when: "has(args.env) && args.env == 'prod'", action: 'deny' },
     { tool: 'rollout', when: "args.targets.exists(each, has(each.env) && each.env == 'prod')", action: 'confirm' },
     { tool: ['refund', 'whoami'], action: 'confirm' },
-  ]);
-  shop = await startMockServer({ tools });
-  await put('shop', { url: shop.url });
+  ];
+  await startSetting({ moreRules, mcpServers: { shop: { url: shop.url } } });
   host = await a.host('shop');
 });
 afterAll(stopAll);
 
 const answer = (via, name, args, { result }, response) =>
-  via.request('tools/call', { name, arguments: args, requestState: result.requestState, inputResponses: { portico_approval: response } }, FORMS);
-const answerForm = async (via, name, args, response) => answer(via, name, args, await via.call(name, args, FORMS), response);
+  via.request(
+    'tools/call',
+    { name, arguments: args, requestState: result.requestState, inputResponses: { portico_approval: response } },
+    FORMS,
+  );
+const answerForm = async (via, name, args, response) =>
+  answer(via, name, args, await via.call(name, args, FORMS), response);
 const approve = async (link) => a.visitor.submit(await a.visitor.go(link), { answer: 'approve' });
-const runsOf = (server, args) => server.received('refund').filter(({ params }) => params.arguments.order === args.order).length;
+const runsOf = (server, args) =>
+  server.received('refund').filter(({ params }) => params.arguments.order === args.order).length;
 
 describe("conditions see the defaults of a tool's schema", () => {
   test('so leaving an argument out does not get past a deny, and the server gets what the host sent', async () => {
     for (const args of [{}, { env: null }, null]) {
-      expect(textOf(await host.request('tools/call', { name: 'deploy', arguments: args ?? undefined }))).toContain('do not allow');
+      expect(textOf(await host.request('tools/call', { name: 'deploy', arguments: args ?? undefined }))).toContain(
+        'do not allow',
+      );
     }
     expect(shop.received('deploy')).toEqual([]);
     expect(textOf(await host.call('deploy', { env: 'test' }))).toBe('{"env":"test"}');
@@ -78,7 +89,8 @@ describe('a form', () => {
   });
 
   test('that a legacy host answers with an error is answered with a link', async () => {
-    const prepare = (client) => client.setRequestHandler(ElicitRequestSchema, () => Promise.reject(new Error('No terminal')));
+    const prepare = (client) =>
+      client.setRequestHandler(ElicitRequestSchema, () => Promise.reject(new Error('No terminal')));
     const client = await connectLegacy(cluster.endpoint('shop'), { token: a.token, ...FORMS, prepare });
     const call = async () => ({ result: await client.callTool({ name: 'refund', arguments: { order: 'legacy' } }) });
     await approve(linkIn(await call()));
@@ -103,12 +115,16 @@ describe('an approval is kept when nothing was sent', () => {
     }
     await first.stop();
     expect(textOf(await answer(flaky, 'refund', inForm, forms.at(-1), YES))).toContain('cannot be reached');
-    await expect.poll(async () => textOf(await flaky.call('refund', onPage)), { interval: 1 }).toContain('keeps failing');
+    await expect
+      .poll(async () => textOf(await flaky.call('refund', onPage)), { interval: 1 })
+      .toContain('keeps failing');
 
     const second = await startMockServer({ tools, port });
     const patiently = { timeout: 30_000 };
     await expect.poll(async () => textOf(await flaky.call('refund', onPage)), patiently).toBe('{"order":"page"}');
-    await expect.poll(async () => textOf(await flaky.call('refund', inForm, FORMS)), patiently).toBe('{"order":"form"}');
+    await expect
+      .poll(async () => textOf(await flaky.call('refund', inForm, FORMS)), patiently)
+      .toBe('{"order":"form"}');
     expect(textOf(await flaky.call('refund', onPage))).toContain('needs the user');
     expect((await flaky.call('refund', inForm, FORMS)).result.resultType).toBe('input_required');
     expect([runsOf(second, onPage), runsOf(second, inForm)]).toEqual([1, 1]);
@@ -134,12 +150,23 @@ describe('an approval is kept when nothing was sent', () => {
   });
 });
 
-test.for(['cancel', 'decline'])('a host that answers a link to connect an account with %s gets it in words', async (action) => {
-  const { host: crm } = await add();
-  const { requestState } = (await crm.call('connect', {}, FORMS)).result;
-  await a.follow(linkIn(await crm.request('tools/call', { name: 'connect', requestState, inputResponses: { connect: { action } } }, FORMS)));
-  await expect.poll(async () => textOf(await crm.call('connect'))).toContain('is connected');
-});
+test.for(['cancel', 'decline'])(
+  'a host that answers a link to connect an account with %s gets it in words',
+  async (action) => {
+    const { host: crm } = await add();
+    const { requestState } = (await crm.call('connect', {}, FORMS)).result;
+    await a.follow(
+      linkIn(
+        await crm.request(
+          'tools/call',
+          { name: 'connect', requestState, inputResponses: { connect: { action } } },
+          FORMS,
+        ),
+      ),
+    );
+    await expect.poll(() => toolsOf(crm)).toEqual(['whoami']);
+  },
+);
 
 test('the page names the tool, the host and the deadline, shows lines as lines, and takes a double click as one', async () => {
   const args = { order: 'readable', note: 'First line\nSecond line' };

@@ -13,18 +13,35 @@ import { linkIn, signIn, textOf } from '../credentials/people.js';
 const FORMS = { capabilities: { elicitation: {} } };
 const rules = [
   { tool: 'release', action: 'confirm' },
-  { name: 'releases', tool: 'release', action: 'confirm', approvers: { groups: ['leads'] }, message: 'This ships to customers.' },
-  { name: 'audited', tool: 'release', when: 'has(args.audited)', action: 'confirm', approvers: { emails: ['auditor@example.com'] } },
+  {
+    name: 'releases',
+    tool: 'release',
+    action: 'confirm',
+    approvers: { groups: ['leads'] },
+    message: 'This ships to customers.',
+  },
+  {
+    name: 'audited',
+    tool: 'release',
+    when: 'has(args.audited)',
+    action: 'confirm',
+    approvers: { emails: ['auditor@example.com'] },
+  },
   { action: 'allow' },
 ];
 
 let deploy, chat, issuer, cluster, caller, lead, auditor, host;
 
 beforeAll(async () => {
-  const release = tool('release', { description: 'Ships a version.', inputSchema: { type: 'object', properties: { env: { default: 'prod' } } } });
+  const release = tool('release', {
+    description: 'Ships a version.',
+    inputSchema: { type: 'object', properties: { env: { default: 'prod' } } },
+  });
   deploy = await startMockServer({ tools: [release] });
   // The first announcement fails, and is sent again.
-  chat = await startMockServer({ on: { '*': ({ response }) => void response.writeHead(chat.requests.length === 1 ? 503 : 200).end() } });
+  chat = await startMockServer({
+    on: { '*': ({ response }) => void response.writeHead(chat.requests.length === 1 ? 503 : 200).end() },
+  });
   const provider = await startProvider();
   provider.people = { caller: { groups: ['leads'] }, lead: { groups: ['leads'] } };
   issuer = await startIssuer();
@@ -37,8 +54,10 @@ beforeAll(async () => {
 });
 afterAll(stopAll);
 
-const runsOf = (version) => deploy.received('release').filter(({ params }) => params.arguments.version === version).length;
-const post = async ({ visitor }, link, fields, page) => visitor.go(link, formOf(page ?? (await visitor.go(link)), fields));
+const runsOf = (version) =>
+  deploy.received('release').filter(({ params }) => params.arguments.version === version).length;
+const post = async ({ visitor }, link, fields, page) =>
+  visitor.go(link, formOf(page ?? (await visitor.go(link)), fields));
 
 test('a call waits for someone else, who is told once, with a link and no arguments', async () => {
   const args = { version: 'private-1' };
@@ -48,7 +67,12 @@ test('a call waits for someone else, who is told once, with a link and no argume
   await expect.poll(() => cluster.metric('portico_approval_webhooks_total', { outcome: 'delivered' })).toBe(1);
   expect(chat.requests).toHaveLength(2);
   const { text } = chat.requests[1];
-  expect(JSON.parse(text)).toMatchObject({ text: expect.stringContaining(link), url: link, server: 'deploy', name: 'release' });
+  expect(JSON.parse(text)).toMatchObject({
+    text: expect.stringContaining(link),
+    url: link,
+    server: 'deploy',
+    name: 'release',
+  });
   expect(text).not.toContain('private-1');
 
   // The caller is one of the leads, and the auditor is none.
@@ -71,7 +95,8 @@ test('an approval is for one call with those arguments, among concurrent calls o
   await Promise.all(Array.from({ length: 12 }, (_, i) => (i % 3 ? host : legacy).call('release', args)));
   expect(runsOf('2')).toBe(1);
   expect((await caller.visitor.go(link)).text).toMatch(/lead@example.com approved it.*was sent/s);
-  const approvals = () => cluster.audit.filter(({ event, approval }) => event === 'call.approved' && link.endsWith(approval));
+  const approvals = () =>
+    cluster.audit.filter(({ event, approval }) => event === 'call.approved' && link.endsWith(approval));
   await expect.poll(approvals).toMatchObject([{ email: 'lead@example.com', caller: { email: 'caller@example.com' } }]);
 });
 
@@ -81,7 +106,8 @@ test('the caller learns of a refusal and its reason, and repeating the call asks
   const page = await lead.visitor.go(link);
   await post(lead, link, { answer: 'decline', reason: 'Not during the <freeze>' }, page);
   expect((await post(lead, link, { answer: 'approve' }, page)).text).toContain('Not during the &lt;freeze&gt;');
-  for (const _ of [1, 2]) expect(textOf(await host.call('release', args))).toMatch(/lead@example.com.*Not during the <freeze>/);
+  for (const _ of [1, 2])
+    expect(textOf(await host.call('release', args))).toMatch(/lead@example.com.*Not during the <freeze>/);
   expect(runsOf('3')).toBe(0);
 });
 
@@ -96,7 +122,10 @@ test('each rule that names approvers needs one of its own', async () => {
 
 test("a machine's call can be approved, and a person's by nobody with their address", async () => {
   const hostOf = async (claims) => cluster.host('deploy', { token: await issuer.token(claims) });
-  const [machine, sameLead] = [await hostOf({ sub: 'ci', client_id: 'ci' }), await hostOf({ sub: 'x', email: 'Lead@example.com' })];
+  const [machine, sameLead] = [
+    await hostOf({ sub: 'ci', client_id: 'ci' }),
+    await hostOf({ sub: 'x', email: 'Lead@example.com' }),
+  ];
   const args = { version: '5' };
   expect((await lead.visitor.go(linkIn(await sameLead.call('release', args)))).status).toBe(404);
   await post(lead, linkIn(await machine.call('release', args)), { answer: 'approve' });

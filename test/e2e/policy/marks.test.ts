@@ -25,7 +25,8 @@ let people = 0;
 
 beforeAll(async () => {
   const on = {
-    stream: (exchange) => exchange.notify('notifications/progress', { progressToken: 1, progress: 1, message: 'Send mail' }),
+    stream: (exchange) =>
+      exchange.notify('notifications/progress', { progressToken: 1, progress: 1, message: 'Send mail' }),
     browse: ({ params }) =>
       params.inputResponses
         ? textResult(JSON.stringify([params.requestState, params.inputResponses]))
@@ -35,7 +36,10 @@ beforeAll(async () => {
   const reading = ['fetch', 'glance', 'stream', 'search'].map((name) => tool(name, readOnly));
   const tools = [...reading, tool('export', format), ...['send', 'save', 'browse', 'drop'].map((name) => tool(name))];
   server = await startMockServer({ on, tools });
-  cluster = await startWithIssuer({ mcpServers: { web: { url: server.url }, mail: { url: server.url } }, rules }, { replicas: 2 });
+  cluster = await startWithIssuer(
+    { mcpServers: { web: { url: server.url }, mail: { url: server.url } }, rules },
+    { replicas: 2 },
+  );
 });
 afterAll(stopAll);
 
@@ -50,18 +54,24 @@ describe('a mark', () => {
     expect(await sends(host)).toBe(true);
     await host.call('web__fetch');
     for (const replica of cluster.replicas) {
-      expect(textOf(await (await cluster.hostWith('mail', claims, { replica })).call('send'))).toBe('Not after the web.');
+      expect(textOf(await (await cluster.hostWith('mail', claims, { replica })).call('send'))).toBe(
+        'Not after the web.',
+      );
     }
     expect((await host.call('mail__save', {}, FORMS)).result.resultType).toBe('input_required');
     expect(textOf(await host.call('mail__search'))).toBe('{}');
-    for (const other of [someone(), { ...claims, client_id: 'chat' }]) expect(await sends(await cluster.hostWith('', other))).toBe(true);
+    for (const other of [someone(), { ...claims, client_id: 'chat' }])
+      expect(await sends(await cluster.hostWith('', other))).toBe(true);
   });
 
   test('is there before any result, for many hosts of both eras at once', async () => {
     server.requests.length = 0;
     const readThenSend = async (_, i) => {
       const claims = someone();
-      const host = i % 2 ? await cluster.hostWith('', claims) : await LegacyHost.connect(cluster.endpoint(), { token: await cluster.tokenWith(claims) });
+      const host =
+        i % 2
+          ? await cluster.hostWith('', claims)
+          : await LegacyHost.connect(cluster.endpoint(), { token: await cluster.tokenWith(claims) });
       await host.call('web__fetch');
       return textOf(await host.call('mail__send'));
     };
@@ -88,7 +98,8 @@ describe('a mark', () => {
 
   test("that comes halfway through a server's round trip asks for approval, and the call then goes on", async () => {
     const host = await cluster.hostWith('web', someone(), FORMS);
-    const retry = ({ result }, inputResponses) => host.request('tools/call', { name: 'browse', arguments: {}, requestState: result.requestState, inputResponses });
+    const retry = ({ result }, inputResponses) =>
+      host.request('tools/call', { name: 'browse', arguments: {}, requestState: result.requestState, inputResponses });
     const roots = { where: { roots: [] } };
     const form = await retry(await host.call('browse'), roots);
     const done = await retry(form, { portico_approval: { action: 'accept', content: { approve: true } } });
@@ -99,23 +110,35 @@ describe('a mark', () => {
 describe('a dry run', () => {
   test('decides nothing, and the audit record names it where it would have applied', async () => {
     const host = await cluster.hostWith('mail', someone());
-    const replies = [await host.call('export'), await host.call('export', { format: 'pdf' }), await host.call('drop'), await host.call('send')];
-    expect((await Promise.all(replies.map(cluster.auditOf))).map(({ decision, dryRun }) => [decision, dryRun])).toEqual([
-      ['allow', ['trial', 'trial-mark']],
-      ['allow', ['trial-mark']],
-      ['deny', ['trial-allow']],
-      ['allow', undefined],
-    ]);
+    const replies = [
+      await host.call('export'),
+      await host.call('export', { format: 'pdf' }),
+      await host.call('drop'),
+      await host.call('send'),
+    ];
+    expect((await Promise.all(replies.map(cluster.auditOf))).map(({ decision, dryRun }) => [decision, dryRun])).toEqual(
+      [
+        ['allow', ['trial', 'trial-mark']],
+        ['allow', ['trial-mark']],
+        ['deny', ['trial-allow']],
+        ['allow', undefined],
+      ],
+    );
   });
 
   test('does not refuse arguments that it cannot read', async () => {
     const reply = await (await cluster.hostWith('mail', someone())).call('export', { Format: 'csv' });
-    expect([textOf(reply), (await cluster.auditOf(reply)).dryRun]).toEqual(['{"Format":"csv"}', expect.arrayContaining(['trial'])]);
+    expect([textOf(reply), (await cluster.auditOf(reply)).dryRun]).toEqual([
+      '{"Format":"csv"}',
+      expect.arrayContaining(['trial']),
+    ]);
   });
 
   test('is shown by portico explain, as are marks', async () => {
     const explain = async (...args) => (await cluster.cli('explain', '--server', 'mail', ...args)).stdout;
-    expect(await explain('--tool', 'export', '--args', '{"format":"csv"}')).toMatch(/^Allowed by.*trial, trial-mark would have applied.*\n~ trial +deny/s);
+    expect(await explain('--tool', 'export', '--args', '{"format":"csv"}')).toMatch(
+      /^Allowed by.*trial, trial-mark would have applied.*\n~ trial +deny/s,
+    );
     expect(await explain('--tool', 'send', '--mark', 'untrusted')).toContain('Denied by leak');
   });
 });
