@@ -5,7 +5,7 @@ import { button, notice } from './parts.js';
 
 const DECISIONS = {
   allow: ['good', ({ rule }) => (rule ? `Allowed by ${rule}.` : 'There are no rules, so none stands in its way.')],
-  confirm: ['warn', ({ rule }) => `Allowed once the person confirms, as ${rule} asks.`],
+  confirm: ['warn', ({ rule, approvers }) => `Allowed once ${approvers ? 'a second person approves' : 'the person confirms'}, as ${rule} asks.`],
   insufficient_scope: ['warn', ({ missingScopes }) => `Refused until the token has ${missingScopes.join(', ')}.`],
   deny: ['bad', ({ rule }) => (rule === 'default' ? 'Denied, since no rule allows it.' : `Denied by ${rule}.`)],
 };
@@ -27,6 +27,7 @@ export function explainCall(caller, server, { kind, name }) {
   dialog.querySelector('form').requestSubmit();
 }
 
-function stepOf({ rule, action, applies, why }) {
-  return h(applies ? 'li.applies' : 'li', h('code', rule), h('span', action), h('span', why));
+function stepOf({ rule, action, applies, dryRun, why }) {
+  const does = dryRun ? `${action} (dry run)` : action;
+  return h(applies && !dryRun ? 'li.applies' : 'li', h('code', rule), h('span', does), h('span', why));
 }

@@ -29,8 +29,8 @@ export async function run(options: ConfigOption): Promise<void> {
     ['history', checkHistory(config)],
     ...config.auth.issuers.map((entry): Check => [`issuer ${entry.issuer}`, checkIssuer(entry, outbound)]),
     ['sign-in', checkLogin(config, outbound)],
-    ...config.guards.map(
-      (entry, at): Check => [`guard ${entry.name ?? `guards[${at}]`}`, checkGuard(entry, config, outbound)],
+    ...config.guards.flatMap(({ url, ...entry }, at): Check[] =>
+      url ? [[`guard ${entry.name ?? `guards[${at}]`}`, checkGuard({ ...entry, url }, config, outbound)]] : [],
     ),
   ];
   let dryRun: DryRun | undefined;

@@ -50,11 +50,12 @@ export class Preview {
     return Promise.all([...endpoint.servers.values()].map((server) => this.ofServer(view, server)));
   }
 
-  /** What the rules say of one call, with the tool's real annotations. Absent when there are no rules. */
-  async explain(caller: Caller, server: Server, target: Target, args?: Json): Promise<Explanation | undefined> {
+  /** What the rules say of one call, with the tool's real annotations and defaults. Absent when there are no rules. */
+  async explain(caller: Caller, server: Server, target: Target, args?: Json, marks?: readonly string[]): Promise<Explanation | undefined> {
     const tools = target.kind === 'tool' ? await this.list(server, 'tools/list') : [];
-    const { rules } = this.policy;
-    return rules && explain(rules, caller, target, tools.find(({ name }) => name === target.name)?.definition, args);
+    const rules = this.policy.rulesWithDryRuns ?? this.policy.rules;
+    const definition = tools.find(({ name }) => name === target.name)?.definition;
+    return rules && explain(rules, caller, target, definition, args, marks);
   }
 
   private async ofServer(view: View, server: Server): Promise<ServerPreview> {

@@ -50,14 +50,18 @@ const explainRequest = z.strictObject({
   kind: kind.default('tool'),
   name: z.string().describe("In the server's own names."),
   arguments: z.record(z.string(), z.unknown()).default({}),
+  marks: z.array(z.string()).default([]).describe('The marks that the caller is taken to have.'),
 });
 const explanation = z.object({
   decision: z.enum(['allow', 'confirm', 'insufficient_scope', 'deny']),
   rule: z.string().optional().describe('The rule that decides, or `default`. Absent when there are no rules.'),
   listed: z.boolean(),
   missingScopes,
+  approvers: z.array(z.string()).readonly().optional().describe('The rules whose approvers have to agree.'),
+  marks: z.array(z.string()).readonly().optional().describe('The labels that the call would put on the caller.'),
+  dryRun: z.array(z.string()).readonly().optional().describe('The dry runs that its audit record would name.'),
   trail: z
-    .array(z.object({ rule: z.string(), action: z.string(), applies: z.boolean(), why: z.string() }))
+    .array(z.object({ rule: z.string(), action: z.string(), applies: z.boolean(), dryRun: z.boolean().optional(), why: z.string() }))
     .describe('Each rule that was tried, in order.'),
 });
 

@@ -80,6 +80,8 @@ const rule = z
     }
   });
 
+const SIDES = ['request', 'result'] as const;
+
 const pattern = z
   .string()
   .min(1)
@@ -104,7 +106,7 @@ const guard = z
     patterns: z.record(label, pattern).optional().describe('More to mask: regular expressions (RE2), by name.'),
     ...selector,
     on: z
-      .array(z.enum(['request', 'result']))
+      .array(z.enum(SIDES))
       .min(1)
       .optional()
       .describe(
@@ -120,7 +122,7 @@ const guard = z
     if (url !== undefined && masks) refuse('cannot go with "mask" or "patterns". Write two guards', 'url');
     if (url === undefined && Object.keys(headers).length > 0) refuse('may be given only with "url"', 'headers');
   })
-  .transform((entry) => ({ ...entry, on: entry.on ?? (entry.url ? ['request', 'result'] : ['result']) }));
+  .transform((entry) => ({ ...entry, on: entry.on ?? (entry.url ? SIDES : ['result' as const]) }));
 
 /** The top-level keys that say who may call what. */
 export const policy = {

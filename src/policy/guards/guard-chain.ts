@@ -86,7 +86,7 @@ export class GuardChain {
     const side = stage === 'request' ? 'request' : 'result';
     const what = side === 'request' ? 'The call was not made' : 'The server answered, but its answer is withheld';
     let body = original;
-    for (const guard of this.guards.filter(({ entry }) => entry.on.includes(side))) {
+    for (const guard of this.guards.filter(({ entry }) => entry.on.some((each) => each === side))) {
       const refusal = (decision: string, why: string) =>
         stage === 'notification'
           ? new Refusal(why)

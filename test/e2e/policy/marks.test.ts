@@ -134,6 +134,13 @@ describe('a dry run', () => {
     ]);
   });
 
+  test("is shown in the admin's explanation, which knows the tool's defaults", async () => {
+    const body = { caller: { user: 'user-a' }, server: 'mail', name: 'export', marks: ['untrusted'] };
+    const { json } = await cluster.admin('/api/explain', { method: 'POST', body });
+    expect(json).toMatchObject({ decision: 'confirm', dryRun: ['trial', 'trial-mark'] });
+    expect(json.trail).toContainEqual(expect.objectContaining({ rule: 'trial', applies: true, dryRun: true }));
+  });
+
   test('is shown by portico explain, as are marks', async () => {
     const explain = async (...args) => (await cluster.cli('explain', '--server', 'mail', ...args)).stdout;
     expect(await explain('--tool', 'export', '--args', '{"format":"csv"}')).toMatch(
