@@ -5,7 +5,11 @@ import { button, notice } from './parts.js';
 
 const DECISIONS = {
   allow: ['good', ({ rule }) => (rule ? `Allowed by ${rule}.` : 'There are no rules, so none stands in its way.')],
-  confirm: ['warn', ({ rule, approvers }) => `Allowed once ${approvers ? 'a second person approves' : 'the person confirms'}, as ${rule} asks.`],
+  confirm: [
+    'warn',
+    ({ rule, approvers }) =>
+      `Allowed once ${approvers ? 'a second person approves' : 'the person confirms'}, as ${rule} asks.`,
+  ],
   insufficient_scope: ['warn', ({ missingScopes }) => `Refused until the token has ${missingScopes.join(', ')}.`],
   deny: ['bad', ({ rule }) => (rule === 'default' ? 'Denied, since no rule allows it.' : `Denied by ${rule}.`)],
 };

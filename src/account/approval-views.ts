@@ -1,7 +1,7 @@
 import { PATHS } from '../oauth-server/paths.ts';
 import type { Person } from '../oauth-server/sign-in.ts';
 import { type Content, type Html, html } from '../pages/html.ts';
-import { csrfField, type Page, row } from '../pages/page.ts';
+import { actions, csrfField, type Page, row } from '../pages/page.ts';
 import {
   type ApprovalRequest,
   type Approver,
@@ -44,9 +44,10 @@ export function requestPage(request: ApprovalRequest, person: Person, approver: 
 
 /** It does not say whether the request exists, which is no business of someone who has no say in it. */
 export function missingRequestPage({ name }: Person, publicUrl: string, next: string): Page {
+  const otherAccount = `${publicUrl}${PATHS.login}?${new URLSearchParams({ next, account: 'other' })}`;
   const body = html`<p>This link is more than a day out of date, or ${name} is not someone who can approve the call.</p>
 <p>If it is your call, repeat it to get a new link.</p>
-<div class="actions"><a class="button" href="${publicUrl}${PATHS.login}?${String(new URLSearchParams({ next, prompt: 'select_account' }))}">Use another account</a></div>`;
+${actions([['Use another account', otherAccount]])}`;
   return { status: 404, title: 'Nothing to approve', body };
 }
 
@@ -92,7 +93,7 @@ ${defaults !== undefined && html`<h2>Defaults for what it leaves out</h2><pre>${
 
 function answerForm({ needs }: ApprovalRequest, person: Person): Html {
   const isOthers = needs.length > 0;
-  const reason = html`<p><label>Reason, if you decline <small>The caller is told it.</small>
+  const reason = html`<p><label>If you decline, a reason for the caller
 <input name="reason" maxlength="${MAX_REASON_LENGTH}" autocomplete="off"></label></p>`;
   // Enter in a field presses the form's first button, which must not approve.
   return html`<form method="post">

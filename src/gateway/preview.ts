@@ -51,7 +51,13 @@ export class Preview {
   }
 
   /** What the rules say of one call, with the tool's real annotations and defaults. Absent when there are no rules. */
-  async explain(caller: Caller, server: Server, target: Target, args?: Json, marks?: readonly string[]): Promise<Explanation | undefined> {
+  async explain(
+    caller: Caller,
+    server: Server,
+    target: Target,
+    args?: Json,
+    marks?: readonly string[],
+  ): Promise<Explanation | undefined> {
     const tools = target.kind === 'tool' ? await this.list(server, 'tools/list') : [];
     const rules = this.policy.rulesWithDryRuns ?? this.policy.rules;
     const definition = tools.find(({ name }) => name === target.name)?.definition;

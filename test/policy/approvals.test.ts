@@ -8,7 +8,13 @@ const person = (key, group) => ({ key, subject: key, isAmong: ({ groups }) => gr
 
 async function ask(approvals, caller, digest, ...approvers) {
   const needs = approvers.map((people) => ({ rule: 'r', approvers: people }));
-  const draft = { digest, proposal: { name: 'x', arguments: '{}' }, requester: { key: caller, aliases: [] }, needs, ttlMs: 60_000 };
+  const draft = {
+    digest,
+    proposal: { name: 'x', arguments: '{}' },
+    requester: { key: caller, aliases: [] },
+    needs,
+    ttlMs: 60_000,
+  };
   return (await approvals.request(caller, draft)).request;
 }
 

@@ -29,7 +29,9 @@ export function accessRoutes(parts: AdminParts): Route[] {
     route(explainCall, async ({ body }) => {
       const server = serverNamed(parts, body.server);
       const [caller, args] = [callerFrom(body.caller), Json.read(toBytes(body.arguments))];
-      return (await gateway.preview.explain(caller, server, useOf(server.name, body), args, body.marks)) ?? WITHOUT_RULES;
+      return (
+        (await gateway.preview.explain(caller, server, useOf(server.name, body), args, body.marks)) ?? WITHOUT_RULES
+      );
     }),
   ];
 }

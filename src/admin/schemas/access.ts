@@ -61,7 +61,15 @@ const explanation = z.object({
   marks: z.array(z.string()).readonly().optional().describe('The labels that the call would put on the caller.'),
   dryRun: z.array(z.string()).readonly().optional().describe('The dry runs that its audit record would name.'),
   trail: z
-    .array(z.object({ rule: z.string(), action: z.string(), applies: z.boolean(), dryRun: z.boolean().optional(), why: z.string() }))
+    .array(
+      z.object({
+        rule: z.string(),
+        action: z.string(),
+        applies: z.boolean(),
+        dryRun: z.boolean().optional(),
+        why: z.string(),
+      }),
+    )
     .describe('Each rule that was tried, in order.'),
 });
 

@@ -14,7 +14,11 @@ const NAME = 'portico-check';
 const SAMPLES = { request: { name: NAME, arguments: {} }, result: { resultType: 'complete', content: [] } };
 
 /** Shows a guard's service a made-up call at each stage that it sees. Any clear answer passes, even a block. */
-export async function checkGuard(entry: ServiceEntry, { bounds }: Config, outbound: Outbound): Promise<IssuerFinding[]> {
+export async function checkGuard(
+  entry: ServiceEntry,
+  { bounds }: Config,
+  outbound: Outbound,
+): Promise<IssuerFinding[]> {
   const guard = new HttpGuard(NAME, entry, outbound.dispatcher(new URL(entry.url)), bounds.serverMessage);
   const call = ownCall(ownRequest('tools/call'), new ByteBudget(bounds.bufferedBytes, 1).reservation(''));
   const target = useOf(NAME, { kind: 'tool', name: NAME });
