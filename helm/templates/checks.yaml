@@ -14,10 +14,11 @@
   {{- end }}
 {{- end }}
 
-{{- range $key := list "admin" "stateDir" }}
-  {{- if hasKey $config $key }}
-    {{- fail (printf "config.%s is set by the chart. Remove it." $key) }}
-  {{- end }}
+{{- if omit (get $config "admin" | default dict) "access" }}
+  {{- fail "config.admin is set by the chart, except for its access. Remove the rest." }}
+{{- end }}
+{{- if hasKey $config "stateDir" }}
+  {{- fail "config.stateDir is set by the chart. Remove it." }}
 {{- end }}
 {{- if pick ($config.listen | default dict) "port" }}
   {{- fail "config.listen.port is set by the chart. Use service.port." }}
