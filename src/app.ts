@@ -69,17 +69,13 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     const context = { ...base, name, entry, bounds, publicUrl, stopping };
     return new Server(credentials.wrap(openTransport(context), context), context);
   };
+  // Servers from the admin API are checked against the rules, guards and limits that are in force.
+  let current = config;
+  const parseEntry = (name: string, value: unknown) => parseServerEntry(name, value, current);
   const registered = await state.table('servers', { sealed: true, restore: true });
   const changed = await state.table<readonly StoredChange[]>('server-changes', { sealed: true, restore: true });
   const fileChanges = new FileChanges(changed, telemetry.log);
-  const registry = new Registry(
-    config.mcpServers,
-    registered,
-    fileChanges,
-    parseServerEntry,
-    openServer,
-    telemetry.log,
-  );
+  const registry = new Registry(config.mcpServers, registered, fileChanges, parseEntry, openServer, telemetry.log);
   registerServerMetrics(registry, telemetry.registry);
 
   const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
@@ -92,7 +88,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     history,
     fileChanges,
     signIn,
-    parseServerEntry,
+    parseServerEntry: parseEntry,
     isReady,
   });
   const plugins = [
@@ -105,6 +101,14 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   ];
   const ingress = createIngress({ ...base, auth, pipeline: gateway.pipeline, plugins });
 
+  const reload = async (next: Config) => {
+    const previous = current;
+    current = next;
+    await gateway.reload(next).catch((error) => {
+      current = previous;
+      throw error;
+    });
+  };
   const close = async () => {
     await Promise.all([ingress.listener.close(), admin.listener.close(), registry.close()]);
     await gateway.close();
@@ -112,15 +116,15 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
     auth.close();
     await Promise.all([outbound.close(), state.close(), history?.close()]);
   };
-  return { registry, gateway, ingress, admin, stopping, close };
+  return { registry, gateway, ingress, admin, stopping, reload, close };
 }
 
 export async function startApp(config: Config, telemetry: Telemetry): Promise<App> {
   let ready = false;
-  const { registry, gateway, ingress, admin, stopping, close } = await assemble(config, telemetry, () => ready);
+  const { registry, gateway, ingress, admin, stopping, reload, close } = await assemble(config, telemetry, () => ready);
   try {
-    await ingress.listener.listen({ host: config.listen.host, port: config.listen.port });
-    await admin.listener.listen({ host: config.admin.host, port: config.admin.port });
+    await listen(ingress.listener, config.listen);
+    await listen(admin.listener, config.admin);
   } catch (error) {
     await close();
     throw error;
@@ -132,7 +136,7 @@ export async function startApp(config: Config, telemetry: Telemetry): Promise<Ap
     adminUrl: urlOf(admin.listener),
     adminToken: admin.generatedToken,
     endpoints: () => gateway.endpoints.names(),
-    reload: (next) => gateway.reload(next),
+    reload,
     renewCertificate: () => renewCertificate(ingress.listener, config),
     reportConfig: admin.reportConfig,
     async stop() {
@@ -144,6 +148,16 @@ export async function startApp(config: Config, telemetry: Telemetry): Promise<Ap
       await close();
     },
   };
+}
+
+/** `::` means every address, so on a machine with no IPv6 it means every IPv4 address. */
+async function listen(listener: FastifyInstance, { host, port }: { host: string; port: number }): Promise<void> {
+  try {
+    await listener.listen({ host, port });
+  } catch (error) {
+    if (host !== '::' || (error as NodeJS.ErrnoException).code !== 'EAFNOSUPPORT') throw error;
+    await listener.listen({ host: '0.0.0.0', port });
+  }
 }
 
 function urlOf({ server }: FastifyInstance): string {
