@@ -1,5 +1,4 @@
-import type { Caller } from '../protocol/call.ts';
-import { digest } from '../runtime/digest.ts';
+import { type Caller, callerKey } from '../protocol/call.ts';
 
 export type Claims = Readonly<Record<string, unknown>>;
 
@@ -8,10 +7,6 @@ const WORKLOAD_SUBJECT = /^(system:serviceaccount:|spiffe:\/\/)/;
 /** Claims that only Kubernetes, GitHub Actions and GitLab CI put in their workloads' tokens. */
 const WORKLOAD_CLAIMS = ['kubernetes.io', 'workflow_ref', 'job_workflow_ref', 'pipeline_id'];
 const GOOGLE_SERVICE_ACCOUNT = /\.gserviceaccount\.com$/;
-
-export function callerKey(issuer: string, subject: string): string {
-  return digest(JSON.stringify([issuer, subject]), 16);
-}
 
 /** Entra leaves out a long list of groups, and says so in one of two ways. */
 export function groupsOverage(claims: Claims): boolean {

@@ -1,9 +1,9 @@
 import type { FastifyInstance, FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
-import { callerKey, callerOf } from '../auth/caller.ts';
+import { callerOf } from '../auth/caller.ts';
 import { signsPeopleIn } from '../auth/metadata.ts';
 import { covers, type TokenHolder } from '../auth/revocations/revocation.ts';
 import { Notice } from '../pages/page.ts';
-import type { Caller } from '../protocol/call.ts';
+import { type Caller, callerKey } from '../protocol/call.ts';
 import { pageRoutes } from './authorization/page-routes.ts';
 import { ClientRegistry } from './clients/client-registry.ts';
 import { oauthRoutes } from './endpoints/routes.ts';

@@ -1,8 +1,8 @@
 import rateLimit, { type FastifyRateLimitStore, normalizeIP } from '@fastify/rate-limit';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { callerKey } from '../auth/caller.ts';
 import type { TokenHolder } from '../auth/revocations/revocation.ts';
 import { Notice } from '../pages/page.ts';
+import { callerKey } from '../protocol/call.ts';
 import { tooMany } from '../protocol/errors.ts';
 import { SharedCounter } from '../state/counter.ts';
 import type { Store } from '../state/store/store.ts';

@@ -1,6 +1,7 @@
 import { Json } from '../json/json.ts';
 import type { ByteReservation } from '../runtime/byte-budget.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
+import { digest } from '../runtime/digest.ts';
 import { Message, type Outcome } from './message.ts';
 import { META } from './methods.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS, MODERN_VERSION } from './versions.ts';
@@ -25,6 +26,10 @@ export interface Caller {
   readonly token: string;
   /** In milliseconds since the epoch. */
   readonly expiresAt: number;
+}
+
+export function callerKey(issuer: string, subject: string): string {
+  return digest(JSON.stringify([issuer, subject]), 16);
 }
 
 export type HeaderFields = Readonly<Record<string, string>>;

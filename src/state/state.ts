@@ -8,6 +8,7 @@ import { Fault } from '../protocol/errors.ts';
 import { retry } from '../runtime/retry.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
+import { CallerHomes } from './caller-homes.ts';
 import type { Keys } from './keys.ts';
 import { loadKeys, StateError } from './state-dir.ts';
 import { storeMetrics } from './store/metrics.ts';
@@ -22,7 +23,7 @@ const SECRET_CHECK = 'secret-check';
 const RETRY_MS = 250;
 const REMINDER_MS = 5000;
 
-export type StateConfig = Pick<Config, 'redis' | 'stateDir' | 'secret' | 'bounds'>;
+export type StateConfig = Pick<Config, 'redis' | 'stateDir' | 'secret' | 'bounds' | 'auth' | 'publicUrl'>;
 type Observers = Pick<Telemetry, 'log' | 'registry'>;
 
 export interface OpenOptions {
@@ -42,6 +43,7 @@ export class State {
   constructor(
     readonly store: Store,
     readonly keys: Keys,
+    readonly homes: CallerHomes,
     private readonly log: Log,
     private readonly waitsForStore: boolean,
   ) {
@@ -103,7 +105,8 @@ export async function openState(config: StateConfig, telemetry: Observers, optio
   const serving = !options.alongside;
   const keys = loadKeys(config, { create: serving });
   const store = await openStore(config, telemetry, serving);
-  const state = new State(store, keys, telemetry.log, serving && config.redis !== undefined);
+  const homes = new CallerHomes(config, telemetry.log);
+  const state = new State(store, keys, homes, telemetry.log, serving && config.redis !== undefined);
   try {
     await state.whenReachable(async () => {
       await checkFormat(store);

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { decodeJwt } from 'jose';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
-import { callerKey } from '../../src/auth/caller.ts';
+import { callerKey } from '../../src/protocol/call.ts';
 import { stopAll } from '../support/cleanup.js';
 import { OAuthHost } from '../support/oauth-host.js';
 import { startProvider } from '../support/provider.js';

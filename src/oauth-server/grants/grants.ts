@@ -1,8 +1,8 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import { callerKey } from '../../auth/caller.ts';
 import type { TokenHolder } from '../../auth/revocations/revocation.ts';
 import type { RevocationList } from '../../auth/revocations/revocation-list.ts';
 import type { AuthConfig } from '../../config/schema/auth.ts';
+import { callerKey } from '../../protocol/call.ts';
 import { randomId } from '../../state/keys.ts';
 import type { State } from '../../state/state.ts';
 import type { Events } from '../events.ts';

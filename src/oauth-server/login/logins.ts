@@ -1,6 +1,7 @@
-import { type Claims, callerKey } from '../../auth/caller.ts';
+import type { Claims } from '../../auth/caller.ts';
 import type { TokenHolder } from '../../auth/revocations/revocation.ts';
 import type { LoginEntry } from '../../config/schema/sign-in.ts';
+import { callerKey } from '../../protocol/call.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
 import { lazy } from '../../runtime/lazy.ts';
 import { SingleFlight } from '../../runtime/single-flight.ts';

@@ -1,5 +1,10 @@
+import { mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fillPerCaller, perCallerUses } from '../../../config/per-caller.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { environmentOf } from './environment.ts';
+import { packageCaches } from './package-caches.ts';
 
 /** How one process is started. */
 export interface Launch {
@@ -11,7 +16,28 @@ export interface Launch {
   readonly temp: string | undefined;
 }
 
-export function prepareLaunch({ entry }: UpstreamContext, _caller: string, _servesAll: boolean): Launch {
-  const { command, args, cwd } = entry;
-  return { command: command as string, args, cwd, env: environmentOf(entry.env, process.env), temp: undefined };
+/** Unless it `servesAll`, a process gets its caller's home, and a temporary folder of its own. */
+export function prepareLaunch({ name, entry, state }: UpstreamContext, caller: string, servesAll: boolean): Launch {
+  const setsHome = entry.env.HOME !== undefined && entry.env.HOME === fillPerCaller(entry.env.HOME, { callerHome: '' });
+  const isPrivate = !servesAll && !setsHome && !state.homes.isOperator(caller);
+  const own = isPrivate || perCallerUses(entry).callerHome ? state.homes.open(name, caller) : undefined;
+  const fill = (text: string) => fillPerCaller(text, own ? { callerHome: own.home } : {});
+  const env = Object.fromEntries(Object.entries(entry.env).map(([key, value]) => [key, fill(value)]));
+  const base = { command: entry.command as string, args: entry.args.map(fill), cwd: entry.cwd };
+  if (!own || !isPrivate) return { ...base, env: environmentOf(env, process.env), temp: undefined };
+
+  // An entry that moves a cache keeps its choice, in whichever case it spells the name.
+  const taken = new Set(Object.keys(env).map((key) => key.toUpperCase()));
+  const caches = Object.entries(packageCaches(own.folder)).filter(([key]) => !taken.has(key.toUpperCase()));
+  // Not inside the home: programs make sockets there, and the path of a socket has room for about 100 bytes.
+  const temp = mkdtempSync(join(tmpdir(), 'portico-'));
+  const folders = { ...Object.fromEntries(caches), ...foldersOf(own.home, temp) };
+  return { ...base, env: environmentOf({ ...folders, ...env }, process.env), temp };
+}
+
+function foldersOf(home: string, temp: string): Record<string, string> {
+  const folders = { HOME: home, TMPDIR: temp, TMP: temp, TEMP: temp };
+  if (process.platform !== 'win32') return folders;
+  const appData = { APPDATA: join(home, 'AppData/Roaming'), LOCALAPPDATA: join(home, 'AppData/Local') };
+  return { ...folders, ...appData, USERPROFILE: home };
 }
