@@ -1,6 +1,8 @@
 // One file, so that these large programs run one at a time.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startBalancer } from '../support/balancer.js';
 import { stopAll } from '../support/cleanup.js';
 import { startCluster } from '../support/cluster.js';
 import { freePort } from '../support/ports.js';
@@ -32,7 +34,7 @@ describeHost('FastMCP', python('fastmcp'), { acceptsForms: true, deployments: [T
 
 describeHost("Python's mcp over HTTP+SSE", python('mcp'), { ...OVER_SSE, acceptsForms: true, reconnectsByHand: true });
 describeHost('Claude Code over HTTP+SSE', claudeCode, OVER_SSE);
-describeHost('opencode over HTTP+SSE', opencode, OVER_SSE);
+describeHost('opencode over HTTP+SSE', opencode, { ...OVER_SSE, rolling: true, outageSeconds: 0 });
 
 describe('Codex, with a FastMCP server,', () => {
   let server, model;
@@ -78,6 +80,20 @@ describe('Codex, with a FastMCP server,', () => {
 
 describe('with no gateway,', () => {
   afterAll(stopAll);
+
+  test("opencode gives up its HTTP+SSE stream at a balancer's first 502", async () => {
+    const [server, model] = [await startEverything('sse'), await startModel()];
+    const balancer = await startBalancer({ targets: [server.url] });
+    const chat = await opencode({ workstation: new Workstation(), url: `${balancer.url}/sse`, model }).chat();
+    expect(await chat.call('echo', { message: 'before' })).toContain('Echo: before');
+    await server.kill();
+    await sleep(5000);
+    await startEverything('sse', { port: server.port });
+    await sleep(5000);
+    // This server never answers a POST for a stream that it does not know.
+    const silence = sleep(5000, 'No answer');
+    expect(await Promise.race([chat.call('echo', { message: 'after' }).catch(String), silence])).not.toContain('Echo: after');
+  });
 
   test("Python's HTTP+SSE client does not survive a restart of its server either", async () => {
     const server = await startEverything('sse');

@@ -14,6 +14,7 @@ const linkIn = (text) => /https?:\/\/127\.0\.0\.1[\w:/?=.-]*[\w-]/.exec(text)?.[
  * host, and gives `signIn` and `chat`. Options say where a host differs:
  * - `tokenSeconds`: the shortest access tokens that it works with.
  * - `path`, `deployments`, `outageSeconds`: where it connects, and how long the gateway is down in its restart.
+ * - `rolling`: the replicas restart one after the other.
  * - `acceptsForms`: it answers forms and opens links itself. Any other host's model is told a link to pass on.
  * - `listsOnce`, `reconnectsByHand`: it needs a new chat after a list changes, or after a restart.
  */
@@ -106,11 +107,15 @@ export function describeHost(name, setUp, options = {}) {
     });
 
     scenario('lives through a restart', async () => {
-      await Promise.all(gateway.replicas.map((replica) => replica.kill('SIGTERM')));
       wiki.tools.push({ ...wiki.tools[0], name: 'added' });
-      await sleep(outageSeconds * 1000);
-      await Promise.all(gateway.replicas.map((replica) => replica.start()));
+      for (const replicas of options.rolling ? gateway.replicas.map((each) => [each]) : [gateway.replicas]) {
+        await Promise.all(replicas.map((replica) => replica.kill('SIGTERM')));
+        await sleep(outageSeconds * 1000);
+        await Promise.all(replicas.map((replica) => replica.start()));
+      }
       if (options.reconnectsByHand) await newChat();
+      // Over HTTP+SSE no call can be made until the host has reopened its stream.
+      if (path === '/sse') await expect.poll(() => chat.call('wiki__echo', { text: `back-${Date.now()}` }), { interval: 2000 }).toContain('back-');
       await echoes('after-restart');
       if (!options.listsOnce) await comesToOffer('wiki__added');
       expect(await chat.call('crm__whoami')).toContain('account-a');
