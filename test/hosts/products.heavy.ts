@@ -92,7 +92,9 @@ describe('with no gateway,', () => {
     await sleep(5000);
     // This server never answers a POST for a stream that it does not know.
     const silence = sleep(5000, 'No answer');
-    expect(await Promise.race([chat.call('echo', { message: 'after' }).catch(String), silence])).not.toContain('Echo: after');
+    expect(await Promise.race([chat.call('echo', { message: 'after' }).catch(String), silence])).not.toContain(
+      'Echo: after',
+    );
   });
 
   test("Python's HTTP+SSE client does not survive a restart of its server either", async () => {

@@ -115,7 +115,10 @@ export function describeHost(name, setUp, options = {}) {
       }
       if (options.reconnectsByHand) await newChat();
       // Over HTTP+SSE no call can be made until the host has reopened its stream.
-      if (path === '/sse') await expect.poll(() => chat.call('wiki__echo', { text: `back-${Date.now()}` }), { interval: 2000 }).toContain('back-');
+      if (path === '/sse')
+        await expect
+          .poll(() => chat.call('wiki__echo', { text: `back-${Date.now()}` }), { interval: 2000 })
+          .toContain('back-');
       await echoes('after-restart');
       if (!options.listsOnce) await comesToOffer('wiki__added');
       expect(await chat.call('crm__whoami')).toContain('account-a');
