@@ -3,6 +3,7 @@ import { stopAll } from '../support/cleanup.js';
 import { startGateway } from '../support/gateway.js';
 import { LegacyHost } from '../support/legacy-host.js';
 import { startMockServer, textResult, tool } from '../support/mock-server.js';
+import { startNotebook } from '../support/notebooks.js';
 import { freePort, LOOPBACK } from '../support/ports.js';
 import { until } from '../support/until.js';
 
@@ -70,4 +71,16 @@ test("a server's error passes unchanged, and its text is kept only on request", 
     const kept = await (await keeping.host('wiki')).call(name);
     expect((await stored(kept, keeping)).errorText).toBe(textOf(kept));
   }
+});
+
+test.each(['http', 'sse'])('a legacy server gets the id over %s', async (transport) => {
+  const notebook = await startNotebook(transport);
+  let sent;
+  notebook.intercept = ({ request, message }) => {
+    if (message?.method === 'tools/call') sent = request.headers['x-request-id'];
+  };
+  await gateway.admin(`/api/servers/${transport}`, { method: 'PUT', body: { url: notebook.url, type: transport } });
+  const host = await gateway.host(transport);
+  const reply = await host.call((await host.request('tools/list')).result.tools[0].name);
+  expect(sent).toBe(idOf(reply));
 });
