@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.js';
 import { stopAll, tempFolder } from '../support/cleanup.js';
+import { startGateway } from '../support/gateway.js';
 import { send } from '../support/http.js';
 import { freePort } from '../support/ports.js';
 import { SETUPS } from './support/chart.js';
@@ -12,7 +13,7 @@ import { answers, run, start } from './support/programs.js';
 
 /** The kinds that need an operator's definitions. */
 const BUILT_IN_ONLY = ['--set', 'httpRoute.enabled=false,serviceMonitor.enabled=false,prometheusRule.enabled=false'];
-let api, helm;
+let api, helm, issuer, caFile;
 
 const flags = (settings) => Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
 
@@ -57,6 +58,7 @@ beforeAll(async () => {
   const access = { ca: ca.cert, headers: { authorization: `Bearer ${token}` } };
   await start(['kube-apiserver', ...serverFlags], answers(`${server}/readyz`, access), { killSignal: 'SIGKILL' });
 
+  [issuer, caFile] = [server, ca.files.cert];
   api = (path, body) => send(server + path, { ...access, body });
   const kubeconfig = {
     'current-context': 'test',
@@ -112,4 +114,23 @@ test('a release can move from embedded state to Redis', async () => {
   await helm('moving', 'upgrade', 'portico', 'helm', '--set', 'replicaCount=2,config.redis=redis://redis:6379');
   const { spec } = (await api('/apis/apps/v1/namespaces/moving/deployments/portico')).json;
   expect(spec).toMatchObject({ replicas: 2, strategy: { type: 'RollingUpdate' } });
+});
+
+test("a service account's token opens the gateway, by the recipe in docs/authorization.md", async () => {
+  const rbac = { apiGroup: 'rbac.authorization.k8s.io' };
+  await api('/apis/rbac.authorization.k8s.io/v1/clusterrolebindings', {
+    metadata: { name: 'issuer-discovery' },
+    roleRef: { ...rbac, kind: 'ClusterRole', name: 'system:service-account-issuer-discovery' },
+    subjects: [{ ...rbac, kind: 'Group', name: 'system:unauthenticated' }],
+  });
+  const accounts = '/api/v1/namespaces/default/serviceaccounts';
+  await api(accounts, { metadata: { name: 'deployer' } });
+  const issuers = [{ issuer, jwksUri: `${issuer}/openid/v1/jwks`, audience: ['portico'], machine: true }];
+  const gateway = await startGateway({ auth: { issuers } }, { env: { NODE_EXTRA_CA_CERTS: caFile } });
+
+  async function statusFor(audience) {
+    const { token } = (await api(`${accounts}/deployer/token`, { spec: { audiences: [audience] } })).json.status;
+    return (await (await gateway.host('', { token })).request('tools/list')).status;
+  }
+  expect([await statusFor('portico'), await statusFor('another')]).toEqual([200, 401]);
 });
