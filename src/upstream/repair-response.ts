@@ -5,6 +5,7 @@ import {
   HEADER_MISMATCH,
   INTERNAL_ERROR,
   INVALID_PARAMS,
+  METHOD_NOT_FOUND,
   RESOURCE_NOT_FOUND,
   UNSUPPORTED_VERSION,
 } from '../protocol/errors.ts';
@@ -78,6 +79,10 @@ function repairError(
   const code = error.get('code')?.number ?? 0;
   // A legacy host, which is one with a session, may be given any code.
   if (code === RESOURCE_NOT_FOUND && (session === undefined || request.method === 'resources/read')) {
+    splice.set(error, 'code', INVALID_PARAMS);
+  }
+  // Many legacy servers say this of an unknown tool. A modern host would get HTTP 404, as if there were no tools at all.
+  if (code === METHOD_NOT_FOUND && era === 'legacy' && session === undefined && request.method === 'tools/call') {
     splice.set(error, 'code', INVALID_PARAMS);
   }
   const isReserved = code <= RESERVED_CODES.highest && code >= RESERVED_CODES.lowest;

@@ -142,6 +142,11 @@ test("a legacy server's own meaning for -32020 is not taken for a header mismatc
   expect(await host.call('count')).toMatchObject({ status: 200, error: { code: -32603 } });
 });
 
+test("a legacy server's -32601 for an unknown tool reaches a modern host as an error, not as HTTP 404", async () => {
+  const host = await answering('legacy', 'tools/call', json({ error: { code: -32601, message: 'Unknown tool.' } }));
+  expect(await host.call('count')).toMatchObject({ status: 200, error: { code: -32602, message: 'Unknown tool.' } });
+});
+
 test('a modern host gets only the log lines and the progress that it asked for', async () => {
   mock.on = {
     chatty(exchange) {

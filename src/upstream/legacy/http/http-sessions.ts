@@ -90,7 +90,8 @@ export class HttpSessions extends SessionProvider {
   /** The session that detection opened for this very call becomes the caller's own, which saves a second handshake. */
   private takeOverCommon(seat: SessionKey, call: Call): Session<StreamableLink> | undefined {
     const common = this.pool.get(commonKeyOf(seat.offer));
-    if (!(common instanceof Session) || !common.wasOpenedFor(call) || common.isUsed) return undefined;
+    if (!(common instanceof Session) || !common.wasOpenedFor(call) || common.usage.busy + common.usage.wanted > 0)
+      return undefined;
     const own = this.restore(factsOf(common), seat, call);
     common.link.leave(false);
     return own;

@@ -22,6 +22,9 @@ export interface SessionTerms {
   list?: string | undefined;
 }
 
+/** How servers explain a lost session when they use a status that means something else, such as 401 or 503. */
+const UNKNOWN_SESSION = /session[ _-]?id|mcp[ _-]session|session not found/i;
+
 type Sender = Pick<OutboundRequest, 'cancellation' | 'reservation'> & Partial<Pick<OutboundRequest, 'credential'>>;
 
 /** Makes the HTTP requests of one Streamable HTTP session, all to the address that opened it. */
@@ -117,7 +120,10 @@ export class SessionClient {
   }
 
   private isRefusal(reply: HttpReply): boolean {
-    return REFUSALS.has(reply.status) && findResponse(reply, this.context)?.errorCode !== METHOD_NOT_FOUND;
+    const { status, body } = reply;
+    if (REFUSALS.has(status)) return findResponse(reply, this.context)?.errorCode !== METHOD_NOT_FOUND;
+    if (status < 400 || this.terms.id === undefined) return false;
+    return status === 410 || UNKNOWN_SESSION.test(body?.toString('latin1', 0, 1024) ?? '');
   }
 
   private headers(headers: Record<string, string>, sender?: Sender): Record<string, string> {

@@ -1,4 +1,5 @@
 import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { SingleFlight } from '../../../runtime/single-flight.ts';
 import type { LeaseRegistry } from '../../connection/lease-registry.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import type { SessionTerms } from './session-client.ts';
@@ -26,6 +27,8 @@ export interface SessionRecord {
 export class SessionRecords {
   /** The holder of a session renews its record three times as often. */
   readonly lifetimeMs: number;
+  /** A read must not overtake a removal, or it would bring back a session that the server has forgotten. */
+  private readonly removals = new SingleFlight<unknown>();
 
   constructor(
     private readonly context: UpstreamContext,
@@ -38,6 +41,7 @@ export class SessionRecords {
     const { store, keys } = this.context.state;
     const name = this.claims.nameOf(key);
     const sealed = await store.get(name);
+    if (sealed && this.removals.get(sealed)) return this.removals.get(sealed)?.then(() => undefined);
     const facts = sealed && keys.open(PURPOSE, name, sealed);
     return sealed && facts ? { key, sealed, facts: JSON.parse(facts.toString()) } : undefined;
   }
@@ -74,8 +78,10 @@ export class SessionRecords {
     return (await swap(sealed)) || swap(undefined);
   }
 
-  /** Never rejects: a record that cannot be deleted expires. */
-  async remove({ key, sealed }: SessionRecord): Promise<void> {
-    await this.context.state.store.swap(this.claims.nameOf(key), sealed, undefined).catch(() => {});
+  /** Deletes it once `after` has resolved. Never rejects: a record that cannot be deleted expires. */
+  async remove({ key, sealed }: SessionRecord, after: Promise<unknown>): Promise<void> {
+    const { store } = this.context.state;
+    const remove = () => store.swap(this.claims.nameOf(key), sealed, undefined);
+    await this.removals.run(sealed, () => after.then(remove).catch(() => {}));
   }
 }

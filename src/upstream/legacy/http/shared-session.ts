@@ -99,7 +99,7 @@ export class SharedSession implements PooledConnection {
       const { link } = this.session;
       this.over = endSession || link.expired;
       this.leaving.cancel(gone(false));
-      const forgotten = this.over && this.removeFromIndex().then(() => this.parts.records.remove(this.record));
+      const forgotten = this.over && this.parts.records.remove(this.record, this.removeFromIndex());
       this.left = Promise.all([forgotten, link.leave(endSession)]);
     }
     await this.left;

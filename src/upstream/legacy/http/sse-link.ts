@@ -87,9 +87,11 @@ export class SseLink implements Link {
 
   /** Anywhere else, the server would be sending our credential to a third party. */
   private pathOf(endpoint: string): string {
-    const url = URL.parse(endpoint.trim(), this.address.url.href);
-    if (url?.origin === this.address.url.origin) return url.pathname + url.search;
-    throw badReply(this.context.name, 'named an SSE endpoint on another origin', { cause: url?.origin });
+    const path = this.address.pathOf(endpoint.trim());
+    if (path !== undefined) return path;
+    throw badReply(this.context.name, 'named an SSE endpoint on another origin', {
+      cause: URL.parse(endpoint)?.origin,
+    });
   }
 
   private read(data: Buffer): Slow {

@@ -88,7 +88,11 @@ export class StreamableLink implements Link {
     }
     const { status } = reply;
     if (isShakingHands) client.adopt(status, reply.headers);
-    else if (status >= 400 && (await client.isForgotten(reply, request.method))) throw this.expire();
+    else if (status >= 400 && (await client.isForgotten(reply, request.method))) {
+      const expired = this.expire();
+      // After a server error the call may have run, so only the next one gets a new session.
+      if (status < 500 || leg.request.isRepeatable) throw expired;
+    }
 
     stream.retry = reply.retry;
     const isResumable = !stream.response && stream.lastEventId !== undefined;

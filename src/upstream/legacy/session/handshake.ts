@@ -4,9 +4,11 @@ import { Message } from '../../../protocol/message.ts';
 import { INITIALIZED } from '../../../protocol/methods.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../../protocol/versions.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { waitAtMost } from '../../../runtime/timeout.ts';
 import { badReply, Mismatch, unreachable } from '../../faults.ts';
 import type { Session } from './session.ts';
 
+const INITIALIZED_MS = 2000;
 /** The official TypeScript client also accepts this draft of 2024-11-05. */
 const ACCEPTED_VERSIONS = [...LEGACY_VERSIONS, '2024-10-07'];
 
@@ -20,11 +22,11 @@ export async function shakeHands<S extends Session>(session: S, cancellation: Ca
       throw badReply(name, 'speaks no protocol version that the gateway knows', { cause: version });
     }
     session.begin(result);
-    // Some servers have no handler for this notification, and work without it.
+    // Some servers refuse this notification or never answer it, and work all the same.
     const notified = session.link.send(Message.notification(INITIALIZED))?.catch((error) => {
       if (error.kind !== 'server_bad_reply') throw error;
     });
-    await cancellation.race(Promise.resolve(notified));
+    await cancellation.race(Promise.race([notified, waitAtMost(Promise.resolve(notified), INITIALIZED_MS)]));
     session.initializedAt = performance.now();
     return session;
   } catch (error) {

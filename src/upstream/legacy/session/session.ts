@@ -45,8 +45,6 @@ export class Session<L extends Link = Link> implements PooledConnection {
   handshake: Json | undefined;
   /** When this replica did the handshake, if it did. */
   initializedAt = -Infinity;
-  /** It has served more than discovery. */
-  isUsed = false;
   /** Sees the notifications that another replica's part of the same session may be waiting for. */
   overhear: ((notification: Message) => void) | undefined;
   onResumed: (() => void) | undefined;
@@ -105,7 +103,6 @@ export class Session<L extends Link = Link> implements PooledConnection {
     if (credential) this.multiplexer.credential = credential;
     if (!request.isRequest) return this.deliver(request).then(() => request);
     if (request.method === 'server/discover') return this.discover(call);
-    this.isUsed = true;
     if (this.logging !== true && this.needsLogs(call)) return this.enableLogs().then(() => this.send(call));
     const paced = this.seat.shared ? { ...call, notify: neverPausing(call.notify) } : call;
     return request.method === LISTEN ? this.listen(paced) : this.run(paced);
