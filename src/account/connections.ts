@@ -48,7 +48,7 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
       if (isShown(server, await signIn.asCaller(person))) return [];
       throw nothingHere();
     }
-    const invitation = server.invitations.open(link);
+    const invitation = server.prompts.open(link);
     if (!invitation) throw new Notice(400, 'That link has expired', START_AGAIN);
     if (invitation.caller === person.key) return invitation.scopes;
     const advice =

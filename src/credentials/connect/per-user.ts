@@ -21,11 +21,11 @@ export class PerUser implements Upstream {
   constructor(
     private readonly server: Upstream,
     readonly accounts: Accounts,
-    readonly invitations: ConnectPrompts,
+    readonly prompts: ConnectPrompts,
     readonly connector: Connector,
   ) {
     const definition = JSON.stringify(connectTool(accounts.server));
-    this.connectTool = { name: CONNECT, definition, invite: (call) => invitations.describe(call, {}) };
+    this.connectTool = { name: CONNECT, definition, invite: (call) => prompts.describe(call, {}) };
   }
 
   get detected(): Upstream['detected'] {
@@ -36,9 +36,9 @@ export class PerUser implements Upstream {
     const { request, caller } = call;
     if (caller === NOBODY) return this.server.send(call);
     if (request.method === LISTEN) return listen(call, this.server, this.accounts.server);
-    const need = this.invitations.answered(request);
+    const need = this.prompts.answered(request);
     if (need) return this.resume(call, need);
-    return this.forward(call).catch((error) => this.explain(call, error, false));
+    return this.forward(call).catch((error) => this.answerUnconnected(call, error, false));
   }
 
   isOwnAnswer(response: Message): boolean {
@@ -62,7 +62,7 @@ export class PerUser implements Upstream {
     const { request } = call;
     if (isConnect(request)) return this.connect(call);
     const response = this.server.send(call);
-    return CACHEABLE_METHODS.has(request.method) ? response.then((reply) => asPromised(request, reply)) : response;
+    return CACHEABLE_METHODS.has(request.method) ? response.then((reply) => asAdvertised(request, reply)) : response;
   }
 
   /** A host with an old list still calls the gateway's tool. A server's own tool of that name comes first. */
@@ -80,17 +80,17 @@ export class PerUser implements Upstream {
   }
 
   private async resume(answer: Call, need: Need): Promise<Message> {
-    const call = await this.invitations.resume(answer, need);
+    const call = await this.prompts.resume(answer, need);
     answer.record.unsent = !('request' in call);
     if (!('request' in call)) return this.own(call);
     // Rules let the gateway's tool through unchecked, so this call must not reach a server's tool of that name.
     if (isConnect(call.request)) return this.own(this.connected(call));
-    return this.forward(call).catch((error) => this.explain(call, error, true));
+    return this.forward(call).catch((error) => this.answerUnconnected(call, error, true));
   }
 
   /** Answers a call that lacked a connection, or whose connection the server refused. Any other failure is thrown on. */
-  private async explain(call: Call, error: unknown, justConnected: boolean): Promise<Message> {
-    const { accounts, invitations } = this;
+  private async answerUnconnected(call: Call, error: unknown, justConnected: boolean): Promise<Message> {
+    const { accounts, prompts } = this;
     const { request, caller } = call;
     const challenge = challengeOf(error);
     if (!challenge && !isNotConnected(error)) throw error;
@@ -109,7 +109,7 @@ export class PerUser implements Upstream {
     const isLoop = justConnected && !scopes;
     const response =
       unconnectedResponse(accounts.server, request) ??
-      (isLoop ? invitations.describe(call, need) : invitations.ask(call, need));
+      (isLoop ? prompts.describe(call, need) : prompts.ask(call, need));
     return challenge ? response : this.own(response);
   }
 
@@ -120,10 +120,10 @@ export class PerUser implements Upstream {
 }
 
 /**
- * Keeps what the stand-in promised: every list exists, and tools may change. Nothing is shared between callers, or
+ * Makes a server's reply agree with what the gateway advertised before the caller connected: every list exists, and tools may change. Nothing is shared between callers, or
  * one who is not connected would be answered from the cache.
  */
-function asPromised({ id, method }: Message, response: Message): Message {
+function asAdvertised({ id, method }: Message, response: Message): Message {
   if (isListMethod(method) && response.errorCode === METHOD_NOT_FOUND) return listOf(id, method, []);
   const { json, result } = response;
   if (!result) return response;
