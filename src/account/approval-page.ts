@@ -30,6 +30,7 @@ export function approvalPage({ config, state, signIn, telemetry }: ApprovalPageP
 
   return async (app) => {
     servePages(app, telemetry.log);
+    await signIn.limitRequests(app);
     app.route<{ Params: { id: string } }>({
       method: ['GET', 'POST'],
       url: `${APPROVAL_PATH}/:id`,
