@@ -216,7 +216,8 @@ describe('token exchange', () => {
   });
 
   test("an admin's report borrows no one's token", async () => {
-    expect((await report(await add(auth()))).problem).toContain("caller's own account");
+    const { name, problem, tools } = await report(await add(auth()));
+    expect([name, problem, tools]).toEqual([expect.any(String), undefined, undefined]);
     expect(issuer.requests).toEqual([]);
   });
 
