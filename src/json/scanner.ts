@@ -24,9 +24,9 @@ export const MAX_DEPTH = 1024;
 const outerClosers = new Uint8Array(MAX_DEPTH);
 const keys = new OpenKeys(MAX_DEPTH);
 
-/** Hears of the outermost value, and of those inside each value that it asks about. */
+/** Is called for the outermost value, and for those inside each value that it asks about. */
 export interface Observer {
-  /** Returns whether to hear of what is inside. The key is the last one passed, with its quotes. */
+  /** Returns whether to be called for what is inside. The key is the last one passed, with its quotes. */
   enter(start: number, keyStart: number, keyEnd: number): boolean;
   leave(end: number): void;
   /** Where the value ends, if an earlier scan has checked it. */

@@ -80,7 +80,7 @@ export function checkShape(message: Message): void {
   guardFilter(params.get('notifications'));
 }
 
-/** A server could take a call without an id for a call, and so it would run unjudged. */
+/** A server could take a call without an id for a call, and so it would run without passing the rules. */
 export function checkId({ id, method, isResponse }: Message): void {
   if (!id && !isResponse && !method.startsWith('notifications/')) throw invalid(`A ${method} request needs an "id".`);
 }

@@ -21,7 +21,7 @@ export function isInputRequest(method: string): boolean {
   return NEEDS.has(method);
 }
 
-/** What `capabilities` lacks to answer a question, in the form of `requiredCapabilities`. */
+/** What `capabilities` lacks to answer an input request, in the form of `requiredCapabilities`. */
 export function lacking(capabilities: Json | undefined, method: string, params?: Json): object | undefined {
   const name = NEEDS.get(method) as string;
   const capability = capabilities?.get(name);

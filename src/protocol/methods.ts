@@ -35,7 +35,7 @@ export const LOG = 'notifications/message';
 export const INITIALIZED = 'notifications/initialized';
 export const ROOTS_CHANGED = 'notifications/roots/list_changed';
 
-/** Told to servers' transports when a host's session ends. It never leaves the gateway. */
+/** Sent to servers' transports when a host's session ends. It never leaves the gateway. */
 export const SESSION_ENDED = 'portico/session_ended';
 
 /** The flags of a subscription filter, and the notification that each asks for. */

@@ -7,14 +7,14 @@ import type { DualEra } from './dual-era.ts';
 import { badReply, Mismatch } from './faults.ts';
 import type { CommonSession, Upstream, UpstreamContext } from './upstream.ts';
 
-/** Some legacy servers say nothing to a method that they do not know. After this long, the next way is tried too. */
+/** Some legacy servers say nothing to a method that they do not know. After this long, the next candidate is tried too. */
 const SILENCE_MS = 3000;
 
-/** One way that a server might speak. It holds nothing open until it is used. */
+/** One era and transport that a server might use. It holds nothing open until it is used. */
 export interface Candidate extends Upstream {
   /** Answers detection's `probe`, where that depends on the call that is waiting. */
   probe?(probe: Call, waiting: Call): Promise<Message>;
-  /** Another way has worked, so what this one is still opening is not needed. */
+  /** Another candidate has worked, so what this one is still opening is not needed. */
   giveUp?(reason: Fault): void;
 }
 
@@ -25,15 +25,15 @@ export interface Candidates {
   readonly dualEra?: DualEra | undefined;
 }
 
-/** Detects again, for a call that the server did not run. `undefined`: the call has had its second chance. */
+/** Detects again, for a call that the server did not run. `undefined`: the call has been retried already. */
 export type Reconsider = (call: Call) => Promise<Upstream | undefined>;
 
-/** Finds out how a server speaks. Only a success makes a verdict, so an outage or a refused credential leaves none. */
+/** Detects a server's era and transport. Only a success is remembered, never an outage or a refused credential. */
 export class Detection implements Upstream {
   private readonly candidates: readonly Candidate[];
   private readonly dualEra: DualEra | undefined;
   private current: Candidate | undefined;
-  private readonly onLastChance = new WeakSet<Call>();
+  private readonly retried = new WeakSet<Call>();
 
   constructor(
     private readonly context: UpstreamContext,
@@ -42,8 +42,8 @@ export class Detection implements Upstream {
     private readonly shared?: { close(): Promise<void> },
   ) {
     const { all, dualEra } = candidates(async (call) => {
-      if (this.onLastChance.has(call)) return undefined;
-      this.onLastChance.add(call);
+      if (this.retried.has(call)) return undefined;
+      this.retried.add(call);
       if (isFromLegacyHost(call) && dualEra?.issuesSessions) dualEra.invalidate();
       await this.detect(call);
       return this.choose(call);
@@ -94,7 +94,7 @@ export class Detection implements Upstream {
     await this.shared?.close();
   }
 
-  /** The detected way of speaking or, for a legacy host, a legacy session if the server also has those. */
+  /** The detected candidate or, for a legacy host, a legacy session if the server also has those. */
   private choose(call: Call): Upstream | Promise<Upstream> {
     const { dualEra } = this;
     const current = this.current as Candidate;
@@ -102,7 +102,7 @@ export class Detection implements Upstream {
     const chosen = () => (dualEra.issuesSessions ? dualEra.legacy : current);
     if (!dualEra.needsProbe) return chosen();
     const discover = (probe: Call) => {
-      this.onLastChance.add(probe);
+      this.retried.add(probe);
       return dualEra.legacy.send(probe);
     };
     return dualEra.probe(call, discover).then(chosen);
@@ -111,7 +111,7 @@ export class Detection implements Upstream {
   private async detect(call: Call): Promise<Upstream> {
     const found = await call.cancellation.scope((cancellation) => {
       const probe = { ...sideCall(call, 'server/discover'), cancellation };
-      this.onLastChance.add(probe);
+      this.retried.add(probe);
       return this.firstToAnswer(probe, call).finally(() => cancellation.cancel());
     });
     if (found === this.current) return found;
@@ -119,12 +119,12 @@ export class Detection implements Upstream {
     this.current = found;
     this.dualEra?.invalidate();
     telemetry.log.info({ server: name, ...found.detected }, 'Detected how a server speaks.');
-    const outrun = new Mismatch(badReply(name, 'speaks another protocol'));
-    for (const other of this.candidates) if (other !== found) other.giveUp?.(outrun);
+    const superseded = new Mismatch(badReply(name, 'speaks another protocol'));
+    for (const other of this.candidates) if (other !== found) other.giveUp?.(superseded);
     return found;
   }
 
-  /** A silent candidate stays in the race, because the server may only be slow to start. */
+  /** A silent candidate is still waited for, because the server may only be slow to start. */
   private firstToAnswer(probe: Call, waiting: Call): Promise<Candidate> {
     const { candidates, context } = this;
     const silence = Math.min(SILENCE_MS, (context.entry.timeout ?? Infinity) / 2);
@@ -144,7 +144,7 @@ export class Detection implements Upstream {
         if (!holdsSessions) probe.cancellation.sleep(silence).then(() => start(index + 1), reject);
         (candidate.probe?.(probe, waiting) ?? candidate.send(probe)).then(
           (response) => (isModern(response) ? resolve(candidate) : refuse()),
-          (error) => (mayBeAnotherWay(error, candidate) ? refuse(error) : reject(error)),
+          (error) => (mayBeAnotherCandidate(error, candidate) ? refuse(error) : reject(error)),
         );
       };
       start(0);
@@ -153,7 +153,7 @@ export class Detection implements Upstream {
 }
 
 /** A legacy server, or a firewall in front of it, may forbid the unknown method `server/discover` or crash on it. */
-function mayBeAnotherWay(fault: Fault, { detected }: Candidate): boolean {
+function mayBeAnotherCandidate(fault: Fault, { detected }: Candidate): boolean {
   if (fault instanceof Mismatch || fault.kind === 'server_bad_reply') return true;
   if (detected.era !== 'modern' || detected.transport !== 'http' || !(fault instanceof Fault)) return false;
   const { response, unsent } = fault.details;
@@ -174,7 +174,7 @@ export function isModern({ result, error, errorCode }: Message): boolean {
   return errorCode === HEADER_MISMATCH || errorCode === MISSING_CAPABILITY;
 }
 
-/** A legacy server without sessions may serve a modern request in its own way. Only what is repeatable can be doubted. */
+/** A legacy server without sessions may serve a modern request in its own way. Only a repeatable request is checked for that. */
 export function looksLegacy(response: Message, request: Message): boolean {
   if (response.result?.get('resultType') || !request.isRepeatable) return false;
   return response.result !== undefined || (request.method === 'server/discover' && !isModern(response));
@@ -186,14 +186,14 @@ function onlyLegacy(versions: Json | undefined): boolean {
   return !names.includes(MODERN_VERSION) && names.some((name) => LEGACY_VERSIONS.includes(name));
 }
 
-/** Gives a call that met a `Mismatch` its second chance, with whatever the server now turns out to be. */
+/** After a `Mismatch`, detects the server again and retries the call once. */
 export async function retryMismatch(error: unknown, call: Call, reconsider: Reconsider): Promise<Message> {
   const upstream = error instanceof Mismatch && (await reconsider(call));
   if (!upstream) throw error;
   return upstream.send(call);
 }
 
-/** For a reply that only casts doubt: it stands, unless the server turns out to have been replaced. */
+/** Detects again after a reply that suggests another era. Returns the new upstream only if the era did change. */
 export async function successorOf(asked: Upstream, call: Call, reconsider?: Reconsider): Promise<Upstream | undefined> {
   const found = await reconsider?.(call).catch(() => undefined);
   return found === asked ? undefined : found;

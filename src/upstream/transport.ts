@@ -8,7 +8,7 @@ import { ModernHttp } from './transports/http/modern-http.ts';
 import { ModernStdio } from './transports/stdio/modern-stdio.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
-/** The ways of speaking that the entry leaves open, newest first. */
+/** Opens a server's upstream, with the eras and transports that its entry allows, newest first. */
 export function openTransport(context: UpstreamContext): Upstream {
   const { command, protocol, type } = context.entry;
   const modern = protocol !== 'legacy' && type !== 'sse';

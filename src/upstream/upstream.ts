@@ -25,7 +25,7 @@ export interface Upstream {
   readonly perCaller: boolean;
   /** Whether the credential tells the server who is calling. */
   readonly identifiesCallers?: boolean;
-  /** For a legacy server, the session in which those who have none of their own would be listed what `call` would. */
+  /** For a legacy server, the session that serves lists to callers like this one who have none of their own. */
   commonSession?(call: Call): CommonSession | undefined;
   /** Present where a caller is offered one tool of the gateway's own, as JSON text, until they connect an account. */
   readonly connectTool?: { readonly name: string; readonly definition: string; invite(call: Call): Message };

@@ -16,7 +16,7 @@ export type OutboundRequest = Pick<
   Partial<Pick<Call, 'record'>>;
 
 export interface NumberedRequest {
-  readonly leg: OutboundRequest;
+  readonly outbound: OutboundRequest;
   /** The id that the request travels under. */
   readonly id: number;
 }
@@ -25,10 +25,10 @@ export interface NumberedRequest {
 export interface Link {
   /** Cancelled, with the reason, once it takes no more requests. */
   readonly ended: Cancellation;
-  /** Only a request has an `errand`. Its response is what this resolves with, or else comes to the receiver later. */
-  send(message: Message, errand?: NumberedRequest): Promise<Message | undefined> | undefined;
+  /** Only a request is `numbered`. Its response is what this resolves with, or else comes to the receiver later. */
+  send(message: Message, numbered?: NumberedRequest): Promise<Message | undefined> | undefined;
   /** Opens the way for messages that belong to no request, where that takes a step of its own. */
-  hear?(): Promise<void>;
+  openStream?(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -36,8 +36,8 @@ export interface Link {
 export interface Receiver {
   /** The newest one, for what is sent between calls. */
   readonly credential: HeaderFields | undefined;
-  /** `leg` is given when the transport shows which request the message belongs to. */
-  receive(message: Message, leg?: OutboundRequest): Slow;
+  /** `outbound` is given when the transport shows which request the message belongs to. */
+  receive(message: Message, outbound?: OutboundRequest): Slow;
   /** Fails the request that an unreadable or oversized message answers, if its two `ends` tell which. */
   discard(ends: string, fault: Fault): boolean;
   fail(id: number | undefined, fault: Fault): boolean;

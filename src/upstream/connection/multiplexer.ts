@@ -18,7 +18,7 @@ const ID_AT_AN_END =
   /^\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*"?(\d+)|"id"\s*:\s*"?(\d+)"?\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/;
 
 interface Pending {
-  readonly leg: OutboundRequest;
+  readonly outbound: OutboundRequest;
   readonly resolve: (response: Message) => void;
   readonly reject: (fault: Fault) => void;
   readonly cancel: (reason: Fault) => void;
@@ -34,25 +34,25 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
   constructor(
     dial: Dial<L>,
     /** Gets the server's requests, and the notifications that name no open request. */
-    private readonly unclaimed: Receiver['receive'],
+    private readonly onOther: Receiver['receive'],
     private lastId = 0,
   ) {
     this.link = dial(this);
   }
 
   /** Oldest first. */
-  get legs(): OutboundRequest[] {
-    return Object.values(this.pending).map(({ leg }) => leg);
+  get requests(): OutboundRequest[] {
+    return Object.values(this.pending).map(({ outbound }) => outbound);
   }
 
   /** The response still has our id. `prepare` makes further changes in the same pass over the request. */
   request(
-    leg: OutboundRequest,
-    request = leg.request,
+    outbound: OutboundRequest,
+    request = outbound.request,
     prepare?: (splice: Splice, request: Message) => void,
   ): Promise<Message> {
     return new Promise((resolve, reject) => {
-      if (leg.cancellation.reason) return reject(leg.cancellation.reason);
+      if (outbound.cancellation.reason) return reject(outbound.cancellation.reason);
       if (this.link.ended.reason) return reject(new Expired(gone(true)));
       const id = ++this.lastId;
       const numbered = request.edit((splice) => {
@@ -67,9 +67,9 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
         // Lifecycle: `initialize` must not be cancelled.
         if (request.method !== 'initialize') this.deliver(Message.notification(CANCELLED, { requestId: id }));
       };
-      this.pending[id] = { leg, resolve, reject, cancel };
-      leg.cancellation.on(cancel);
-      this.link.send(numbered, { leg, id })?.then(
+      this.pending[id] = { outbound, resolve, reject, cancel };
+      outbound.cancellation.on(cancel);
+      this.link.send(numbered, { outbound, id })?.then(
         (response) => response && this.take(id)?.resolve(response),
         (error) => this.fail(id, Fault.from(error)),
       );
@@ -81,12 +81,12 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
     this.link.send(message)?.catch(onFailure);
   }
 
-  receive(message: Message, leg?: OutboundRequest): Slow {
+  receive(message: Message, outbound?: OutboundRequest): Slow {
     if (message.isResponse) return void this.take(echoedNumber(message.id))?.resolve(message);
     const isProgress = message.method === PROGRESS;
     const ours = isProgress ? message.params?.get('progressToken') : message.meta?.get(META.subscriptionId);
-    const owner = ours && !message.isRequest && this.pending[echoedNumber(ours) as number]?.leg;
-    if (!owner) return this.unclaimed(message, leg);
+    const owner = ours && !message.isRequest && this.pending[echoedNumber(ours) as number]?.outbound;
+    if (!owner) return this.onOther(message, outbound);
     const theirs = isProgress ? owner.request.meta?.get('progressToken') : owner.request.id;
     return theirs && owner.notify(message.edit((splice) => splice.replace(ours, theirs)));
   }
@@ -109,7 +109,7 @@ export class Multiplexer<L extends Link = Link> implements Receiver {
   private take(id: number | undefined): Pending | undefined {
     const pending = this.pending[id as number];
     delete this.pending[id as number];
-    pending?.leg.cancellation.off(pending.cancel);
+    pending?.outbound.cancellation.off(pending.cancel);
     return pending;
   }
 }

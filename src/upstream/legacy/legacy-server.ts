@@ -17,10 +17,10 @@ const UPGRADE_CHECK_MS = 60_000;
 /** The gateway owns the handshake, and the tokens that progress would name. */
 const NOT_A_HOSTS_TO_SEND = [PROGRESS, INITIALIZED];
 
-/** A legacy server, behind a modern face. This is where each call finds its session. */
+/** A legacy server as an `Upstream`. It chooses the session for each call. */
 export class LegacyServer implements Candidate {
   readonly detected: Candidate['detected'];
-  private readonly seats: SessionKeys;
+  private readonly sessionKeys: SessionKeys;
   /** From the latest discovery. */
   private capabilities: Json | undefined;
   private checkedAt: number | undefined;
@@ -30,11 +30,11 @@ export class LegacyServer implements Candidate {
     private readonly reconsider: Reconsider,
   ) {
     this.detected = { era: 'legacy', transport: sessions.transport };
-    this.seats = new SessionKeys(sessions.context, sessions.transport === 'stdio');
+    this.sessionKeys = new SessionKeys(sessions.context, sessions.transport === 'stdio');
   }
 
   get perCaller(): boolean {
-    return !this.seats.forAll && !this.isStateless;
+    return !this.sessionKeys.forAll && !this.isStateless;
   }
 
   get issuesSessions(): boolean {
@@ -42,7 +42,7 @@ export class LegacyServer implements Candidate {
   }
 
   commonSession(call: Call): CommonSession {
-    const { key } = this.seats.forAll ?? this.seats.common(call);
+    const { key } = this.sessionKeys.forAll ?? this.sessionKeys.common(call);
     return { key, listeningSince: this.sessions.listeningSince(key) };
   }
 
@@ -67,7 +67,7 @@ export class LegacyServer implements Candidate {
     if (isResponse) return this.sessions.parking.deliver(call);
     if (method === CANCELLED) return this.sessions.parking.withdraw(call);
     if (!this.perCaller || NOT_A_HOSTS_TO_SEND.includes(method)) return;
-    await this.ifOpen(call, call.session === undefined ? undefined : this.seats.ofHostSession(call));
+    await this.ifOpen(call, call.session === undefined ? undefined : this.sessionKeys.ofHostSession(call));
   }
 
   release(caller: string): void {
@@ -87,13 +87,13 @@ export class LegacyServer implements Candidate {
   }
 
   private get isStateless(): boolean {
-    return this.sessions.sessionless === true && this.seats.anonymous && !this.seats.forAll;
+    return this.sessions.sessionless === true && this.sessionKeys.anonymous && !this.sessionKeys.forAll;
   }
 
   private route(call: Call): Promise<Message> {
     const { method } = call.request;
     if (method === 'server/discover') return this.discover(call);
-    if (isListMethod(method)) return this.browse(call).finally(() => this.lookForUpgrade(call));
+    if (isListMethod(method)) return this.sendListing(call).finally(() => this.lookForUpgrade(call));
     if (method === LISTEN && this.perCaller && watchedUris(call).length === 0) return this.listenForLists(call);
     if (isSessionMethod(method)) {
       return Promise.reject(
@@ -104,33 +104,35 @@ export class LegacyServer implements Candidate {
   }
 
   private toOwn(call: Call): Promise<Message> {
-    const seat = this.seats.own(call);
-    return this.sessions.pool.get(seat.key)?.send(call) ?? this.sessions.send(seat, call, true);
+    const sessionKey = this.sessionKeys.own(call);
+    return this.sessions.pool.get(sessionKey.key)?.send(call) ?? this.sessions.send(sessionKey, call, true);
   }
 
   private async toCommon(call: Call): Promise<Message> {
-    return (await this.sessions.openLocally(this.seats.common(call), call)).send(call);
+    return (await this.sessions.openLocally(this.sessionKeys.common(call), call)).send(call);
   }
 
   /** A new handshake may show that the server keeps sessions after all, and then callers must not share one. */
   private toStateless(call: Call): Promise<Message> {
-    const seat = this.seats.common(call);
+    const sessionKey = this.sessionKeys.common(call);
     return (
-      this.sessions.pool.get(seat.key)?.send(call) ??
-      this.sessions.openLocally(seat, call).then((common) => (this.isStateless ? common.send(call) : this.toOwn(call)))
+      this.sessions.pool.get(sessionKey.key)?.send(call) ??
+      this.sessions
+        .openLocally(sessionKey, call)
+        .then((common) => (this.isStateless ? common.send(call) : this.toOwn(call)))
     );
   }
 
-  /** `undefined` when the caller has no session, or when that cannot be known because the store is away. */
-  private async ifOpen(call: Call, seat = this.seats.own(call)): Promise<Message | undefined> {
+  /** `undefined` when the caller has no session, or when that cannot be known because the store is unavailable. */
+  private async ifOpen(call: Call, sessionKey = this.sessionKeys.own(call)): Promise<Message | undefined> {
     const { sessions } = this;
-    if (!sessions.pool.opening(seat.key) && !sessions.context.state.store.reachable) return undefined;
-    return sessions.send(seat, call, false).catch((error) => (isGone(error) ? undefined : Promise.reject(error)));
+    if (!sessions.pool.opening(sessionKey.key) && !sessions.context.state.store.reachable) return undefined;
+    return sessions.send(sessionKey, call, false).catch((error) => (isGone(error) ? undefined : Promise.reject(error)));
   }
 
-  /** Looking at what a server offers opens nothing for the caller, unless the answer may depend on who asks. */
-  private async browse(call: Call): Promise<Message> {
-    if (this.seats.forAll || !this.seats.anonymous) return this.toOwn(call);
+  /** Sends a list or a discovery. It opens no session for the caller, unless the answer may depend on who asks. */
+  private async sendListing(call: Call): Promise<Message> {
+    if (this.sessionKeys.forAll || !this.sessionKeys.anonymous) return this.toOwn(call);
     if (this.isStateless || call.caller === NOBODY) return this.toCommon(call);
     const own = await this.ifOpen(call).catch((error) =>
       error.kind === 'unavailable' ? undefined : Promise.reject(error),
@@ -138,10 +140,10 @@ export class LegacyServer implements Candidate {
     return own ?? this.toCommon(call);
   }
 
-  /** Detection relies on this, so it outlasts a restart that ended both the caller's session and the common one. */
+  /** Detection relies on this, so it is retried past a restart that ended both the caller's session and the common one. */
   private async discover(call: Call): Promise<Message> {
-    const again = (error: unknown) => (error instanceof Expired ? this.browse(call) : Promise.reject(error));
-    const response = await this.browse(call).catch(again).catch(again);
+    const again = (error: unknown) => (error instanceof Expired ? this.sendListing(call) : Promise.reject(error));
+    const response = await this.sendListing(call).catch(again).catch(again);
     this.capabilities = response.result?.get('capabilities');
     return response;
   }
@@ -164,11 +166,11 @@ export class LegacyServer implements Candidate {
 
   /** Opens no session for a caller. The gateway's own watch, which is in no one's name, listens in the common one. */
   private async listenForLists(call: Call): Promise<Message> {
-    const { sessions, seats } = this;
+    const { sessions, sessionKeys } = this;
     const { name, state } = sessions.context;
     if (call.caller === NOBODY) {
       // A subscription is no reason to close someone else's session.
-      if (sessions.pool.hasRoomFor(seats.common(call))) return this.toCommon(call);
+      if (sessions.pool.hasRoomFor(sessionKeys.common(call))) return this.toCommon(call);
       throw new Fault('server_busy', `The server "${name}" has no room for another session.`, { unsent: true });
     }
     const own = await this.ifOpen(call);
@@ -178,7 +180,7 @@ export class LegacyServer implements Candidate {
   }
 }
 
-/** 2025 tasks are not offered, and the rest would change a session behind the gateway's back. */
+/** 2025 tasks are not offered, and the rest would change a session without the gateway knowing. */
 function isSessionMethod(method: string): boolean {
   return method.startsWith('tasks/') || method.startsWith('portico/') || REMOVED_METHODS.has(method);
 }

@@ -58,8 +58,8 @@ export function discoveryOf(handshake: Json, request: Message): Message {
 }
 
 /** A server's request, as an entry of `inputRequests`. */
-export function inputRequestOf(question: Message, takesError: boolean): object {
-  const { method, params } = question.edit((splice) => splice.remove(question.meta, RELATED_TASK));
+export function inputRequestOf(inputRequest: Message, takesError: boolean): object {
+  const { method, params } = inputRequest.edit((splice) => splice.remove(inputRequest.meta, RELATED_TASK));
   return { method, params: params ?? {}, [HOST_ERROR]: takesError || undefined };
 }
 

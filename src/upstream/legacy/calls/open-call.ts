@@ -30,15 +30,15 @@ export interface CallSession {
   readonly parking: ParkedCalls;
   /** Sends the server the answer to one of its requests. */
   answer(answer: Message, credential?: HeaderFields, onFailure?: (error: unknown) => void): void;
-  /** A parked call has its host back. */
+  /** The host has retried a parked call. */
   resumed(): void;
 }
 
-export function unanswered(question: Message): Message {
-  return Message.error(question.id, INTERNAL_ERROR, 'The host did not answer.');
+export function unanswered(inputRequest: Message): Message {
+  return Message.error(inputRequest.id, INTERNAL_ERROR, 'The host did not answer.');
 }
 
-/** One call at a legacy server. It is sent once, and stays open while the host is away answering its questions. */
+/** One call at a legacy server. It is sent once, and stays open while the host answers its input requests. */
 export class OpenCall implements OutboundRequest {
   request: Message;
   credential: HeaderFields | undefined;
@@ -48,7 +48,7 @@ export class OpenCall implements OutboundRequest {
   readonly cancellation = new Cancellation();
   readonly openedAt = performance.now();
   private round: Round | undefined;
-  private questions: Map<string, Message> | undefined;
+  private inputRequests: Map<string, Message> | undefined;
   private missed: Message[] | undefined;
   private asked = 0;
   private gathering: NodeJS.Timeout | undefined;
@@ -66,13 +66,13 @@ export class OpenCall implements OutboundRequest {
     this.reservation = call.reservation.sibling();
   }
 
-  /** A host is waiting on it now. */
-  get attended(): boolean {
+  /** Whether a host's request is waiting for this call, which is otherwise parked. */
+  get isAwaited(): boolean {
     return this.round !== undefined;
   }
 
   /** Resolves with the response, or with `input_required` when the call has been parked. */
-  attend(call: Call): Promise<Message> {
+  respondTo(call: Call): Promise<Message> {
     this.request = call.request;
     this.credential = call.credential;
     return new Promise((resolve, reject) => {
@@ -88,16 +88,17 @@ export class OpenCall implements OutboundRequest {
     return this.round ? this.round.call.notify(message) : void this.keep(message);
   }
 
-  ask(question: Message): void {
-    this.questions ??= new Map();
-    if (this.questions.size >= MAX_INPUT_REQUESTS) return void this.session.answer(unanswered(question));
-    this.reservation.hold(question.bytes.length);
-    this.questions.set(`${question.method.split('/')[0]}-${++this.asked}`, question);
+  ask(inputRequest: Message): void {
+    this.inputRequests ??= new Map();
+    if (this.inputRequests.size >= MAX_INPUT_REQUESTS) return void this.session.answer(unanswered(inputRequest));
+    this.reservation.hold(inputRequest.bytes.length);
+    this.inputRequests.set(`${inputRequest.method.split('/')[0]}-${++this.asked}`, inputRequest);
     this.advance();
   }
 
   withdraw(id: Json): void {
-    for (const [key, question] of this.questions ?? []) if (question.hasId(id)) this.questions?.delete(key);
+    for (const [key, inputRequest] of this.inputRequests ?? [])
+      if (inputRequest.hasId(id)) this.inputRequests?.delete(key);
   }
 
   /** The server was refused a request. It may do without, so that is reported only if the call then fails. */
@@ -107,7 +108,7 @@ export class OpenCall implements OutboundRequest {
 
   finish(outcome: Message | Fault): void {
     this.outcome = outcome;
-    if (outcome instanceof Fault) this.dropQuestions();
+    if (outcome instanceof Fault) this.dropInputRequests();
     else if (!this.round) this.reservation.hold(outcome.bytes.length);
     this.advance();
   }
@@ -131,7 +132,7 @@ export class OpenCall implements OutboundRequest {
 
   private advance(): void {
     if (!this.round) return;
-    if (this.questions?.size) {
+    if (this.inputRequests?.size) {
       this.gathering ??= setTimeout(() => this.park(), GATHER_MS);
       return;
     }
@@ -146,24 +147,23 @@ export class OpenCall implements OutboundRequest {
 
   private park(): void {
     this.gathering = undefined;
-    if (!this.questions?.size || !this.round) return void this.advance();
+    if (!this.inputRequests?.size || !this.round) return void this.advance();
     const takesError = this.round.call.session !== undefined;
-    const asked = [...this.questions].map(([key, each]) => [key, inputRequestOf(each, takesError)]);
-    const inputRequests = Object.fromEntries(asked);
+    const asked = [...this.inputRequests].map(([key, each]) => [key, inputRequestOf(each, takesError)]);
     const requestState = this.session.parking.park(this.round.call, (retry) => this.resume(retry), this.abandon);
-    this.endRound()?.resolve(inputRequired(this.request.id, inputRequests, requestState));
+    this.endRound()?.resolve(inputRequired(this.request.id, Object.fromEntries(asked), requestState));
   }
 
   /** What the retry leaves unanswered is asked again. */
   private resume(call: Call): Promise<Message> {
     for (const answer of call.request.params?.get('inputResponses')?.members ?? []) {
-      const question = this.questions?.get(answer.key);
-      if (!question || !answer.isObject) continue;
-      this.questions?.delete(answer.key);
-      this.reservation.refund(question.bytes.length);
-      this.session.answer(answerOf(question, answer), call.credential, (cause) => this.undelivered(cause));
+      const inputRequest = this.inputRequests?.get(answer.key);
+      if (!inputRequest || !answer.isObject) continue;
+      this.inputRequests?.delete(answer.key);
+      this.reservation.refund(inputRequest.bytes.length);
+      this.session.answer(answerOf(inputRequest, answer), call.credential, (cause) => this.undelivered(cause));
     }
-    const response = this.attend(call);
+    const response = this.respondTo(call);
     this.session.resumed();
     return response;
   }
@@ -180,9 +180,9 @@ export class OpenCall implements OutboundRequest {
     this.reservation.close();
   };
 
-  private dropQuestions(): void {
-    for (const question of this.questions?.values() ?? []) this.session.answer(unanswered(question));
-    this.questions = undefined;
+  private dropInputRequests(): void {
+    for (const inputRequest of this.inputRequests?.values() ?? []) this.session.answer(unanswered(inputRequest));
+    this.inputRequests = undefined;
   }
 
   private endRound(): Round | undefined {

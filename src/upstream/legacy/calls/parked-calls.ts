@@ -18,14 +18,14 @@ interface Parked {
   abandon(): void;
 }
 
-/** Where a server's request waits for its host. The answer may reach any replica, and is relayed to this one. */
+/** The calls and server requests that wait for a host's answer. The answer may reach any replica, and is relayed to this one. */
 export class ParkedCalls {
   private readonly parked = new Set<Parked>();
 
   constructor(
     private readonly context: UpstreamContext,
     private readonly relay: Relay,
-    private readonly claims: LeaseRegistry,
+    private readonly leaseRegistry: LeaseRegistry,
   ) {}
 
   /**
@@ -45,7 +45,7 @@ export class ParkedCalls {
       gauge.dec();
       release();
     });
-    const unwatch = this.claims.signal(withdrawalOf(call, call.request.id)).subscribe(giveUp);
+    const unwatch = this.leaseRegistry.signal(withdrawalOf(call, call.request.id)).subscribe(giveUp);
     const parked = { caller, abandon: giveUp };
     this.parked.add(parked);
     return PARKED + address;
@@ -66,10 +66,10 @@ export class ParkedCalls {
   /** A host with a session can give up by naming the request that was answered with `input_required`. */
   withdraw(cancelled: Call): void {
     const id = cancelled.request.params?.get('requestId');
-    if (id && cancelled.session !== undefined) void this.claims.signal(withdrawalOf(cancelled, id)).publish();
+    if (id && cancelled.session !== undefined) void this.leaseRegistry.signal(withdrawalOf(cancelled, id)).publish();
   }
 
-  /** For a request on a host's own stream: an id that says where the answer must go, and opens only for that host. */
+  /** Makes the id of a request on a host's GET stream. It holds the address for the answer, sealed to that host. */
   expect(host: Call, onAnswer: (answer: Call | undefined) => void): { id: string; giveUp(): void } {
     const answered: Handler = async (answer) => {
       onAnswer(answer);

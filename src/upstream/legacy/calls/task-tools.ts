@@ -7,7 +7,7 @@ import type { Multiplexer } from '../../connection/multiplexer.ts';
 import type { Ask } from '../session/listeners.ts';
 import { lower } from '../translation.ts';
 
-/** Not every replica hears that the list changed. */
+/** How long the list is cached. Only the replica with the GET stream is notified of changes. */
 const KNOWN_FOR_MS = 60_000;
 const MAX_PAGES = 100;
 
@@ -31,9 +31,9 @@ export class TaskTools {
   }
 
   /** A server must refuse a plain call to such a tool without running it, so the list is fetched only after a refusal. */
-  async call(leg: OutboundRequest): Promise<Message> {
-    const response = await this.multiplexer.request(leg, leg.request, lower);
-    return asksForTask(response) && (await this.requiresTask(leg)) ? this.runAsTask(leg) : response;
+  async call(outbound: OutboundRequest): Promise<Message> {
+    const response = await this.multiplexer.request(outbound, outbound.request, lower);
+    return asksForTask(response) && (await this.requiresTask(outbound)) ? this.runAsTask(outbound) : response;
   }
 
   private async requiresTask({ request, cancellation }: OutboundRequest): Promise<boolean> {
@@ -59,18 +59,18 @@ export class TaskTools {
     return required;
   }
 
-  private async runAsTask(leg: OutboundRequest): Promise<Message> {
-    const lowered = leg.request.edit((splice) => lower(splice, leg.request));
+  private async runAsTask(outbound: OutboundRequest): Promise<Message> {
+    const lowered = outbound.request.edit((splice) => lower(splice, outbound.request));
     const asTask = lowered.edit((splice) => splice.set(lowered.params as Json, 'task', { ttl: this.ttl }));
-    const created = await this.multiplexer.request(leg, asTask);
+    const created = await this.multiplexer.request(outbound, asTask);
     const taskId = created.result?.get('task')?.get('taskId');
     if (!taskId) return created;
     try {
-      return await this.multiplexer.request(leg, Message.request(0, 'tasks/result', { taskId }));
+      return await this.multiplexer.request(outbound, Message.request(0, 'tasks/result', { taskId }));
     } catch (error) {
       this.ask('tasks/cancel', { taskId }).catch(() => {});
       // The tool has started, whatever became of this request, so the call must not be sent again.
-      throw leg.cancellation.reason ?? lostTask(error);
+      throw outbound.cancellation.reason ?? lostTask(error);
     }
   }
 }

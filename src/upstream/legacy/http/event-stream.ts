@@ -14,14 +14,14 @@ export class EventStream {
   constructor(
     private readonly receiver: Receiver,
     private readonly context: UpstreamContext,
-    private readonly leg?: OutboundRequest,
+    private readonly outbound?: OutboundRequest,
   ) {}
 
   readonly onEvent = (event: SseEvent): Slow | 'done' => {
     if (event.id) this.lastEventId = event.id;
     const message = messageIn(event, this.context);
     if (!message) return undefined;
-    if (!message.isResponse || !this.leg) return this.receiver.receive(message, this.leg);
+    if (!message.isResponse || !this.outbound) return this.receiver.receive(message, this.outbound);
     this.response = message;
     return 'done';
   };

@@ -11,12 +11,12 @@ import type { Address } from '../../transports/http/address.ts';
 import { CookieJar } from '../../transports/http/cookie-jar.ts';
 import type { LoadBalancer } from '../../transports/http/load-balancer.ts';
 import type { UpstreamContext } from '../../upstream.ts';
-import { shakeHands } from '../session/handshake.ts';
+import { initializeSession } from '../session/handshake.ts';
 import { Session } from '../session/session.ts';
 import { commonKeyOf, type SessionKey } from '../session/session-key.ts';
 import { SessionProvider } from '../session/session-provider.ts';
 import { SessionClient } from './session-client.ts';
-import { type SessionFacts, type SessionRecord, SessionRecords } from './session-records.ts';
+import { type SessionDetails, type SessionRecord, SessionRecords } from './session-records.ts';
 import { SharedSession } from './shared-session.ts';
 import { StreamableLink } from './streamable-link.ts';
 
@@ -28,7 +28,7 @@ const ID_SPACE = 2 ** 30;
 
 /** Sessions over Streamable HTTP. The store says which is whose, and from then on each replica calls directly. */
 export class HttpSessions extends SessionProvider {
-  readonly records = new SessionRecords(this.context, this.claims);
+  readonly records = new SessionRecords(this.context, this.leaseRegistry);
 
   constructor(
     context: UpstreamContext,
@@ -37,11 +37,13 @@ export class HttpSessions extends SessionProvider {
     super(context, 'http');
   }
 
-  async send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
-    const isHere = this.pool.opening(seat.key) !== undefined;
-    const found = isHere ? undefined : await this.records.find(seat.key);
+  async send(sessionKey: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
+    const isHere = this.pool.opening(sessionKey.key) !== undefined;
+    const found = isHere ? undefined : await this.records.find(sessionKey.key);
     if (!isHere && !found && !mayOpen) throw gone(true);
-    return (await this.pool.open(seat, call, (cancellation) => this.join(seat, call, found, cancellation))).send(call);
+    return (
+      await this.pool.open(sessionKey, call, (cancellation) => this.join(sessionKey, call, found, cancellation))
+    ).send(call);
   }
 
   override listeningSince(key: string): number {
@@ -49,38 +51,42 @@ export class HttpSessions extends SessionProvider {
     return session instanceof Session ? (session.link as StreamableLink).listeningSince : Number.POSITIVE_INFINITY;
   }
 
-  protected async open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session<StreamableLink>> {
+  protected async open(
+    sessionKey: SessionKey,
+    call: Call,
+    cancellation: Cancellation,
+  ): Promise<Session<StreamableLink>> {
     const session = await this.addresses.use(false, (address) =>
-      shakeHands(this.at(address, seat, call), cancellation),
+      initializeSession(this.at(address, sessionKey, call), cancellation),
     );
     const { client } = session.link;
     this.sessionless = this.sessionless !== false && client.terms.id === undefined;
     // With no session at the server, a cookie would let it take several callers for one.
-    if (seat.shared && client.terms.id === undefined) client.cookies = undefined;
+    if (sessionKey.shared && client.terms.id === undefined) client.cookies = undefined;
     return session;
   }
 
   private async join(
-    seat: SessionKey,
+    sessionKey: SessionKey,
     call: Call,
     found: SessionRecord | undefined,
     cancellation: Cancellation,
   ): Promise<PooledConnection> {
     let opened: Session<StreamableLink> | undefined;
     const create = async () => {
-      opened = this.takeOverCommon(seat, call) ?? (await this.open(seat, call, cancellation));
+      opened = this.takeOverCommon(sessionKey, call) ?? (await this.open(sessionKey, call, cancellation));
       opened.link.isNew = true;
-      return factsOf(opened);
+      return detailsOf(opened);
     };
     try {
-      const record = found ?? (await this.records.findOrCreate(seat.key, cancellation, create));
-      const session = opened ?? this.restore(record.facts, seat, call);
+      const record = found ?? (await this.records.findOrCreate(sessionKey.key, cancellation, create));
+      const session = opened ?? this.restore(record.details, sessionKey, call);
       const indexed = this.index(session, opened !== undefined);
-      const spread = new SharedSession(session, record, this, async () => (await indexed)());
-      await Promise.all([spread.settled, indexed]);
-      if (!spread.ended.reason) return spread;
-      await spread.close(true);
-      throw new Expired(spread.ended.reason);
+      const shared = new SharedSession(session, record, this, async () => (await indexed)());
+      await Promise.all([shared.settled, indexed]);
+      if (!shared.ended.reason) return shared;
+      await shared.close(true);
+      throw new Expired(shared.ended.reason);
     } catch (error) {
       await opened?.close();
       throw error;
@@ -88,36 +94,36 @@ export class HttpSessions extends SessionProvider {
   }
 
   /** The session that detection opened for this very call becomes the caller's own, which saves a second handshake. */
-  private takeOverCommon(seat: SessionKey, call: Call): Session<StreamableLink> | undefined {
-    const common = this.pool.get(commonKeyOf(seat.offer));
+  private takeOverCommon(sessionKey: SessionKey, call: Call): Session<StreamableLink> | undefined {
+    const common = this.pool.get(commonKeyOf(sessionKey.clientCapabilities));
     if (!(common instanceof Session) || !common.wasOpenedFor(call) || common.usage.busy + common.usage.wanted > 0)
       return undefined;
-    const own = this.restore(factsOf(common), seat, call);
+    const own = this.restore(detailsOf(common), sessionKey, call);
     common.link.leave(false);
     return own;
   }
 
-  private restore(facts: SessionFacts, seat: SessionKey, call: Call): Session<StreamableLink> {
-    const address = this.addresses.all.find(({ url }) => url.href === facts.address) as Address;
-    const session = this.at(address, seat, call, facts);
-    if (facts.terms.id !== undefined) this.sessionless = false;
-    session.begin(Json.read(Buffer.from(facts.handshake)));
+  private restore(details: SessionDetails, sessionKey: SessionKey, call: Call): Session<StreamableLink> {
+    const address = this.addresses.all.find(({ url }) => url.href === details.address) as Address;
+    const session = this.at(address, sessionKey, call, details);
+    if (details.terms.id !== undefined) this.sessionless = false;
+    session.begin(Json.read(Buffer.from(details.handshake)));
     return session;
   }
 
-  private at(address: Address, seat: SessionKey, call: Call, facts?: SessionFacts): Session<StreamableLink> {
+  private at(address: Address, sessionKey: SessionKey, call: Call, details?: SessionDetails): Session<StreamableLink> {
     const { context } = this;
     const dial = (receiver: Receiver) => {
-      const reservation = context.budget.reservation(seat.owner);
-      const cookies = new CookieJar(facts?.cookies);
-      const client = new SessionClient(address, facts?.terms ?? {}, cookies, reservation, receiver, context);
+      const reservation = context.budget.reservation(sessionKey.owner);
+      const cookies = new CookieJar(details?.cookies);
+      const client = new SessionClient(address, details?.terms ?? {}, cookies, reservation, receiver, context);
       return new StreamableLink(client, receiver, context);
     };
-    return this.session(dial, seat, call, randomInt(ID_SPACE));
+    return this.session(dial, sessionKey, call, randomInt(ID_SPACE));
   }
 }
 
-function factsOf({ link, handshake }: Session<StreamableLink>): SessionFacts {
+function detailsOf({ link, handshake }: Session<StreamableLink>): SessionDetails {
   const { address, terms, cookies } = link.client;
   return { address: address.url.href, terms, cookies: cookies?.toJSON(), handshake: (handshake as Json).text };
 }

@@ -14,7 +14,7 @@ import { findResponse, REFUSALS } from '../../transports/http/response.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import type { EventStream } from './event-stream.ts';
 
-/** What every request of a session names. The handshake fills it in. */
+/** What the handshake settled, which later requests of the session need. */
 export interface SessionTerms {
   id?: string | undefined;
   version?: string | undefined;
@@ -38,7 +38,7 @@ export class SessionClient {
     private readonly context: UpstreamContext,
   ) {}
 
-  get isShakingHands(): boolean {
+  get isInitializing(): boolean {
     return this.terms.version === undefined;
   }
 
@@ -46,14 +46,14 @@ export class SessionClient {
     this.terms.id = headers['mcp-session-id']?.toString();
   };
 
-  post({ bytes: body }: Message, { onEvent }: EventStream, leg: OutboundRequest): Promise<HttpReply> {
-    const { cancellation, reservation } = leg;
+  post({ bytes: body }: Message, { onEvent }: EventStream, outbound: OutboundRequest): Promise<HttpReply> {
+    const { cancellation, reservation } = outbound;
     const headers = this.headers(
-      { accept: EITHER_TYPE, 'content-type': JSON_TYPE, ...requestIdHeader(leg.record) },
-      leg,
+      { accept: EITHER_TYPE, 'content-type': JSON_TYPE, ...requestIdHeader(outbound.record) },
+      outbound,
     );
     // The server may ask something on the handshake's own stream, and the answer must name the session.
-    const onStream = this.isShakingHands ? this.adopt : undefined;
+    const onStream = this.isInitializing ? this.adopt : undefined;
     const { cookies } = this;
     return this.address.request({
       method: 'POST',

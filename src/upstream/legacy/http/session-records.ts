@@ -8,7 +8,7 @@ const PURPOSE = 'server-session';
 const TURN_POLL_MS = 50;
 
 /** All that a replica needs to call on a session that another one opened. */
-export interface SessionFacts {
+export interface SessionDetails {
   readonly address: string;
   readonly terms: SessionTerms;
   readonly cookies?: Record<string, string> | undefined;
@@ -18,8 +18,8 @@ export interface SessionFacts {
 
 export interface SessionRecord {
   readonly key: string;
-  readonly facts: SessionFacts;
-  /** As it is stored. No two records have the same, so it also names this very session. */
+  readonly details: SessionDetails;
+  /** The encrypted record. It is unique, so it also serves as the session's name. */
   readonly sealed: string;
 }
 
@@ -32,38 +32,38 @@ export class SessionRecords {
 
   constructor(
     private readonly context: UpstreamContext,
-    private readonly claims: LeaseRegistry,
+    private readonly leaseRegistry: LeaseRegistry,
   ) {
     this.lifetimeMs = context.bounds.idleSession * 1.5;
   }
 
   async find(key: string): Promise<SessionRecord | undefined> {
     const { store, keys } = this.context.state;
-    const name = this.claims.nameOf(key);
+    const name = this.leaseRegistry.nameOf(key);
     const sealed = await store.get(name);
     if (sealed && this.removals.get(sealed)) return this.removals.get(sealed)?.then(() => undefined);
-    const facts = sealed && keys.open(PURPOSE, name, sealed);
-    return sealed && facts ? { key, sealed, facts: JSON.parse(facts.toString()) } : undefined;
+    const details = sealed && keys.open(PURPOSE, name, sealed);
+    return sealed && details ? { key, sealed, details: JSON.parse(details.toString()) } : undefined;
   }
 
   /** Replicas take turns, so that `create` runs once however many first calls arrive together. */
   async findOrCreate(
     key: string,
     cancellation: Cancellation,
-    create: () => Promise<SessionFacts>,
+    create: () => Promise<SessionDetails>,
   ): Promise<SessionRecord> {
     const { store, keys, leases } = this.context.state;
-    const name = this.claims.nameOf(key);
+    const name = this.leaseRegistry.nameOf(key);
     for (;;) {
       const turn = await leases.acquire(name, '', () => {});
       try {
         const found = await this.find(key);
         if (found) return found;
         if (turn) {
-          const facts = await create();
-          const sealed = keys.seal(PURPOSE, name, JSON.stringify(facts));
+          const details = await create();
+          const sealed = keys.seal(PURPOSE, name, JSON.stringify(details));
           await store.put(name, sealed, this.lifetimeMs);
-          return { key, facts, sealed };
+          return { key, details, sealed };
         }
       } finally {
         turn?.release();
@@ -74,14 +74,15 @@ export class SessionRecords {
 
   /** Writes it back if the store lost it. `false`: another session has taken its place. */
   async renew({ key, sealed }: SessionRecord): Promise<boolean> {
-    const swap = (old?: string) => this.context.state.store.swap(this.claims.nameOf(key), old, sealed, this.lifetimeMs);
+    const swap = (old?: string) =>
+      this.context.state.store.swap(this.leaseRegistry.nameOf(key), old, sealed, this.lifetimeMs);
     return (await swap(sealed)) || swap(undefined);
   }
 
   /** Deletes it once `after` has resolved. Never rejects: a record that cannot be deleted expires. */
   async remove({ key, sealed }: SessionRecord, after: Promise<unknown>): Promise<void> {
     const { store } = this.context.state;
-    const remove = () => store.swap(this.claims.nameOf(key), sealed, undefined);
+    const remove = () => store.swap(this.leaseRegistry.nameOf(key), sealed, undefined);
     await this.removals.run(sealed, () => after.then(remove).catch(() => {}));
   }
 }

@@ -21,7 +21,7 @@ const SETTLING_MS = 1500;
 const LEASE_MS = { shortest: 10_000, perSession: 100, longest: 300_000 };
 
 export interface SharedSessionParts {
-  readonly claims: LeaseRegistry;
+  readonly leaseRegistry: LeaseRegistry;
   readonly relay: Relay;
   readonly records: SessionRecords;
   readonly pool: Pool;
@@ -35,7 +35,7 @@ export interface SharedSessionParts {
 export class SharedSession implements PooledConnection {
   /** Resolves once this replica holds or follows, so that nothing the server says to the first call is missed. */
   readonly settled: Promise<void>;
-  /** It has neither role while the store is away, or just after a holder has gone. Calls go on all the same. */
+  /** It has neither role while the store is unavailable, or just after a holder has gone. Calls go on all the same. */
   private holder: StreamHolder | undefined;
   private follower: StreamFollower | undefined;
   private readonly leaving = new Cancellation();
@@ -50,15 +50,15 @@ export class SharedSession implements PooledConnection {
     private readonly removeFromIndex: () => Promise<void>,
   ) {
     const call = (each: Call) => (this.follower ?? session).send(each);
-    const isStateless = record.facts.terms.id === undefined;
+    const isStateless = record.details.terms.id === undefined;
     this.call = isStateless
       ? call
       : withReplacementNotice(session.context, record.key, digest(record.sealed, 12), call);
-    session.unsolicited.onWaiting = (stray) => this.holder?.strayWaits(stray);
-    session.overhear = (notification) => (this.holder ?? this.follower)?.overhear(notification);
+    session.unsolicited.onWaiting = (message) => this.holder?.announceQueued(message);
+    session.onNotification = (notification) => (this.holder ?? this.follower)?.onNotification(notification);
     session.onResumed = () => this.follower?.collectForOpenCalls();
     session.ended.on(() => this.leave(false));
-    this.settled = waitAtMost(new Promise<void>((resolve) => this.takePart(resolve)), SETTLING_MS);
+    this.settled = waitAtMost(new Promise<void>((resolve) => this.holdOrFollowUntilLeft(resolve)), SETTLING_MS);
   }
 
   get usage(): Usage {
@@ -76,7 +76,7 @@ export class SharedSession implements PooledConnection {
     return this.call(call);
   }
 
-  /** Ending the session would break another replica's calls, so one that has any takes it over. */
+  /** If another replica has calls in flight, it takes the session over, since ending it would break them. */
   async close(handOver: boolean): Promise<void> {
     const { holder, usage } = this;
     if (!holder || handOver) return this.leave(false);
@@ -105,7 +105,7 @@ export class SharedSession implements PooledConnection {
     await this.left;
   }
 
-  private async takePart(onSettled: () => void): Promise<void> {
+  private async holdOrFollowUntilLeft(onSettled: () => void): Promise<void> {
     const when = (_: unknown, failures: number) => {
       if (failures > 1) onSettled();
       return true;
@@ -117,22 +117,22 @@ export class SharedSession implements PooledConnection {
 
   private async holdOrFollow(term: Cancellation, onSettled: () => void): Promise<void> {
     const { session, record } = this;
-    const { claims, records, pool } = this.parts;
+    const { leaseRegistry, records, pool } = this.parts;
     const holder = new StreamHolder(session, term, () => this.over);
     const resign = () => term.cancel(gone(false));
     const renew = async () => (await records.renew(record).catch(() => true)) || this.leave(true);
     const leaseMs = Math.min(Math.max(pool.size * LEASE_MS.perSession, LEASE_MS.shortest), LEASE_MS.longest);
     const terms = { leaseMs, onLost: resign, onRegained: renew };
-    const claim = await claims.take(record.sealed, (call) => holder.serve(call) ?? this.send(call), terms);
+    const claim = await leaseRegistry.take(record.sealed, (call) => holder.serve(call) ?? this.send(call), terms);
     if (!claim) return this.follow(term, onSettled);
     try {
       if (term.reason) return;
       this.holder = holder;
-      session.link.hear().then(onSettled);
+      session.link.openStream().then(onSettled);
       while (await renew()) await term.sleep(records.lifetimeMs / 3);
     } finally {
       this.holder = undefined;
-      session.link.stopHearing();
+      session.link.closeStream();
       session.listeners.endAll(gone(false));
       resign();
       await claim.release();
@@ -140,7 +140,7 @@ export class SharedSession implements PooledConnection {
   }
 
   private async follow(term: Cancellation, onSettled: () => void): Promise<void> {
-    const address = await this.parts.claims.holderOf(this.record.sealed);
+    const address = await this.parts.leaseRegistry.holderOf(this.record.sealed);
     if (!address) return;
     const follower = new StreamFollower(this.session, this.parts.relay, address);
     const onFollowing = () => {
@@ -151,8 +151,8 @@ export class SharedSession implements PooledConnection {
       await follower.follow(term, onFollowing, () => this.usage.busy === 0 && this.leave(false));
       await this.leave(false);
     } catch {
-      // It never answered, and its lease may have minutes to run.
-      if (!this.follower && !term.reason) await this.parts.claims.evict(this.record.sealed, address);
+      // The holder never answered, and its lease may last minutes more, so it is evicted.
+      if (!this.follower && !term.reason) await this.parts.leaseRegistry.evict(this.record.sealed, address);
     } finally {
       this.follower = undefined;
     }

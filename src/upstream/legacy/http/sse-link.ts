@@ -30,8 +30,8 @@ export class SseLink implements Link {
     this.reservation = context.budget.reservation(owner);
   }
 
-  async send(message: Message, errand?: NumberedRequest): Promise<Message | undefined> {
-    const leg = errand?.leg;
+  async send(message: Message, numbered?: NumberedRequest): Promise<Message | undefined> {
+    const outbound = numbered?.outbound;
     this.endpoint ??= this.connect();
     const reply = await this.address.request({
       method: 'POST',
@@ -39,22 +39,22 @@ export class SseLink implements Link {
       headers: {
         'content-type': JSON_TYPE,
         accept: EITHER_TYPE,
-        ...requestIdHeader(leg?.record),
-        ...(leg?.credential ?? this.receiver.credential),
+        ...requestIdHeader(outbound?.record),
+        ...(outbound?.credential ?? this.receiver.credential),
       },
       cookies: this.cookies,
       body: message.bytes,
-      cancellation: leg?.cancellation ?? this.ended,
-      reservation: leg?.reservation ?? this.reservation,
+      cancellation: outbound?.cancellation ?? this.ended,
+      reservation: outbound?.reservation ?? this.reservation,
     });
     const refusal = reply.status >= 400 ? findResponse(reply, this.context) : undefined;
     if (reply.status === 404 && refusal?.errorCode !== METHOD_NOT_FOUND) {
       const reason = forgotten(this.context.name);
       // Of the requests that are open, only this one is known not to have run.
-      this.receiver.fail(errand?.id, new Expired(reason));
+      this.receiver.fail(numbered?.id, new Expired(reason));
       this.end(reason);
     }
-    return errand && refusal ? responseIn(reply, this.context) : void checkStatus(reply, this.context);
+    return numbered && refusal ? responseIn(reply, this.context) : void checkStatus(reply, this.context);
   }
 
   async close(): Promise<void> {
@@ -85,7 +85,7 @@ export class SseLink implements Link {
     });
   }
 
-  /** Anywhere else, the server would be sending our credential to a third party. */
+  /** An endpoint on another origin is refused, since posting there would give our credential to a third party. */
   private pathOf(endpoint: string): string {
     const path = this.address.pathOf(endpoint.trim());
     if (path !== undefined) return path;

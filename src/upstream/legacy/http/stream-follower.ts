@@ -9,9 +9,9 @@ import { CLOSING, COLLECT, FOLLOW, FOLLOWING, LOG_WAITS, REQUEST_WAITS, USED } f
 
 const MAX_UNREPORTED_USE_MS = 10_000;
 
-/** A replica that calls on a session whose GET stream another one holds. */
+/** This replica's part in a session whose GET stream is open on another replica, the holder. */
 export class StreamFollower {
-  /** What waits at the holder for a call to carry it. */
+  /** The kind of server messages that the holder has queued until a call can take them to the host. */
   private waiting: 'nothing' | 'logs' | 'requests' = 'nothing';
   private reportedAt = Number.NEGATIVE_INFINITY;
 
@@ -38,7 +38,7 @@ export class StreamFollower {
     return this.relay.send(this.holder, call);
   }
 
-  /** The holder is involved only when something waits there that this call can carry. */
+  /** The holder is involved only when it has queued something that this call can take to the host. */
   send(call: Call): Promise<Message> {
     const { session } = this;
     this.reportUse();
@@ -50,13 +50,13 @@ export class StreamFollower {
     });
   }
 
-  /** Subscriptions are served by the holder, so it must hear of a change that came on a call's own stream. */
-  overhear(notification: Message): void {
+  /** Subscriptions are served by the holder, so it is sent any change that came on a call's own stream. */
+  onNotification(notification: Message): void {
     if (isChangeNotification(notification)) this.sendToHolder(notification);
   }
 
   collectForOpenCalls(): void {
-    if (this.session.calls.some(({ attended, request }) => attended && this.canCarry(request))) this.collect();
+    if (this.session.calls.some(({ isAwaited, request }) => isAwaited && this.canCarry(request))) this.collect();
   }
 
   private canCarry(request: Message): boolean {
@@ -65,13 +65,13 @@ export class StreamFollower {
 
   private collect(): Promise<unknown> {
     this.waiting = 'nothing';
-    return this.sendToHolder(COLLECT, (message) => this.session.unsolicited.offer(message));
+    return this.sendToHolder(COLLECT, (message) => this.session.unsolicited.route(message));
   }
 
   /** Otherwise the holder would take the session for idle as soon as this replica stopped. */
   private reportUse(): void {
     const now = performance.now();
-    if (now - this.reportedAt < Math.min(MAX_UNREPORTED_USE_MS, this.session.seat.idleMs / 4)) return;
+    if (now - this.reportedAt < Math.min(MAX_UNREPORTED_USE_MS, this.session.sessionKey.idleMs / 4)) return;
     this.reportedAt = now;
     this.sendToHolder(USED);
   }

@@ -7,10 +7,10 @@ import { isChangeNotification } from '../session/listeners.ts';
 import type { Session } from '../session/session.ts';
 import { CLOSING, COLLECT, FOLLOW, FOLLOWING, LOG_WAITS, REQUEST_WAITS, USED } from './replica-messages.ts';
 
-/** A follower that has not left by then has a call in flight. */
+/** How long followers get to leave a session. One that stays has a call in flight. */
 const DISMISSAL_MS = 500;
 
-/** The replica that holds a session's GET stream. It tells the others what arrives there. */
+/** The replica that holds a session's GET stream. It forwards what arrives there to the others, its followers. */
 export class StreamHolder {
   private readonly followers = new Set<Notify>();
   private onAlone: (() => void) | undefined;
@@ -22,14 +22,14 @@ export class StreamHolder {
     private readonly isOver: () => boolean,
   ) {}
 
-  /** `undefined` for a call that is not a follower's own. */
+  /** Handles a message between replicas. Returns `undefined` for anything else, which is for the server. */
   serve(call: Call): Promise<Message> | undefined {
     const { request } = call;
     const { unsolicited, listeners, usage } = this.session;
     if (request.bytes.equals(FOLLOW.bytes)) return this.lead(call);
     if (isChangeNotification(request)) listeners.deliver(request);
     else if (request.method === USED.method) usage.add(0);
-    else if (request.method === COLLECT.method) for (const stray of unsolicited.take()) call.notify(stray);
+    else if (request.method === COLLECT.method) for (const message of unsolicited.take()) call.notify(message);
     else return undefined;
     return Promise.resolve(request);
   }
@@ -44,12 +44,12 @@ export class StreamHolder {
     return waitAtMost(new Promise<void>((resolve) => (this.onAlone = resolve)), DISMISSAL_MS);
   }
 
-  strayWaits(stray: Message): void {
-    this.broadcast(noteOf(stray));
+  announceQueued(message: Message): void {
+    this.broadcast(noteOf(message));
   }
 
   /** Progress or a cancellation on the stream may concern a call that another replica has open. */
-  overhear(notification: Message): void {
+  onNotification(notification: Message): void {
     if (!isChangeNotification(notification)) this.broadcast(notification);
   }
 
@@ -73,6 +73,6 @@ export class StreamHolder {
   }
 }
 
-function noteOf(stray: Message): Message {
-  return stray.isRequest ? REQUEST_WAITS : LOG_WAITS;
+function noteOf(message: Message): Message {
+  return message.isRequest ? REQUEST_WAITS : LOG_WAITS;
 }

@@ -16,10 +16,10 @@ import type { SessionClient } from './session-client.ts';
 
 const MAX_FAILED_RESUMES = 5;
 /** Some servers send a stream's headers only with its first event. */
-const HEARING_MS = 1000;
-const FAREWELL_MS = 2000;
-/** A fresher credential may come, or the connection that the server still counts may be found dead. */
-const PASSING_REFUSALS = [401, 403, 409, 429];
+const STREAM_OPEN_MS = 1000;
+const DELETE_MS = 2000;
+/** Statuses of a GET that are worth retrying: the token may be refreshed, or the server may drop an older stream. */
+const RETRIED_STATUSES = [401, 403, 409, 429];
 
 /** A session over Streamable HTTP (2025-03-26 to 2025-11-25). Each message is a POST. */
 export class StreamableLink implements Link {
@@ -30,7 +30,7 @@ export class StreamableLink implements Link {
   isNew = false;
   /** When the GET stream last opened, on the clock of `performance.now()`. `Infinity` while it is closed. */
   listeningSince = Number.POSITIVE_INFINITY;
-  private hearing: { ready: Promise<void>; stop: Cancellation } | undefined;
+  private getStream: { ready: Promise<void>; stop: Cancellation } | undefined;
   private closing: Promise<void> | undefined;
 
   constructor(
@@ -39,23 +39,23 @@ export class StreamableLink implements Link {
     private readonly context: UpstreamContext,
   ) {}
 
-  send(message: Message, errand?: NumberedRequest): Promise<Message | undefined> {
-    if (errand) return this.exchange(message, errand);
+  send(message: Message, numbered?: NumberedRequest): Promise<Message | undefined> {
+    if (numbered) return this.exchange(message, numbered);
     return this.client.deliver('POST', message).then((reply) => void checkStatus(reply, this.context));
   }
 
   /** Keeps the GET stream open, if the server has one. */
-  hear(): Promise<void> {
-    if (this.hearing) return this.hearing.ready;
+  openStream(): Promise<void> {
+    if (this.getStream) return this.getStream.ready;
     const stop = new Cancellation();
-    const opened = new Promise<void>((resolve) => this.keepHearing(stop, resolve));
-    this.hearing = { ready: waitAtMost(opened, HEARING_MS), stop };
-    return this.hearing.ready;
+    const opened = new Promise<void>((resolve) => this.keepStreamOpen(stop, resolve));
+    this.getStream = { ready: waitAtMost(opened, STREAM_OPEN_MS), stop };
+    return this.getStream.ready;
   }
 
-  stopHearing(): void {
-    this.hearing?.stop.cancel();
-    this.hearing = undefined;
+  closeStream(): void {
+    this.getStream?.stop.cancel();
+    this.getStream = undefined;
   }
 
   close(): Promise<void> {
@@ -66,39 +66,41 @@ export class StreamableLink implements Link {
   leave(endSession: boolean): Promise<void> {
     if (this.closing) return this.closing;
     const { client } = this;
-    const farewell = endSession && client.terms.id !== undefined ? client.deliver('DELETE') : Promise.resolve();
-    this.closing = waitAtMost(farewell, FAREWELL_MS).then(() => client.reservation.close());
-    this.stopHearing();
+    const deletion = endSession && client.terms.id !== undefined ? client.deliver('DELETE') : Promise.resolve();
+    this.closing = waitAtMost(deletion, DELETE_MS).then(() => client.reservation.close());
+    this.closeStream();
     this.ended.cancel(closedHere(this.context.name));
     return this.closing;
   }
 
-  private async exchange(request: Message, { leg, id }: NumberedRequest): Promise<Message> {
+  private async exchange(request: Message, { outbound, id }: NumberedRequest): Promise<Message> {
     const { client, context } = this;
-    const { terms, isShakingHands } = client;
-    const stream = new EventStream(this.receiver, context, leg);
+    const { terms, isInitializing } = client;
+    const stream = new EventStream(this.receiver, context, outbound);
     let reply: HttpReply;
     try {
-      reply = await client.post(request, stream, leg);
+      reply = await client.post(request, stream, outbound);
     } catch (error) {
       if (!isOutage(error)) throw error;
-      if (stream.lastEventId !== undefined) return this.resume(stream, leg);
+      if (stream.lastEventId !== undefined) return this.resume(stream, outbound);
       // With only one address, the session may well be there when the server can be reached again.
-      throw error.details.unsent && !isShakingHands && context.entry.url?.[1] ? this.expire(error) : error;
+      throw error.details.unsent && !isInitializing && context.entry.url?.[1] ? this.expire(error) : error;
     }
     const { status } = reply;
-    if (isShakingHands) client.adopt(status, reply.headers);
+    if (isInitializing) client.adopt(status, reply.headers);
     else if (status >= 400 && (await client.isForgotten(reply, request.method))) {
       const expired = this.expire();
       // After a server error the call may have run, so only the next one gets a new session.
-      if (status < 500 || leg.request.isRepeatable) throw expired;
+      if (status < 500 || outbound.request.isRepeatable) throw expired;
     }
 
     stream.retry = reply.retry;
     const isResumable = !stream.response && stream.lastEventId !== undefined;
-    const response = isResumable ? await this.resume(stream, leg) : (stream.response ?? responseIn(reply, context));
+    const response = isResumable
+      ? await this.resume(stream, outbound)
+      : (stream.response ?? responseIn(reply, context));
     if (echoedNumber(response.id) !== id && !response.error) throw answeredAnother(context);
-    if (isShakingHands) {
+    if (isInitializing) {
       terms.version = response.result?.get('protocolVersion')?.string;
       terms.list = declaredList(response.result?.get('capabilities'));
     }
@@ -106,12 +108,12 @@ export class StreamableLink implements Link {
   }
 
   /** Transports, "Resumability and Redelivery". The call has started, so nothing here may lead to a second one. */
-  private async resume(stream: EventStream, leg: OutboundRequest): Promise<Message> {
+  private async resume(stream: EventStream, outbound: OutboundRequest): Promise<Message> {
     for (let failures = 0, idlePolls = 0; failures < MAX_FAILED_RESUMES; ) {
       const from = stream.lastEventId;
-      await leg.cancellation.sleep(Math.max(stream.retry ?? 0, backoffMs(idlePolls, 50, 1000)));
+      await outbound.cancellation.sleep(Math.max(stream.retry ?? 0, backoffMs(idlePolls, 50, 1000)));
       const reply = await this.client
-        .get(stream, leg)
+        .get(stream, outbound)
         .catch((error) => (isOutage(error) ? undefined : Promise.reject(error)));
       if (stream.response) return stream.response;
       if (reply && isFinal(reply)) break;
@@ -121,7 +123,7 @@ export class StreamableLink implements Link {
     throw unreachable(this.context.name, 'The stream of a call could not be resumed.', false);
   }
 
-  private keepHearing(cancellation: Cancellation, onOpen: () => void): Promise<void> {
+  private keepStreamOpen(cancellation: Cancellation, onOpen: () => void): Promise<void> {
     const { client } = this;
     const stream = new EventStream(this.receiver, this.context);
     const listen = async () => {
@@ -142,7 +144,7 @@ export class StreamableLink implements Link {
       stream.lastEventId = undefined;
     };
     const pause = (ms: number) => cancellation.sleep(Math.max(stream.retry ?? 0, ms));
-    return keepRunning(listen, { cancellation, stableMs: HEARING_MS, pause });
+    return keepRunning(listen, { cancellation, stableMs: STREAM_OPEN_MS, pause });
   }
 
   private expire(fault = forgotten(this.context.name)): Expired {
@@ -158,5 +160,5 @@ function isOutage(error: unknown): error is Fault {
 
 /** The reply to a GET is no stream, and asking again will not make it one. */
 function isFinal({ status, body }: HttpReply): boolean {
-  return body !== undefined && status < 500 && !PASSING_REFUSALS.includes(status);
+  return body !== undefined && status < 500 && !RETRIED_STATUSES.includes(status);
 }

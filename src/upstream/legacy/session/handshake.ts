@@ -13,7 +13,7 @@ const INITIALIZED_MS = 2000;
 const ACCEPTED_VERSIONS = [...LEGACY_VERSIONS, '2024-10-07'];
 
 /** Lifecycle, "Initialization". A session that cannot be opened is closed. */
-export async function shakeHands<S extends Session>(session: S, cancellation: Cancellation): Promise<S> {
+export async function initializeSession<S extends Session>(session: S, cancellation: Cancellation): Promise<S> {
   const { name } = session.context;
   try {
     const result = await initialize(session, LEGACY_VERSIONS, cancellation);
@@ -38,7 +38,7 @@ export async function shakeHands<S extends Session>(session: S, cancellation: Ca
 /** A server should answer an unknown version with its own. Some refuse it instead, and are offered older ones. */
 async function initialize(session: Session, versions: readonly string[], cancellation: Cancellation): Promise<Json> {
   const [protocolVersion, ...older] = versions;
-  const capabilities = Json.read(Buffer.from(session.seat.offer));
+  const capabilities = Json.read(Buffer.from(session.sessionKey.clientCapabilities));
   const params = { protocolVersion, capabilities, clientInfo: GATEWAY_INFO };
   const { result, error } = await session.request('initialize', params, cancellation);
   if (result) return result;

@@ -31,7 +31,7 @@ export function acknowledge(call: Call, capabilities: Json | undefined, uris: st
 export class Listeners {
   /** With the URIs that each watches. */
   private readonly listeners = new Map<Call, string[]>();
-  /** Anything sent to the others would wait for their acknowledgement, and hold up the response that it needs. */
+  /** Only these are sent notifications. One sent earlier would block the response that the acknowledgement waits for. */
   private readonly acknowledged = new Set<Call>();
   private readonly subscribed = new Set<string>();
   private readonly rounds = new SerialQueue();
@@ -64,13 +64,13 @@ export class Listeners {
     });
   }
 
-  deliver(news: Message): Slow {
-    const flag = LIST_FLAGS.find((each) => LIST_CHANGES[each] === news.method);
-    const updated = news.params?.get('uri')?.string ?? '';
+  deliver(notification: Message): Slow {
+    const flag = LIST_FLAGS.find((each) => LIST_CHANGES[each] === notification.method);
+    const updated = notification.params?.get('uri')?.string ?? '';
     const slow: Slow[] = [];
     for (const call of this.acknowledged) {
       const uris = this.listeners.get(call) ?? [];
-      if (flag ? asksFor(call, flag) : uris.some((uri) => covers(uri, updated))) slow.push(call.notify(news));
+      if (flag ? asksFor(call, flag) : uris.some((uri) => covers(uri, updated))) slow.push(call.notify(notification));
     }
     return slow.some(Boolean) ? Promise.all(slow).then(() => {}) : undefined;
   }

@@ -11,14 +11,14 @@ import type { LoadBalancer } from '../../transports/http/load-balancer.ts';
 import { StdioLink } from '../../transports/stdio/stdio-link.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { SseLink } from '../http/sse-link.ts';
-import { shakeHands } from './handshake.ts';
+import { initializeSession } from './handshake.ts';
 import type { Session } from './session.ts';
 import type { SessionKey } from './session-key.ts';
 import { SessionProvider } from './session-provider.ts';
 
 /** Sessions that are a process or an SSE socket. One replica holds each, and the others relay to it. */
 export class OwnedSessions extends SessionProvider {
-  private readonly holders = new OwnerRouter(this.pool, this.claims, this.relay, this.context.entry.shared);
+  private readonly holders = new OwnerRouter(this.pool, this.leaseRegistry, this.relay, this.context.entry.shared);
 
   /** A stdio server has no `addresses`. */
   constructor(
@@ -28,21 +28,22 @@ export class OwnedSessions extends SessionProvider {
     super(context, addresses ? 'sse' : 'stdio');
   }
 
-  send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
+  send(sessionKey: SessionKey, call: Call, mayOpen: boolean): Promise<Message> {
     const opener = async (cancellation: Cancellation): Promise<PooledConnection> => {
-      const session = await this.open(seat, call, cancellation);
+      const session = await this.open(sessionKey, call, cancellation);
       session.ended.on(await this.index(session, true));
-      const send = withReplacementNotice(this.context, seat.key, randomId(), (each) => session.send(each));
+      const send = withReplacementNotice(this.context, sessionKey.key, randomId(), (each) => session.send(each));
       return { usage: session.usage, ended: session.ended, send, close: () => session.close() };
     };
-    return this.holders.send(seat, call, mayOpen ? opener : undefined);
+    return this.holders.send(sessionKey, call, mayOpen ? opener : undefined);
   }
 
-  protected open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session> {
+  protected open(sessionKey: SessionKey, call: Call, cancellation: Cancellation): Promise<Session> {
     const { context, addresses } = this;
-    const over = (dial: Dial) => shakeHands(this.session(dial, seat, call), cancellation);
-    const overSse = (address: Address) => over((receiver) => new SseLink(receiver, address, seat.owner, context));
-    const overStdio = () => over((receiver) => new StdioLink(receiver, seat.owner, context, context.entry.shared));
+    const over = (dial: Dial) => initializeSession(this.session(dial, sessionKey, call), cancellation);
+    const overSse = (address: Address) => over((receiver) => new SseLink(receiver, address, sessionKey.owner, context));
+    const overStdio = () =>
+      over((receiver) => new StdioLink(receiver, sessionKey.owner, context, context.entry.shared));
     return addresses?.use(false, overSse) ?? overStdio();
   }
 }

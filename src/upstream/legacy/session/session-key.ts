@@ -10,15 +10,15 @@ const PERSONAL_CREDENTIALS: readonly string[] = ['identity', 'tokenExchange', 'o
 
 export interface SessionKey extends PoolKey {
   /** The capabilities that the session declares, as JSON. */
-  readonly offer: string;
+  readonly clientCapabilities: string;
   /** More than one caller uses it, so a message that names no call is passed to no one. */
   readonly shared: boolean;
   /** The host's session that it belongs to, if it belongs to one. */
   readonly hostSession?: string | undefined;
 }
 
-export function commonKeyOf(offer: string): string {
-  return `common ${offer}`;
+export function commonKeyOf(clientCapabilities: string): string {
+  return `common ${clientCapabilities}`;
 }
 
 /** Decides which session a call belongs in. */
@@ -29,7 +29,10 @@ export class SessionKeys {
   readonly forAll: SessionKey | undefined;
   private readonly idleMs: number;
   private readonly roots: boolean;
-  private readonly offers = new LRUCache<string, string>({ maxSize: 65_536, sizeCalculation: (_, key) => key.length });
+  private readonly capabilityCache = new LRUCache<string, string>({
+    maxSize: 65_536,
+    sizeCalculation: (_, key) => key.length,
+  });
 
   constructor(
     { entry, bounds }: UpstreamContext,
@@ -38,44 +41,49 @@ export class SessionKeys {
     this.idleMs = bounds.idleSession;
     this.roots = !isStdio || entry.roots;
     this.anonymous = !PERSONAL_CREDENTIALS.includes(entry.auth?.type ?? '');
-    const forAll = { key: 'all', owner: NOBODY.key, idleMs: this.idleMs, offer: '{}', shared: true };
+    const forAll = { key: 'all', owner: NOBODY.key, idleMs: this.idleMs, clientCapabilities: '{}', shared: true };
     this.forAll = entry.shared && this.anonymous ? forAll : undefined;
   }
 
   /** A process costs too much to start for each session of a host, unless it is given that host's roots. */
   own(call: Call): SessionKey {
     if (this.forAll) return this.forAll;
-    const offer = this.offerFor(call);
-    const bySession = call.session !== undefined && (!this.isStdio || (this.roots && offer.includes('"roots"')));
-    return this.seat(call, offer, bySession ? call.session : undefined);
+    const clientCapabilities = this.capabilitiesFor(call);
+    const bySession =
+      call.session !== undefined && (!this.isStdio || (this.roots && clientCapabilities.includes('"roots"')));
+    return this.keyFor(call, clientCapabilities, bySession ? call.session : undefined);
   }
 
   ofHostSession(call: Call): SessionKey {
-    return this.seat(call, this.offerFor(call), call.session);
+    return this.keyFor(call, this.capabilitiesFor(call), call.session);
   }
 
   /** A session that belongs to no one. Each replica has its own. */
   common(call: Call): SessionKey {
-    const offer = this.offerFor(call, false);
+    const clientCapabilities = this.capabilitiesFor(call, false);
     const idleMs = Math.min(COMMON_IDLE_MS, this.idleMs);
-    return { key: commonKeyOf(offer), owner: NOBODY.key, idleMs, offer, shared: true };
+    return { key: commonKeyOf(clientCapabilities), owner: NOBODY.key, idleMs, clientCapabilities, shared: true };
   }
 
-  /** What one account left in a session is not for the next that its caller connects. */
-  private seat({ caller, connection = '' }: Call, offer: string, hostSession: string | undefined): SessionKey {
-    const key = `${hostSession === undefined ? offer : `session ${hostSession}`} ${caller.key} ${connection}`;
-    return { key, owner: caller.key, idleMs: this.idleMs, offer, shared: false, hostSession };
+  /** The key includes the connected account, so that a caller's next account gets a new session. */
+  private keyFor(
+    { caller, connection = '' }: Call,
+    clientCapabilities: string,
+    hostSession: string | undefined,
+  ): SessionKey {
+    const key = `${hostSession === undefined ? clientCapabilities : `session ${hostSession}`} ${caller.key} ${connection}`;
+    return { key, owner: caller.key, idleMs: this.idleMs, clientCapabilities, shared: false, hostSession };
   }
 
   /** Only a host with a session can say that its roots changed. */
-  private offerFor(call: Call, rootChanges = call.session !== undefined): string {
+  private capabilitiesFor(call: Call, rootChanges = call.session !== undefined): string {
     const declared = capabilitiesOf(call);
     if (declared.members.length === 0) return '{}';
     const key = `${rootChanges} ${declared.text}`;
-    const known = this.offers.get(key);
+    const known = this.capabilityCache.get(key);
     if (known) return known;
-    const offer = clientCapabilitiesOf(declared, { roots: this.roots, rootChanges });
-    this.offers.set(key, offer);
-    return offer;
+    const clientCapabilities = clientCapabilitiesOf(declared, { roots: this.roots, rootChanges });
+    this.capabilityCache.set(key, clientCapabilities);
+    return clientCapabilities;
   }
 }

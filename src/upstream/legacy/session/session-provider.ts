@@ -17,7 +17,7 @@ export type Transport = 'http' | 'sse' | 'stdio';
 export abstract class SessionProvider {
   readonly relay: Relay;
   readonly pool: Pool;
-  readonly claims: LeaseRegistry;
+  readonly leaseRegistry: LeaseRegistry;
   readonly parking: ParkedCalls;
   /** No handshake has given a session, so there is nothing to keep apart. Unknown before the first. */
   sessionless: boolean | undefined;
@@ -28,16 +28,16 @@ export abstract class SessionProvider {
   ) {
     this.relay = new Relay(context);
     this.pool = new Pool(context, transport === 'stdio' ? 'process' : 'session');
-    this.claims = new LeaseRegistry(context, this.relay, `legacy ${transport}`);
-    this.parking = new ParkedCalls(context, this.relay, this.claims);
+    this.leaseRegistry = new LeaseRegistry(context, this.relay, `legacy ${transport}`);
+    this.parking = new ParkedCalls(context, this.relay, this.leaseRegistry);
   }
 
-  /** Sends to the one session that all replicas know for the seat. A fault that `isGone` says that there is none. */
-  abstract send(seat: SessionKey, call: Call, mayOpen: boolean): Promise<Message>;
+  /** Sends to the one session that all replicas know for the key. Rejects with an `isGone` fault if there is none. */
+  abstract send(sessionKey: SessionKey, call: Call, mayOpen: boolean): Promise<Message>;
 
   /** A session that only this replica uses, and that needs no store. */
-  openLocally(seat: SessionKey, call: Call): Promise<PooledConnection> {
-    return this.pool.open(seat, call, (cancellation) => this.open(seat, call, cancellation));
+  openLocally(sessionKey: SessionKey, call: Call): Promise<PooledConnection> {
+    return this.pool.open(sessionKey, call, (cancellation) => this.open(sessionKey, call, cancellation));
   }
 
   /** Ends a caller's sessions as their host would, so that no replica goes on with them. */
@@ -54,7 +54,7 @@ export abstract class SessionProvider {
   /** Enters a caller's session in the index, and returns the function that takes it out when it is over. */
   protected async index(session: Session, isNew: boolean): Promise<() => Promise<void>> {
     const { name: server, sessionIndex } = this.context;
-    const { owner: caller, hostSession = '', key, shared } = session.seat;
+    const { owner: caller, hostSession = '', key, shared } = session.sessionKey;
     if (shared) return async () => {};
     const name = { server, caller, hostSession, key };
     session.ended.on(sessionIndex.track(name));
@@ -67,10 +67,10 @@ export abstract class SessionProvider {
     await this.relay.close(() => this.pool.close());
   }
 
-  protected abstract open(seat: SessionKey, call: Call, cancellation: Cancellation): Promise<Session>;
+  protected abstract open(sessionKey: SessionKey, call: Call, cancellation: Cancellation): Promise<Session>;
 
-  protected session<L extends Link>(dial: Dial<L>, seat: SessionKey, call: Call, firstId?: number): Session<L> {
-    const session = new Session(dial, seat, this.context, this.parking, firstId);
+  protected session<L extends Link>(dial: Dial<L>, sessionKey: SessionKey, call: Call, firstId?: number): Session<L> {
+    const session = new Session(dial, sessionKey, this.context, this.parking, firstId);
     session.multiplexer.credential = call.credential;
     return session;
   }

@@ -35,7 +35,7 @@ import { UnsolicitedMessages } from './unsolicited-messages.ts';
 
 const SET_LEVEL_MS = 1000;
 
-/** One session with a legacy server, over any transport. Calls go in modern, and what comes back is modern too. */
+/** One session with a legacy server, over any transport. It takes modern calls and returns modern responses. */
 export class Session<L extends Link = Link> implements PooledConnection {
   readonly usage = new Usage();
   readonly multiplexer: Multiplexer<L>;
@@ -46,10 +46,10 @@ export class Session<L extends Link = Link> implements PooledConnection {
   /** When this replica did the handshake, if it did. */
   initializedAt = -Infinity;
   /** Sees the notifications that another replica's part of the same session may be waiting for. */
-  overhear: ((notification: Message) => void) | undefined;
+  onNotification: ((notification: Message) => void) | undefined;
   onResumed: (() => void) | undefined;
   readonly reservation: ByteReservation;
-  private readonly offer: Json;
+  private readonly clientCapabilities: Json;
   private readonly interactive = new SlotSet<OpenCall>();
   private readonly liveness = new Liveness((...args) => this.request(...args));
   /** `true` once the server has been asked for every log line. */
@@ -58,14 +58,14 @@ export class Session<L extends Link = Link> implements PooledConnection {
 
   constructor(
     dial: Dial<L>,
-    readonly seat: SessionKey,
+    readonly sessionKey: SessionKey,
     readonly context: UpstreamContext,
     readonly parking: ParkedCalls,
     firstId?: number,
   ) {
-    this.reservation = context.budget.reservation(seat.owner);
-    this.offer = Json.read(Buffer.from(seat.offer));
-    this.multiplexer = new Multiplexer(dial, (message, leg) => this.receive(message, leg), firstId);
+    this.reservation = context.budget.reservation(sessionKey.owner);
+    this.clientCapabilities = Json.read(Buffer.from(sessionKey.clientCapabilities));
+    this.multiplexer = new Multiplexer(dial, (message, outbound) => this.receive(message, outbound), firstId);
     this.listeners = new Listeners(this.ask);
     this.unsolicited = new UnsolicitedMessages(this);
     this.ended.on((reason) => {
@@ -104,7 +104,7 @@ export class Session<L extends Link = Link> implements PooledConnection {
     if (!request.isRequest) return this.deliver(request).then(() => request);
     if (request.method === 'server/discover') return this.discover(call);
     if (this.logging !== true && this.needsLogs(call)) return this.enableLogs().then(() => this.send(call));
-    const paced = this.seat.shared ? { ...call, notify: neverPausing(call.notify) } : call;
+    const paced = this.sessionKey.shared ? { ...call, notify: neverPausing(call.notify) } : call;
     return request.method === LISTEN ? this.listen(paced) : this.run(paced);
   }
 
@@ -127,9 +127,9 @@ export class Session<L extends Link = Link> implements PooledConnection {
     this.multiplexer.deliver(answer, onFailure);
   }
 
-  /** A host is back, so its call can carry what has been waiting. */
+  /** A host has retried its call, which can now take the queued server messages to it. */
   resumed(): void {
-    this.unsolicited.offerWaiting();
+    this.unsolicited.routeQueued();
     this.onResumed?.();
   }
 
@@ -154,7 +154,7 @@ export class Session<L extends Link = Link> implements PooledConnection {
   private run(call: Call): Promise<Message> {
     const { method } = call.request;
     const open = new OpenCall(call, this);
-    const response = open.attend(call);
+    const response = open.respondTo(call);
     const place = INTERACTIVE_METHODS.has(method) && this.interactive.add(open);
     const finish = (outcome: unknown) => {
       if (place) this.interactive.remove(place);
@@ -164,64 +164,66 @@ export class Session<L extends Link = Link> implements PooledConnection {
     this.usage.add(1);
     const tasks = method === 'tools/call' ? this.tasks : undefined;
     (tasks ? tasks.call(open) : this.multiplexer.request(open, call.request, lower)).then(finish, finish);
-    if (place) this.unsolicited.offerWaiting();
+    if (place) this.unsolicited.routeQueued();
     return response;
   }
 
-  /** A link that is not a standing connection cannot know that the server is still there without asking. */
+  /** Answers from the handshake. Over Streamable HTTP no connection shows that the server is up, so that is checked. */
   private async discover(call: Call): Promise<Message> {
     this.usage.add(0);
-    if (this.link.hear && !this.wasOpenedFor(call)) await this.liveness.check(this.capabilities, call.cancellation);
+    if (this.link.openStream && !this.wasOpenedFor(call))
+      await this.liveness.check(this.capabilities, call.cancellation);
     return repairResponse(discoveryOf(this.handshake as Json, call.request), call, 'legacy');
   }
 
   /** A host that only waits for list changes does not keep a session of its own from going idle. */
   private async listen(call: Call): Promise<Message> {
-    const { usage, seat } = this;
+    const { usage, sessionKey } = this;
     const busy = Number(watchedUris(call).length > 0);
     usage.busy += busy;
-    usage.wanted += Number(seat.shared);
+    usage.wanted += Number(sessionKey.shared);
     try {
-      await this.link.hear?.();
+      await this.link.openStream?.();
       if (this.ended.reason) throw this.ended.reason;
-      return await this.listeners.listen(call, this.capabilities, () => this.unsolicited.offerWaiting());
+      return await this.listeners.listen(call, this.capabilities, () => this.unsolicited.routeQueued());
     } finally {
       usage.add(-busy);
-      usage.wanted -= Number(seat.shared);
+      usage.wanted -= Number(sessionKey.shared);
     }
   }
 
   private async deliver(notification: Message): Promise<void> {
     const { method } = notification;
     if (method === SESSION_ENDED) await this.close();
-    else if (method !== ROOTS_CHANGED || this.offer.get('roots')) {
+    else if (method !== ROOTS_CHANGED || this.clientCapabilities.get('roots')) {
       await this.link.send(notification.edit((splice) => lower(splice, notification)));
     }
   }
 
-  /** What the server says besides its responses and the progress of calls that are open here. */
-  private receive(message: Message, leg: OutboundRequest | undefined): Slow {
+  /** Handles every server message but responses and the progress of calls that are open on this replica. */
+  private receive(message: Message, outbound: OutboundRequest | undefined): Slow {
     const { method } = message;
-    const call = leg instanceof OpenCall ? leg : undefined;
+    const call = outbound instanceof OpenCall ? outbound : undefined;
     if (message.isRequest) return this.receiveRequest(message, call);
     if (method === LOG)
-      return call ? call.notify(message) : this.seat.shared ? undefined : this.unsolicited.offer(message);
-    this.overhear?.(message);
+      return call ? call.notify(message) : this.sessionKey.shared ? undefined : this.unsolicited.route(message);
+    this.onNotification?.(message);
     if (method === LIST_CHANGES.toolsListChanged) this.tasks?.forget();
     if (isChangeNotification(message)) return this.listeners.deliver(message);
     const withdrawn = method === CANCELLED && message.params?.get('requestId');
     if (withdrawn) return void (call ?? this.unsolicited).withdraw(withdrawn);
     if (method === PROGRESS || method === CANCELLED || method.startsWith(TASK_UPDATED)) return undefined;
     if (call && method !== 'notifications/elicitation/complete') return call.notify(message);
-    return this.seat.shared ? undefined : this.listeners.hostStream?.notify(message);
+    return this.sessionKey.shared ? undefined : this.listeners.hostStream?.notify(message);
   }
 
   private receiveRequest(request: Message, call: OpenCall | undefined): Slow {
     const { id, method, params } = request;
     if (method === 'ping') return void this.answer(Message.result(id, {}));
-    const carriable = call ? INTERACTIVE_METHODS.has(call.request.method) : !this.seat.shared;
+    const carriable = call ? INTERACTIVE_METHODS.has(call.request.method) : !this.sessionKey.shared;
     if (isInputRequest(method) && carriable) {
-      if (!lacking(this.offer, method, params)) return call ? void call.ask(request) : this.unsolicited.offer(request);
+      if (!lacking(this.clientCapabilities, method, params))
+        return call ? void call.ask(request) : this.unsolicited.route(request);
       (call ?? this.calls[0])?.noteRefused(request);
     }
     return void this.answer(Message.error(id, METHOD_NOT_FOUND, `The host cannot be asked for ${method} here.`));

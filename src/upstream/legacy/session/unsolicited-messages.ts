@@ -20,9 +20,9 @@ interface Recipients extends CallSession {
   readonly reservation: ByteReservation;
 }
 
-/** A session's requests and log lines that name no call. They ride on an open call or the host's stream, or wait. */
+/** A session's requests and log lines that name no call. They go out with an open call or on the host's stream, or are queued. */
 export class UnsolicitedMessages {
-  /** Told of each message that starts to wait. */
+  /** Called with each message that is queued. */
   onWaiting: ((message: Message) => void) | undefined;
   private readonly waiting = new Map<Message, NodeJS.Timeout>();
   private readonly onStream = new Map<Message, () => void>();
@@ -33,10 +33,10 @@ export class UnsolicitedMessages {
     return [...this.waiting.keys()];
   }
 
-  offer(message: Message): Slow {
-    const attended = this.session.calls.filter((call) => call.attended);
-    if (attended[0] && message.isRequest) return void attended[0].ask(message);
-    if (attended[0]) return attended.find(({ request }) => wantsLog(request, message))?.notify(message);
+  route(message: Message): Slow {
+    const isAwaited = this.session.calls.filter((call) => call.isAwaited);
+    if (isAwaited[0] && message.isRequest) return void isAwaited[0].ask(message);
+    if (isAwaited[0]) return isAwaited.find(({ request }) => wantsLog(request, message))?.notify(message);
     const host = this.session.listeners.hostStream;
     if (!host) return void this.keep(message);
     if (message.isRequest) return this.askHost(host, message);
@@ -44,8 +44,8 @@ export class UnsolicitedMessages {
   }
 
   /** A call or a stream has opened. */
-  offerWaiting(): void {
-    if (this.waiting.size > 0) for (const message of this.take()) this.offer(message);
+  routeQueued(): void {
+    if (this.waiting.size > 0) for (const message of this.take()) this.route(message);
   }
 
   take(): Message[] {
@@ -56,7 +56,7 @@ export class UnsolicitedMessages {
   withdraw(id: Json): void {
     for (const call of this.session.calls) call.withdraw(id);
     for (const message of this.messages) if (message.hasId(id)) this.remove(message);
-    for (const [question, withdraw] of this.onStream) if (question.hasId(id)) withdraw();
+    for (const [inputRequest, withdraw] of this.onStream) if (inputRequest.hasId(id)) withdraw();
   }
 
   close(): void {
@@ -64,19 +64,19 @@ export class UnsolicitedMessages {
     for (const withdraw of this.onStream.values()) withdraw();
   }
 
-  private askHost(host: Call, question: Message): Slow {
+  private askHost(host: Call, inputRequest: Message): Slow {
     const { session } = this;
-    if (this.onStream.size >= MAX_INPUT_REQUESTS) return void session.answer(unanswered(question));
+    if (this.onStream.size >= MAX_INPUT_REQUESTS) return void session.answer(unanswered(inputRequest));
     const { id, giveUp } = session.parking.expect(host, (reply) => {
-      if (!this.onStream.delete(question)) return;
-      session.answer(reply?.request.withId(question.id) ?? unanswered(question), reply?.credential);
+      if (!this.onStream.delete(inputRequest)) return;
+      session.answer(reply?.request.withId(inputRequest.id) ?? unanswered(inputRequest), reply?.credential);
     });
-    this.onStream.set(question, () => {
-      this.onStream.delete(question);
+    this.onStream.set(inputRequest, () => {
+      this.onStream.delete(inputRequest);
       giveUp();
       if (!host.cancellation.reason) host.notify(Message.notification(CANCELLED, { requestId: id }));
     });
-    return host.notify(question.withId(id));
+    return host.notify(inputRequest.withId(id));
   }
 
   private keep(message: Message): void {

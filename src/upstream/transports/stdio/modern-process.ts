@@ -87,11 +87,11 @@ export class ModernProcess implements PooledConnection {
 
   /** On stdio a log line names no call, so it is passed on only when it can be no other caller's. The gateway's own requests hold no secret. */
   private passLog(message: Message): Slow {
-    const legs = this.multiplexer.legs.filter(
+    const requests = this.multiplexer.requests.filter(
       ({ request, caller }) => request.method !== LISTEN && caller.key !== NOBODY.key,
     );
-    const reader = legs.find(({ request }) => wantsLog(request, message));
-    if (!reader || legs.some(({ caller }) => caller.key !== reader.caller.key)) return undefined;
+    const reader = requests.find(({ request }) => wantsLog(request, message));
+    if (!reader || requests.some(({ caller }) => caller.key !== reader.caller.key)) return undefined;
     const { caller, at, otherAt } = this.lastEnded;
     const isAlone = performance.now() - (caller === reader.caller.key ? otherAt : at) > LATE_LOGS_MS;
     return isAlone ? reader.notify(message) : undefined;
