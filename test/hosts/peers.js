@@ -27,5 +27,5 @@ export const PUBLIC_SERVERS = {
       'mcp-hello-world@1.1.2',
     ],
   },
-  conda: { conda: ['mcp-server-fetch=2025.4.7', 'mcp=1.9.4', 'python=3.12'] },
+  conda: { conda: ['mcp-server-fetch=2025.4.7', 'mcp=1.28.1', 'python=3.12'] },
 };
