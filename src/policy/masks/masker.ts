@@ -9,6 +9,8 @@ import { loadSecretDetector } from './secrets.ts';
 import { type Document, type Place, pathOf, plainSlots, type Slot, textsOf } from './texts.ts';
 
 const DETECTORS = { emails: findEmails, cards: findCards, ibans: findIbans };
+/** Nothing shorter than `"a@b.co"` or the key `"secret"` matters to them, and most keys and numbers are shorter. */
+const MIN_DETECTABLE_BYTES = 8;
 
 export interface Masked {
   readonly body: Json;
@@ -29,7 +31,7 @@ export class Masker {
 
   /** `undefined` when there is nothing to mask. The tool's output schema is asked for only if it matters. */
   async mask(body: Json, outputSchema?: () => Promise<Json | undefined>): Promise<Masked | undefined> {
-    const document = textsOf(body.bytes);
+    const document = textsOf(body.bytes, this.searches.patterns.size > 0 ? 0 : MIN_DETECTABLE_BYTES);
     const found = search(plainSlots(document), this.searches);
     if (found.size === 0) return undefined;
     const isStructured = [...found.keys()].some(({ place }) => pathOf(place).includes('structuredContent'));

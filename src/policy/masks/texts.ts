@@ -37,8 +37,11 @@ export interface Document {
   readonly slots: Slot[];
 }
 
-/** Everything in a message's `result`, `error` or `params` that may be masked. It throws unless `bytes` are JSON. */
-export function textsOf(bytes: Buffer, nesting = 0): Document {
+/**
+ * Everything in a message's `result`, `error` or `params` that may be masked. It throws unless `bytes` are JSON.
+ * Keys and values of fewer than `minBytes`, with their quotes, are passed over.
+ */
+export function textsOf(bytes: Buffer, minBytes: number, nesting = 0): Document {
   const slots: Slot[] = [];
   const open: { place: Place; start: number; skipped: boolean }[] = [];
   const add = (form: Slot['form'], start: number, end: number, place: Place, text: string) =>
@@ -55,7 +58,7 @@ export function textsOf(bytes: Buffer, nesting = 0): Document {
       parent?.key === 'audience'
         ? !isFreeForm
         : inObject && belongsToProtocol(key as string, parent as Place, bytes[start] === QUOTE);
-    if (inObject && parent?.isFreeForm && !skipped) add('key', keyStart, keyEnd, place, key as string);
+    if (inObject && parent?.isFreeForm && !skipped && keyEnd - keyStart >= minBytes) add('key', keyStart, keyEnd, place, key as string);
     open.push({ place, start, skipped });
     return !skipped;
   };
@@ -63,7 +66,7 @@ export function textsOf(bytes: Buffer, nesting = 0): Document {
   const leave = (end: number): void => {
     const { place, start, skipped } = open.pop() as (typeof open)[number];
     const first = bytes[start] as number;
-    if (skipped) return;
+    if (skipped || end - start < minBytes) return;
     if (first !== QUOTE) {
       if (place.isFreeForm && first <= 0x39) add('number', start, end, place, bytes.toString('latin1', start, end));
     } else if (place.key === 'blob' && !place.isFreeForm) {
@@ -75,7 +78,7 @@ export function textsOf(bytes: Buffer, nesting = 0): Document {
   const end = scan(bytes, spaceEnd(bytes, 0), { enter, leave, knownEnd: () => undefined }, false, MAX_DEPTH);
   if (spaceEnd(bytes, end) < bytes.length) throw new Error('More text follows the JSON value.');
   // Scans cannot overlap, so this waits for the end of the outer one.
-  for (const slot of slots) if (slot.form !== 'key') slot.inner = innerDocument(slot.text, nesting + 1);
+  for (const slot of slots) if (slot.form !== 'key') slot.inner = innerDocument(slot.text, minBytes, nesting + 1);
   return { bytes, slots };
 }
 
@@ -101,10 +104,10 @@ function belongsToProtocol(key: string, parent: Place, isString: boolean): boole
   return isString && (isMedia || isLink || PROTOCOL_VALUE.test(key));
 }
 
-function innerDocument(text: string, nesting: number): Document | undefined {
+function innerDocument(text: string, minBytes: number, nesting: number): Document | undefined {
   if (nesting > MAX_NESTED_DOCUMENTS || !LOOKS_LIKE_JSON.test(text)) return undefined;
   try {
-    return textsOf(Buffer.from(text), nesting);
+    return textsOf(Buffer.from(text), minBytes, nesting);
   } catch {
     return undefined;
   }
