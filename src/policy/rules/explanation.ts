@@ -2,6 +2,7 @@ import type { Json } from '../../json/json.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
 import { isListMethod, LISTEN } from '../../protocol/methods.ts';
 import { type Candidate, decides, mayAllow, NO_MATCH, type Rule, refusingRule, wouldDo } from './candidates.ts';
+import { dryRunsOnMethod } from './dry-runs.ts';
 import type { Rules } from './rules.ts';
 
 export interface Explanation {
@@ -87,7 +88,7 @@ function explainList(rules: Rules, caller: Caller, target: Target): Explanation 
     rule: hiddenBy ?? candidate?.rule.label ?? NO_MATCH,
     listed: !hiddenBy,
     missingScopes: [],
-    ...nonEmpty({ dryRun: rules.dryRunsOnMethod(caller, target) }),
+    ...nonEmpty({ dryRun: dryRunsOnMethod(rules, caller, target) }),
     trail: [],
   };
 }

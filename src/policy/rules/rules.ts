@@ -10,8 +10,9 @@ import type { Mark } from '../marks.ts';
 import { note, Refusal, refuse } from '../refusal.ts';
 import { isUse, useOf } from '../selector.ts';
 import { type CallerRules, CallerRulesCache } from './caller-rules-cache.ts';
-import { type Candidate, candidateOf, decides, mayAllow, type Rule, refusingRule, wouldDo } from './candidates.ts';
-import { NO_REQUIREMENTS, NOT_KNOWN, Plan, type Requirements, type RuleVerdict } from './plan.ts';
+import { type Candidate, candidateOf, decides, mayAllow, type Rule } from './candidates.ts';
+import { denial } from './denial.ts';
+import { NO_REQUIREMENTS, Plan, type Requirements } from './plan.ts';
 import { annotationsOf, targetVariables } from './variables.ts';
 
 const REPORT_AGAIN_MS = 10_000;
@@ -79,27 +80,12 @@ export class Rules {
     return this.applyingToMethod(caller, target, []).find(decides);
   }
 
-  hasDryRuns(caller: Caller, target: Target): boolean {
-    const candidates = isUse(target)
-      ? this.plan(caller, target, undefined).candidates
-      : this.forCaller(caller, target.server).onMethods;
-    return candidates.some(({ rule }) => rule.dryRun);
-  }
-
-  /** The names of the dry runs that match a call and come before the rule that decides it. */
-  dryRunsOf(call: Call, target: Target, definition: Json | undefined, marks: readonly string[] | undefined): string[] {
-    if (!isUse(target)) return dryRunsAmong(this.applyingToMethod(call.caller, target, marks));
-    const plan = this.plan(call.caller, target, definition);
-    try {
-      return dryRunsAmong(plan.evaluate(argumentsOf(call.request, target), definition, marks).candidates);
-    } catch {
-      // A rule that reads these arguments would have refused them as unreadable.
-      return plan.open.flatMap(({ dryRun, when, label }) => (dryRun && when?.variables.has('args') ? label : []));
-    }
-  }
-
-  dryRunsOnMethod(caller: Caller, target: Target): string[] {
-    return dryRunsAmong(this.applyingToMethod(caller, target, []));
+  /** The rules that apply to a method which uses no item itself. */
+  applyingToMethod(caller: Caller, target: Target, marks: readonly string[] | undefined): readonly Candidate[] {
+    const { onMethods, known } = this.forCaller(caller, target.server);
+    if (onMethods.length === 0) return onMethods;
+    const variables = { ...known, ...targetVariables(target), annotations: annotationsOf(undefined), args: new Map() };
+    return new Plan(onMethods, variables, target).evaluate(undefined, undefined, marks).candidates;
   }
 
   /** A rule that could allow the item's use: one whose scopes the caller has, where there is a choice. */
@@ -123,13 +109,6 @@ export class Rules {
   /** The marks that a use of the item could bring. They also follow what it sends later, such as a task's result. */
   marksOf(caller: Caller, server: string, item: Pick<Item, 'kind' | 'name'>, definition?: Json): Mark[] {
     return this.plan(caller, useOf(server, item), definition).candidates.flatMap(({ rule }) => rule.mark ?? []);
-  }
-
-  private applyingToMethod(caller: Caller, target: Target, marks: readonly string[] | undefined): readonly Candidate[] {
-    const { onMethods, known } = this.forCaller(caller, target.server);
-    if (onMethods.length === 0) return onMethods;
-    const variables = { ...known, ...targetVariables(target), annotations: annotationsOf(undefined), args: new Map() };
-    return new Plan(onMethods, variables, target).evaluate(undefined, undefined, marks).candidates;
   }
 
   /** A completion or a task's request is open to whoever could use its item. */
@@ -172,21 +151,3 @@ export class Rules {
   }
 }
 
-function dryRunsAmong(candidates: readonly Candidate[]): string[] {
-  return candidates.flatMap((each) =>
-    each.rule.dryRun && each.holds !== NOT_KNOWN && wouldDo(each) ? each.rule.label : [],
-  );
-}
-
-function denial({ record }: Call, plan: Plan, { candidates }: RuleVerdict): Fault {
-  const rule = refusingRule(candidates);
-  const decisive = candidates.find((candidate) => candidate.rule.label === rule);
-  // With no deny to speak for it, a refusal is best explained by the allow that the arguments missed.
-  const missed = plan.open.find(({ action, message }) => action === 'allow' && message);
-  const message = decisive?.rule.message ?? missed?.message;
-  const names = [...(plan.reader.names ?? [])].map((name) => `"${name}"`).join(', ');
-  const unchecked = `The gateway could not check the call against its rules.${names && ` Check the presence and type of ${names}.`}`;
-  const refused = `The gateway's rules do not allow this call${plan.hiddenBy ? '' : ' with these arguments'}.`;
-  const text = decisive?.holds instanceof Error ? `${unchecked} ${message ?? ''}`.trim() : (message ?? refused);
-  return refuse(record, { decision: 'deny', rule }, text);
-}

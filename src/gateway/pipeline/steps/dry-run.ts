@@ -1,4 +1,5 @@
 import type { Policy } from '../../../policy/policy.ts';
+import { dryRunsOf, dryRunsOnMethod, hasDryRuns } from '../../../policy/rules/dry-runs.ts';
 import type { Rules } from '../../../policy/rules/rules.ts';
 import type { Context, Step } from '../step.ts';
 import { findTool, type ToolLookup } from './find-tool.ts';
@@ -13,7 +14,7 @@ export function noteDryRuns(parts: { policy: Policy } & ToolLookup): Step {
     const definition = hasConditions ? await findTool(parts, context) : undefined;
     const needsMarks = rules.needsMarks(call.caller, target, definition);
     const marks = needsMarks ? await policy.marks.of(call.caller).catch(() => undefined) : undefined;
-    note(context, rules.dryRunsOf(call, target, definition, marks));
+    note(context, dryRunsOf(rules, call, target, definition, marks));
   }
 
   return {
@@ -21,9 +22,9 @@ export function noteDryRuns(parts: { policy: Policy } & ToolLookup): Step {
       const rules = policy.rulesWithDryRuns;
       if (!rules) return;
       const { call, view, server, target } = context;
-      if (server) return rules.hasDryRuns(call.caller, target) ? evaluate(rules, context) : undefined;
+      if (server) return hasDryRuns(rules, call.caller, target) ? evaluate(rules, context) : undefined;
       for (const { name } of view.servers)
-        note(context, rules.dryRunsOnMethod(call.caller, { ...target, server: name }));
+        note(context, dryRunsOnMethod(rules, call.caller, { ...target, server: name }));
       return;
     },
   };
