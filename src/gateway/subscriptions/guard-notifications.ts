@@ -6,17 +6,17 @@ import { TASK_UPDATED } from '../../protocol/methods.ts';
 import type { Seals } from '../pipeline/seals.ts';
 import type { View } from '../routing/view.ts';
 
-export interface ScreeningParts {
+export interface GuardParts {
   readonly policy: Policy;
   readonly seals: Seals;
 }
 
 /** Takes a server's content past the guards. A stream outlives a reload, so they are chosen for each message. */
-export function screenNews(
+export function guardNotification(
   message: Message,
   call: Call,
   view: View,
-  parts: ScreeningParts,
+  parts: GuardParts,
 ): Message | Promise<Message> {
   const { method } = message;
   if (method === TASK_UPDATED) return guardTaskUpdate(message, call, view, parts);
@@ -35,7 +35,7 @@ async function guardTaskUpdate(
   message: Message,
   call: Call,
   view: View,
-  { policy, seals }: ScreeningParts,
+  { policy, seals }: GuardParts,
 ): Promise<Message> {
   const { server, tool: name } = seals.openTask(call, message.params?.get('taskId'));
   const holder = view.server(server);

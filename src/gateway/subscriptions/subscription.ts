@@ -12,12 +12,12 @@ import { exposeResult } from '../routing/rewrite-names.ts';
 import type { View } from '../routing/view.ts';
 import type { Audience, Audiences, ListListener } from './audiences.ts';
 import type { Filter } from './filter.ts';
-import { type ScreeningParts, screenNews } from './guard-notifications.ts';
+import { type GuardParts, guardNotification } from './guard-notifications.ts';
 
 const LIST_NOTIFICATIONS: readonly string[] = Object.values(LIST_CHANGES);
 const WATCHED_FIELDS = ['resourceSubscriptions', 'taskIds'] as const;
 
-export interface SubscriptionParts extends ScreeningParts {
+export interface SubscriptionParts extends GuardParts {
   readonly audiences: Audiences;
   readonly invalidation: Invalidation;
   /** How many streams to servers all subscriptions together have of their own. */
@@ -198,8 +198,8 @@ export class Subscription implements ListListener {
   /** What a guard refuses is dropped. */
   private send(message: Message): ReturnType<Notify> {
     const { call } = this;
-    const screened = screenNews(message, call, this.view, this.parts);
-    this.blockUntil(screened instanceof Message ? call.notify(screened) : screened.then(call.notify, ignore));
+    const guarded = guardNotification(message, call, this.view, this.parts);
+    this.blockUntil(guarded instanceof Message ? call.notify(guarded) : guarded.then(call.notify, ignore));
     return this.blocked;
   }
 

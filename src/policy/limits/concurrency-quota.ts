@@ -8,7 +8,7 @@ const RENEW_MS = SLOT_TTL_MS / 4;
 const PART = 0.04;
 const REFUSAL_MS = 100;
 
-/** A share of the calls in flight. Each claim states all that the replica holds, so a lost one is fixed by the next. */
+/** This replica's part of the calls in flight. Each claim states all that the replica holds, so a lost one is fixed by the next. */
 export class ConcurrencyQuota extends LocalQuota {
   inUse = 0;
   readonly idleMs = 1000;
@@ -67,7 +67,7 @@ export class ConcurrencyQuota extends LocalQuota {
     this.refusedUntil = refused ? askedAt + REFUSAL_MS : 0;
   }
 
-  standAlone(): void {
+  countLocally(): void {
     this.spare = this.inUse < this.meter.max ? 1 : 0;
     // The store never granted it, so it does not outlast the outage.
     this.endsAt = 0;

@@ -8,10 +8,10 @@ export function policyField({ name, max, windowMs }: Omit<Meter, 'policy'>): str
 }
 
 /** Describes the window that has least left. */
-export function pushHeaders(headers: string[], shares: readonly LocalQuota[], now: number): void {
+export function pushHeaders(headers: string[], quotas: readonly LocalQuota[], now: number): void {
   let tightest: LocalQuota | undefined;
-  for (const share of shares) {
-    if (share.meter.windowMs !== undefined && (!tightest || remaining(share) < remaining(tightest))) tightest = share;
+  for (const quota of quotas) {
+    if (quota.meter.windowMs !== undefined && (!tightest || remaining(quota) < remaining(tightest))) tightest = quota;
   }
   if (!tightest) return;
   const { name, policy } = tightest.meter;
@@ -19,9 +19,9 @@ export function pushHeaders(headers: string[], shares: readonly LocalQuota[], no
   headers.push('ratelimit', field, 'ratelimit-policy', policy);
 }
 
-export function refusal(share: LocalQuota, now: number): Fault {
-  const { name, max, windowMs, policy } = share.meter;
-  const seconds = windowMs === undefined ? 1 : secondsLeft(share, now);
+export function refusal(quota: LocalQuota, now: number): Fault {
+  const { name, max, windowMs, policy } = quota.meter;
+  const seconds = windowMs === undefined ? 1 : secondsLeft(quota, now);
   const calls = max === 1 ? '1 call' : `${max} calls`;
   const message =
     windowMs === undefined
@@ -33,10 +33,10 @@ export function refusal(share: LocalQuota, now: number): Fault {
   });
 }
 
-function remaining(share: LocalQuota): number {
-  return share.left + share.spare;
+function remaining(quota: LocalQuota): number {
+  return quota.left + quota.spare;
 }
 
-function secondsLeft(share: LocalQuota, now: number): number {
-  return Math.max(1, Math.ceil((share.endsAt - now) / 1000));
+function secondsLeft(quota: LocalQuota, now: number): number {
+  return Math.max(1, Math.ceil((quota.endsAt - now) / 1000));
 }

@@ -9,9 +9,9 @@ import { policyField } from './headers.ts';
 import type { LocalQuota, Meter } from './local-quota.ts';
 import { WindowQuota } from './window-quota.ts';
 
-/** One count of a configured limit: the calls that it covers, and this replica's share for each who is counted. */
+/** One count of a configured limit: the calls that it covers, and this replica's quota for each caller or client that it counts. */
 export class Limit {
-  readonly shares = new Map<string, LocalQuota>();
+  readonly quotas = new Map<string, LocalQuota>();
   private readonly server: Matcher | undefined;
   private readonly tool: Matcher | undefined;
   private readonly holder = randomId();
@@ -32,18 +32,18 @@ export class Limit {
     return this.meter.windowMs !== undefined || target.method !== LISTEN;
   }
 
-  shareOf(caller: Caller): LocalQuota {
+  quotaOf(caller: Caller): LocalQuota {
     const who = whoOf(this.entry.per, caller);
-    let share = this.shares.get(who);
-    if (!share) {
+    let quota = this.quotas.get(who);
+    if (!quota) {
       const { meter } = this;
       const key = this.keyOf(who);
-      share = meter.windowMs
+      quota = meter.windowMs
         ? new WindowQuota(meter, key, meter.windowMs)
         : new ConcurrencyQuota(meter, key, this.holder);
-      this.shares.set(who, share);
+      this.quotas.set(who, quota);
     }
-    return share;
+    return quota;
   }
 }
 

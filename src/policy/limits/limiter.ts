@@ -21,7 +21,7 @@ export type Release = () => void;
 /** Admits calls from quota that this replica reserved ahead, so that the usual call does not wait for the store. */
 export class Limiter {
   private readonly limits: Limit[];
-  private readonly ledger: ReservationBatcher;
+  private readonly batcher: ReservationBatcher;
   private readonly timer: NodeJS.Timeout;
   private readonly refusals: Counter;
 
@@ -31,7 +31,7 @@ export class Limiter {
     { log, registry }: Pick<Telemetry, 'log' | 'registry'>,
   ) {
     this.limits = compileLimits(entries, state.keys);
-    this.ledger = new ReservationBatcher(state.store, log);
+    this.batcher = new ReservationBatcher(state.store, log);
     this.timer = setInterval(() => this.tend(), TEND_MS).unref();
     // A reload makes new limits and keeps the registry.
     this.refusals =
@@ -47,64 +47,64 @@ export class Limiter {
   /** Counts the call against every limit that covers one of its targets, or throws and counts it against none. */
   admit(call: Call, target: Target | Target[]): Release | undefined | Promise<Release | undefined> {
     const now = performance.now();
-    const shares: LocalQuota[] = [];
+    const quotas: LocalQuota[] = [];
     let spare = true;
     for (const limit of this.limits) {
       if (!(Array.isArray(target) ? target.some((each) => limit.covers(each)) : limit.covers(target))) continue;
-      const share = limit.shareOf(call.caller);
-      share.usedAt = now;
-      shares.push(share);
-      if (share.has(now)) continue;
-      if (now < share.refusedUntil) throw this.refuse(call, share, refusal(share, now));
+      const quota = limit.quotaOf(call.caller);
+      quota.usedAt = now;
+      quotas.push(quota);
+      if (quota.has(now)) continue;
+      if (now < quota.refusedUntil) throw this.refuse(call, quota, refusal(quota, now));
       spare = false;
     }
 
-    if (this.ledger.away) return this.admitAlone(call, shares, now);
-    if (!spare) return this.ledger.ask(shares).then((verdict) => this.follow(verdict, call, shares));
-    for (const share of shares) {
-      share.take();
-      if (share.runningLow && !share.claiming) this.ledger.update(share);
+    if (this.batcher.unavailable) return this.admitWithoutStore(call, quotas, now);
+    if (!spare) return this.batcher.ask(quotas).then((verdict) => this.follow(verdict, call, quotas));
+    for (const quota of quotas) {
+      quota.take();
+      if (quota.runningLow && !quota.claiming) this.batcher.update(quota);
     }
-    return this.admitted(call, shares, now);
+    return this.admitted(call, quotas, now);
   }
 
   /** Gives back what is spare. Calls in flight keep their slots until they end. */
   async close(): Promise<void> {
-    this.ledger.closing = true;
+    this.batcher.closing = true;
     for (const limit of this.limits) {
-      for (const share of limit.shares.values()) if (share.spare > 0) this.ledger.update(share);
+      for (const quota of limit.quotas.values()) if (quota.spare > 0) this.batcher.update(quota);
     }
-    await this.ledger.flush();
+    await this.batcher.flush();
   }
 
-  private follow(verdict: ReservationResult, call: Call, shares: LocalQuota[]): Release | undefined {
+  private follow(verdict: ReservationResult, call: Call, quotas: LocalQuota[]): Release | undefined {
     const now = performance.now();
-    if (verdict === 'admitted') return this.admitted(call, shares, now);
-    if (verdict === 'away') return this.admitAlone(call, shares, now);
+    if (verdict === 'admitted') return this.admitted(call, quotas, now);
+    if (verdict === 'unavailable') return this.admitWithoutStore(call, quotas, now);
     throw this.refuse(call, verdict, refusal(verdict, now));
   }
 
-  private admitAlone(call: Call, shares: LocalQuota[], now: number): Release | undefined {
-    for (const share of shares) {
-      const { name, windowMs = 0 } = share.meter;
+  private admitWithoutStore(call: Call, quotas: LocalQuota[], now: number): Release | undefined {
+    for (const quota of quotas) {
+      const { name, windowMs = 0 } = quota.meter;
       if (windowMs > MAX_LOCAL_WINDOW_MS) {
-        const message = `The limit "${name}" cannot be counted while the gateway's store is away. Try again shortly.`;
-        throw this.refuse(call, share, unavailable(message));
+        const message = `The limit "${name}" cannot be counted while the gateway's store is unavailable. Try again shortly.`;
+        throw this.refuse(call, quota, unavailable(message));
       }
-      share.standAlone(now);
-      if (share.spare === 0) throw this.refuse(call, share, refusal(share, now));
+      quota.countLocally(now);
+      if (quota.spare === 0) throw this.refuse(call, quota, refusal(quota, now));
     }
-    for (const share of shares) share.take();
-    return this.admitted(call, shares, now);
+    for (const quota of quotas) quota.take();
+    return this.admitted(call, quotas, now);
   }
 
-  private admitted(call: Call, shares: LocalQuota[], now: number): Release | undefined {
-    pushHeaders(call.record.headers, shares, now);
-    if (!shares.some(isSlots)) return undefined;
+  private admitted(call: Call, quotas: LocalQuota[], now: number): Release | undefined {
+    pushHeaders(call.record.headers, quotas, now);
+    if (!quotas.some(isSlots)) return undefined;
     return () => {
-      for (const share of shares.splice(0).filter(isSlots)) {
-        share.putBack();
-        if (share.hasTooMany || this.ledger.closing) this.ledger.update(share);
+      for (const quota of quotas.splice(0).filter(isSlots)) {
+        quota.putBack();
+        if (quota.hasTooMany || this.batcher.closing) this.batcher.update(quota);
       }
     };
   }
@@ -118,17 +118,17 @@ export class Limiter {
 
   private tend(): void {
     const now = performance.now();
-    this.ledger.probe();
-    for (const { shares } of this.limits) {
-      for (const [who, share] of shares) {
-        if (share.canForget(now)) shares.delete(who);
-        else if (!share.claiming && share.isDue(now)) this.ledger.update(share);
+    this.batcher.probe();
+    for (const { quotas } of this.limits) {
+      for (const [who, quota] of quotas) {
+        if (quota.canForget(now)) quotas.delete(who);
+        else if (!quota.claiming && quota.isDue(now)) this.batcher.update(quota);
       }
     }
-    if (this.ledger.closing && this.limits.every(({ shares }) => shares.size === 0)) clearInterval(this.timer);
+    if (this.batcher.closing && this.limits.every(({ quotas }) => quotas.size === 0)) clearInterval(this.timer);
   }
 }
 
-function isSlots(share: LocalQuota): share is ConcurrencyQuota {
-  return share instanceof ConcurrencyQuota;
+function isSlots(quota: LocalQuota): quota is ConcurrencyQuota {
+  return quota instanceof ConcurrencyQuota;
 }

@@ -9,7 +9,7 @@ export interface Meter {
   readonly policy: string;
 }
 
-/** A share that nothing has used for this long is forgotten. The store still has its count. */
+/** A quota that nothing has used for this long is forgotten. The store still has its count. */
 const FORGET_MS = 60_000;
 
 /** What this replica has reserved of one count, for one user, client or everyone. Times are `performance.now()`. */
@@ -65,8 +65,8 @@ export abstract class LocalQuota {
   /** `wanted`: calls are using it, so ask for more. Otherwise give back all that is spare. */
   abstract claim(now: number, wanted: boolean): QuotaClaim;
   abstract settle(grant: QuotaGrant, askedAt: number, refused: boolean): void;
-  /** While the store is away: makes one unit spare, if this replica's own count leaves one. */
-  abstract standAlone(now: number): void;
+  /** While the store is unavailable: makes one unit spare, if this replica's own count leaves one. */
+  abstract countLocally(now: number): void;
   /** How long after its last call it gives back what is spare. */
   abstract get idleMs(): number;
 }

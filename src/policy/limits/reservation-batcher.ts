@@ -8,13 +8,13 @@ const BATCH = 256;
 /** Asks for nothing, from the node that keeps the counts. */
 const PROBE = { kind: 'window', key: `${QUOTA_PREFIX}probe`, max: 1, ttlMs: 1, extra: 0, id: 0, returned: 0 } as const;
 
-/** A call has taken a unit from every share, or from none: the share that refused it, or `away` without a store. */
-export type ReservationResult = 'admitted' | 'away' | LocalQuota;
+/** A call has taken a unit from every quota, or from none: the quota that refused it, or `unavailable` without a store. */
+export type ReservationResult = 'admitted' | 'unavailable' | LocalQuota;
 
 interface Waiter {
-  readonly shares: readonly LocalQuota[];
+  readonly quotas: readonly LocalQuota[];
   readonly resolve: (verdict: ReservationResult) => void;
-  /** The shares from which it has taken a spare unit, and those for which it asks the store. */
+  /** The quotas from which it has taken a spare unit, and those for which it asks the store. */
   taken: LocalQuota[];
   asked: LocalQuota[];
 }
@@ -33,23 +33,23 @@ export class ReservationBatcher {
     private readonly log: Log,
   ) {}
 
-  get away(): boolean {
+  get unavailable(): boolean {
     return this.failing || !this.store.reachable;
   }
 
-  ask(shares: readonly LocalQuota[]): Promise<ReservationResult> {
-    for (const share of shares) share.waiting++;
+  ask(quotas: readonly LocalQuota[]): Promise<ReservationResult> {
+    for (const quota of quotas) quota.waiting++;
     return new Promise((resolve) => {
-      this.waiters.push({ shares, resolve, taken: [], asked: [] });
+      this.waiters.push({ quotas, resolve, taken: [], asked: [] });
       void this.flush();
     });
   }
 
-  /** Has the share claim in the next batch, with no call waiting on it. */
-  update(share: LocalQuota): void {
-    if (this.away) return;
-    share.claiming = true;
-    this.due.add(share);
+  /** Has the quota claim in the next batch, with no call waiting on it. */
+  update(quota: LocalQuota): void {
+    if (this.unavailable) return;
+    quota.claiming = true;
+    this.due.add(quota);
     void this.flush();
   }
 
@@ -76,20 +76,20 @@ export class ReservationBatcher {
   private async settle(): Promise<void> {
     const now = performance.now();
     const positions = new Map<LocalQuota, number>();
-    const position = (share: LocalQuota) => positions.get(share) ?? positions.set(share, positions.size).size - 1;
+    const position = (quota: LocalQuota) => positions.get(quota) ?? positions.set(quota, positions.size).size - 1;
 
     const waiters = this.waiters.splice(0, BATCH).filter((waiter) => this.prepare(waiter, now));
     const calls = waiters.map(({ asked }) => asked.map(position));
-    for (const share of this.due) {
+    for (const quota of this.due) {
       if (positions.size >= BATCH) break;
-      position(share);
+      position(quota);
     }
-    const shares = [...positions.keys()];
-    if (shares.length === 0 && !this.failing) return;
-    const claims = shares.map((share) => {
-      this.due.delete(share);
-      share.claiming = true;
-      return share.claim(now, !this.closing && (share.waiting > 0 || now - share.usedAt <= share.idleMs));
+    const quotas = [...positions.keys()];
+    if (quotas.length === 0 && !this.failing) return;
+    const claims = quotas.map((quota) => {
+      this.due.delete(quota);
+      quota.claiming = true;
+      return quota.claim(now, !this.closing && (quota.waiting > 0 || now - quota.usedAt <= quota.idleMs));
     });
 
     const settlement = await this.store
@@ -101,33 +101,33 @@ export class ReservationBatcher {
 
     const refusing = new Set<LocalQuota>();
     waiters.forEach((waiter, call) => {
-      const refusal = settlement && shares[settlement.refusals[call] as number];
+      const refusal = settlement && quotas[settlement.refusals[call] as number];
       if (refusal) refusing.add(refusal);
-      this.conclude(waiter, settlement ? (refusal ?? 'admitted') : 'away');
+      this.conclude(waiter, settlement ? (refusal ?? 'admitted') : 'unavailable');
     });
-    shares.forEach((share, at) => {
-      share.claiming = this.due.has(share);
-      if (settlement) share.settle(settlement.grants[at] as QuotaGrant, now, refusing.has(share));
+    quotas.forEach((quota, at) => {
+      quota.claiming = this.due.has(quota);
+      if (settlement) quota.settle(settlement.grants[at] as QuotaGrant, now, refusing.has(quota));
     });
-    if (!settlement) for (const waiter of this.waiters.splice(0)) this.conclude(waiter, 'away');
+    if (!settlement) for (const waiter of this.waiters.splice(0)) this.conclude(waiter, 'unavailable');
   }
 
   /** Takes what is spare by now, and says whether the call still needs the store. */
   private prepare(waiter: Waiter, now: number): boolean {
-    for (const share of waiter.shares) (share.has(now) ? waiter.taken : waiter.asked).push(share);
-    for (const share of waiter.taken) share.take();
+    for (const quota of waiter.quotas) (quota.has(now) ? waiter.taken : waiter.asked).push(quota);
+    for (const quota of waiter.taken) quota.take();
     if (waiter.asked.length === 0) this.conclude(waiter, 'admitted');
     return waiter.asked.length > 0;
   }
 
-  private conclude({ shares, taken, asked, resolve }: Waiter, verdict: ReservationResult): void {
-    for (const share of shares) share.waiting--;
+  private conclude({ quotas, taken, asked, resolve }: Waiter, verdict: ReservationResult): void {
+    for (const quota of quotas) quota.waiting--;
     if (verdict === 'admitted') {
-      for (const share of asked) {
-        share.spare++;
-        share.take();
+      for (const quota of asked) {
+        quota.spare++;
+        quota.take();
       }
-    } else for (const share of taken) share.putBack();
+    } else for (const quota of taken) quota.putBack();
     resolve(verdict);
   }
 }

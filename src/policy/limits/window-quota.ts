@@ -9,7 +9,7 @@ const FIRST_BLOCK = 32;
 /** A window closer to its end than this may simply have ended when the claim arrives. */
 const RESUME_MS = 2000;
 
-/** A share of the calls in a window. It is reserved in blocks that double while they are used up quickly. */
+/** This replica's part of the calls in a window. It is reserved in blocks that double while they are used up quickly. */
 export class WindowQuota extends LocalQuota {
   private id = 0;
   private block = FIRST_BLOCK;
@@ -66,7 +66,7 @@ export class WindowQuota extends LocalQuota {
     this.refusedUntil = refused ? askedAt + Math.min(ttlMs, this.windowMs / 20, 1000) : 0;
   }
 
-  standAlone(now: number): void {
+  countLocally(now: number): void {
     if (now >= this.endsAt) {
       this.id = this.spare = 0;
       this.left = this.meter.max;

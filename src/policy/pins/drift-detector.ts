@@ -29,7 +29,7 @@ export interface ArrivedList {
 
 export interface DriftListener {
   changed(server: string, kind: Version['kind']): void;
-  recorded(server: string, offer: ObservedList): void;
+  recorded(server: string, seen: ObservedList): void;
 }
 
 /** Fingerprints each list that arrives, and reports what changed: since this replica last saw it, or else any did. */
@@ -46,7 +46,7 @@ export class DriftDetector {
   private readonly count: Counter<'server' | 'kind' | 'change'>;
 
   constructor(
-    private readonly offers: ObservedDefinitions,
+    private readonly observed: ObservedDefinitions,
     private readonly listener: DriftListener,
     private readonly telemetry: Telemetry,
   ) {
@@ -70,7 +70,7 @@ export class DriftDetector {
     this.lastShown.set(viewer, list);
     if (previous) this.report(server, kind, changesBetween(previous, versions));
     if (last !== list || !this.told.has(list)) {
-      this.tell(server, list, { kind, audience, versions, previous: previous ?? [] });
+      this.record(server, list, { kind, audience, versions, previous: previous ?? [] });
     }
   }
 
@@ -81,15 +81,15 @@ export class DriftDetector {
     await this.writes.run(server, () => {});
   }
 
-  /** In the background, so that a list is served while the store is away. */
-  private tell(server: string, list: string, sighting: Observation): void {
+  /** In the background, so that a list is served while the store is unavailable. */
+  private record(server: string, list: string, observation: Observation): void {
     if (this.writes.length(server) >= MAX_WAITING) return void this.told.delete(list);
     this.told.set(list, true);
     this.writes.run(server, async () => {
       try {
-        const { changes, offer } = await this.offers.record(server, sighting);
-        if (sighting.previous.length === 0) this.report(server, sighting.kind, changes);
-        this.listener.recorded(server, offer);
+        const { changes, seen } = await this.observed.record(server, observation);
+        if (observation.previous.length === 0) this.report(server, observation.kind, changes);
+        this.listener.recorded(server, seen);
       } catch (err) {
         this.told.delete(list);
         this.telemetry.log.debug({ err, server }, 'A list could not be recorded.');
@@ -98,15 +98,15 @@ export class DriftDetector {
   }
 
   private report(server: string, kind: Version['kind'], changes: readonly Change[]): void {
-    const news = changes.filter((change) => {
+    const unreported = changes.filter((change) => {
       const [key, state] = [`${server} ${subjectOf(change)}`, change.change === 'removed' ? '' : change.fingerprint];
       return this.lastReported.get(key) !== state && this.lastReported.set(key, state);
     });
-    for (const { change } of news) this.count.inc({ server, kind, change });
-    for (const change of news.slice(0, MAX_REPORTED_AT_ONCE)) {
+    for (const { change } of unreported) this.count.inc({ server, kind, change });
+    for (const change of unreported.slice(0, MAX_REPORTED_AT_ONCE)) {
       this.telemetry.audit.event('definition.changed', { server, ...abridged(change) });
     }
-    if (news.length > 0) this.listener.changed(server, kind);
+    if (unreported.length > 0) this.listener.changed(server, kind);
   }
 }
 

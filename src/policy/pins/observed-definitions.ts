@@ -18,7 +18,7 @@ export interface Observation {
 
 export interface ObservedList {
   readonly format: 1;
-  /** The lists that have been seen at all. Their first sighting is no change. */
+  /** The lists that have been seen at all. Their first observation is no change. */
   kinds: Version['kind'][];
   /** Oldest first, each with the audience that it was first shown to. */
   versions: (Version & { readonly audience: string })[];
@@ -36,10 +36,10 @@ export class ObservedDefinitions {
     return (await this.vault.read<ObservedList>(keyOf(server))) ?? EMPTY;
   }
 
-  /** Resolves with what was news to the store, and with the whole offer. */
-  record(server: string, sighting: Observation): Promise<{ changes: Change[]; offer: ObservedList }> {
+  /** Resolves with what the store did not know yet, and with the whole list. */
+  record(server: string, observation: Observation): Promise<{ changes: Change[]; seen: ObservedList }> {
     const record = { key: keyOf(server), empty: EMPTY };
-    return updateRecord(this.vault, record, (offer) => ({ changes: merge(offer, sighting), offer }));
+    return updateRecord(this.vault, record, (seen) => ({ changes: merge(seen, observation), seen }));
   }
 
   forget(server: string): Promise<void> {
@@ -48,23 +48,23 @@ export class ObservedDefinitions {
 }
 
 /** Another audience's version stays, unless this audience had it too and has lost it. */
-function merge(offer: ObservedList, { kind, audience, versions, previous }: Observation): Change[] {
+function merge(seen: ObservedList, { kind, audience, versions, previous }: Observation): Change[] {
   const prints = (list: readonly Version[]) => new Set(list.map(({ fingerprint }) => fingerprint));
-  const [shown, had, stored] = [prints(versions), prints(previous), prints(offer.versions)];
-  const before = offer.versions;
+  const [shown, had, stored] = [prints(versions), prints(previous), prints(seen.versions)];
+  const before = seen.versions;
   const kept = before.filter(
     (old) =>
       old.kind !== kind || shown.has(old.fingerprint) || (old.audience !== audience && !had.has(old.fingerprint)),
   );
   const fresh = versions.flatMap((version) => (stored.has(version.fingerprint) ? [] : { ...version, audience }));
   const after = [...kept, ...fresh];
-  offer.versions = bounded(after);
+  seen.versions = bounded(after);
 
-  const changes = offer.kinds.includes(kind) ? changesBetween(before, after) : [];
+  const changes = seen.kinds.includes(kind) ? changesBetween(before, after) : [];
   const at = new Date().toISOString();
   const latest = changes.slice(0, MAX_CHANGES).map((change) => ({ ...abridged(change), at }));
-  offer.changes = [...latest, ...offer.changes].slice(0, MAX_CHANGES);
-  offer.kinds = [...new Set([...offer.kinds, kind])];
+  seen.changes = [...latest, ...seen.changes].slice(0, MAX_CHANGES);
+  seen.kinds = [...new Set([...seen.kinds, kind])];
   return changes;
 }
 

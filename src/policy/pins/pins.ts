@@ -9,17 +9,17 @@ import { type Change, changesBetween, type Pinnable, subjectOf, type Version, ve
 
 /** What an admin needs to decide about one server. */
 export interface Review {
-  /** On offer and approved. */
+  /** Listed and approved. */
   readonly approved: readonly Version[];
-  /** On offer and not approved, with the diff from the approved version if there is one. */
+  /** Listed and not approved, with the diff from the approved version if there is one. */
   readonly pending: readonly (Version & Change)[];
-  /** Approved and no longer on offer. The next approval forgets them. */
+  /** Approved and no longer listed. The next approval forgets them. */
   readonly removed: readonly Change[];
   /** The latest changes, newest first, whether or not the server is pinned. */
   readonly changes: ObservedList['changes'];
 }
 
-/** Some fingerprints to approve are not on offer, since the server changed after the admin looked. */
+/** Some fingerprints to approve are not listed, since the server changed after the admin looked. */
 export class StaleApproval extends Error {
   constructor(readonly fingerprints: readonly string[]) {
     super('The server no longer offers some of these definitions. Nothing was approved. Review it again.');
@@ -28,8 +28,8 @@ export class StaleApproval extends Error {
 
 /** The definitions that an admin has approved, by server. A pin is a fingerprint, so it holds for any audience. */
 export class Pins {
-  private readonly offers: ObservedDefinitions;
-  private readonly sightings: DriftDetector;
+  private readonly observed: ObservedDefinitions;
+  private readonly driftDetector: DriftDetector;
   private readonly fingerprints = new WeakMap<Json, string>();
   private readonly sets = new WeakMap<readonly Version[], ReadonlySet<string>>();
   /** For the metric: the fingerprints that each pinned server was last known to offer. */
@@ -41,11 +41,11 @@ export class Pins {
     servers: { isPinned(server: string): boolean; changed(server: string, kind: Version['kind']): void },
     private readonly telemetry: Telemetry,
   ) {
-    this.offers = new ObservedDefinitions(vault);
+    this.observed = new ObservedDefinitions(vault);
     const recorded = (server: string, { versions }: ObservedList) => {
       if (servers.isPinned(server)) this.offered.set(server, fingerprintsOf(versions));
     };
-    this.sightings = new DriftDetector(this.offers, { changed: servers.changed, recorded }, telemetry);
+    this.driftDetector = new DriftDetector(this.observed, { changed: servers.changed, recorded }, telemetry);
     const help = 'Definitions on a pinned server that wait for approval, as far as this replica has seen.';
     gaugeBy('server', telemetry.registry, 'portico_pins_pending', help, () => {
       for (const server of this.offered.keys()) if (!servers.isPinned(server)) this.offered.delete(server);
@@ -57,7 +57,7 @@ export class Pins {
   }
 
   see(server: string, list: ArrivedList): void {
-    this.sightings.see(server, list);
+    this.driftDetector.see(server, list);
   }
 
   approves(server: string, item: Pinnable): boolean {
@@ -72,13 +72,13 @@ export class Pins {
 
   /** `list` asks the server again, for the audiences that it is given. */
   async refresh(server: string, list: (audiences: readonly string[]) => Promise<void>): Promise<void> {
-    const { versions } = await this.offers.of(server);
-    await this.sightings.afresh(server, () => list([...new Set(versions.map(({ audience }) => audience))]));
+    const { versions } = await this.observed.of(server);
+    await this.driftDetector.afresh(server, () => list([...new Set(versions.map(({ audience }) => audience))]));
   }
 
   async review(server: string): Promise<Review> {
-    const [offer] = await Promise.all([this.offers.of(server), this.table.refresh()]);
-    const offered = offer.versions.map(withoutAudience);
+    const [seen] = await Promise.all([this.observed.of(server), this.table.refresh()]);
+    const offered = seen.versions.map(withoutAudience);
     const byFingerprint = new Map(offered.map((version) => [version.fingerprint, version]));
     const changes = changesBetween(this.table.get(server) ?? [], offered);
     return {
@@ -88,13 +88,13 @@ export class Pins {
         return version ? { ...version, ...change } : [];
       }),
       removed: changes.filter(({ change }) => change === 'removed'),
-      changes: offer.changes,
+      changes: seen.changes,
     };
   }
 
-  /** Pins the versions with these fingerprints, or all that are on offer. Resolves with those that are newly pinned. */
+  /** Pins the versions with these fingerprints, or all that are listed. Resolves with those that are newly pinned. */
   async approve(server: string, fingerprints: readonly string[] | undefined, by: object): Promise<Version[]> {
-    const offered = (await this.offers.of(server)).versions.map(withoutAudience);
+    const offered = (await this.observed.of(server)).versions.map(withoutAudience);
     const onOffer = new Set(fingerprintsOf(offered));
     const chosen = new Set(fingerprints ?? onOffer);
     const stale = [...chosen].filter((fingerprint) => !onOffer.has(fingerprint));
@@ -117,7 +117,7 @@ export class Pins {
 
   /** For a server that is removed, so that another under its name starts with nothing approved. */
   async forget(server: string): Promise<void> {
-    await Promise.all([this.table.delete(server), this.offers.forget(server)]);
+    await Promise.all([this.table.delete(server), this.observed.forget(server)]);
   }
 
   private holds(server: string, fingerprint: string): boolean {

@@ -12,7 +12,7 @@ const OVERHEAD = 10;
 const MAX_REMEMBERED_LENGTH = 1024;
 const CALLER_VARIABLES = ['claims', 'client'] as const;
 
-/** What the rules say on one server, of one caller or of all whom they do not tell apart. */
+/** The rules that may apply on one server, for one caller or for all the callers whom they treat alike. */
 export interface CallerRules {
   readonly candidates: readonly Candidate[];
   readonly known: Variables;
@@ -21,7 +21,7 @@ export interface CallerRules {
   /** Everything on the server is allowed, whatever it is called. */
   readonly unrestricted: boolean;
   readonly readsAnnotations: boolean;
-  /** The candidates that speak of methods. Only these can refuse a list, a completion or a task's request. */
+  /** The rules that name or read the method. Only these can refuse a list, a completion or a task's request. */
   readonly onMethods: readonly Candidate[];
   readonly plans: Map<string, { readonly plan: Plan; readonly annotations: string }>;
 }
@@ -124,7 +124,7 @@ export class CallerRulesCache {
   }
 }
 
-/** Whether the candidate has yet to read the caller, or holds an error that may tell of them. */
+/** Whether the candidate has yet to read the caller, or holds an error whose text may describe them. */
 function dependsOnCaller({ rule: { when }, holds }: Candidate): boolean {
   return holds !== true && (holds instanceof Error || CALLER_VARIABLES.some((name) => when?.variables.has(name)));
 }
