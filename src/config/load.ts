@@ -12,6 +12,7 @@ import { locateState, type StateLocation } from './state-location.ts';
 import { formatPath, isMapping, type Mapping, mappingOf, mapScalars, type Problem, valueAt } from './tree.ts';
 import { idleOwners, unusableRoles } from './validation/access-checks.ts';
 import { crossCheck } from './validation/cross-checks.ts';
+import { idleRules } from './validation/rule-checks.ts';
 import { parseWith } from './validation/schema-problems.ts';
 import { idleSelectors, voidSelectors } from './validation/selector-checks.ts';
 import { resolveValues } from './values.ts';
@@ -100,7 +101,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
   const settled = settle({ ...config, stateDir }, served, read);
   return {
     config: settled,
-    notes: source.describe([...notes, ...idleSelectors(settled), ...idleOwners(config)]),
+    notes: source.describe([...notes, ...idleSelectors(settled), ...idleRules(config), ...idleOwners(config)]),
     serverErrors: source.describe([...serverProblems, ...refused]),
     defaultState,
   };

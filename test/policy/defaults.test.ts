@@ -62,3 +62,13 @@ test.each([
 ])('the rule %j could not take effect, and is a config error', (rule, reason) => {
   expect(() => load([rule])).toThrow(reason);
 });
+
+test('a mistyped mark, and a rule that is never reached, are pointed out', () => {
+  const rules = [
+    { when: "'untrustd' in marks", action: 'deny' },
+    { action: 'allow' },
+    { action: 'mark', label: 'untrusted', for: '1m' },
+  ];
+  const { notes } = parseConfig(JSON.stringify({ mcpServers: {}, rules }), 'portico.yaml');
+  expect(notes.join('\n')).toMatch(/"untrustd", which no rule sets.*untrusted.*rules\[2].*never reached/s);
+});

@@ -29,7 +29,9 @@ type Add = (slot: Slot, finding: Finding) => void;
 
 /** The built-in detectors read all the texts as one, which is faster and shows them each value's key. */
 function detect(slots: readonly Slot[], { detectors }: Searches, add: Add): void {
-  const joined = slots.map(({ text, place }, i) => (slots[i + 1]?.place === place ? `${text}":` : `${text}"\n`)).join('');
+  const joined = slots
+    .map(({ text, place }, i) => (slots[i + 1]?.place === place ? `${text}":` : `${text}"\n`))
+    .join('');
   const unescaped = joined.includes('\\') ? withoutEscapes(joined) : undefined;
   const text = String(unescaped ?? joined);
   const origin = (position: number) => unescaped?.originOf(position) ?? position;

@@ -58,7 +58,8 @@ export function textsOf(bytes: Buffer, minBytes: number, nesting = 0): Document 
       parent?.key === 'audience'
         ? !isFreeForm
         : inObject && belongsToProtocol(key as string, parent as Place, bytes[start] === QUOTE);
-    if (inObject && parent?.isFreeForm && !skipped && keyEnd - keyStart >= minBytes) add('key', keyStart, keyEnd, place, key as string);
+    if (inObject && parent?.isFreeForm && !skipped && keyEnd - keyStart >= minBytes)
+      add('key', keyStart, keyEnd, place, key as string);
     open.push({ place, start, skipped });
     return !skipped;
   };

@@ -13,7 +13,13 @@ export function hasDryRuns(rules: Rules, caller: Caller, target: Target): boolea
 }
 
 /** The names of the dry runs that match a call and come before the rule that decides it. */
-export function dryRunsOf(rules: Rules, call: Call, target: Target, definition?: Json, marks?: readonly string[]): string[] {
+export function dryRunsOf(
+  rules: Rules,
+  call: Call,
+  target: Target,
+  definition?: Json,
+  marks?: readonly string[],
+): string[] {
   if (!isUse(target)) return namesOf(rules.applyingToMethod(call.caller, target, marks));
   const plan = rules.plan(call.caller, target, definition);
   try {
@@ -30,5 +36,7 @@ export function dryRunsOnMethod(rules: Rules, caller: Caller, target: Target): s
 }
 
 function namesOf(candidates: readonly Candidate[]): string[] {
-  return candidates.flatMap((each) => (each.rule.dryRun && each.holds !== NOT_KNOWN && wouldDo(each) ? each.rule.label : []));
+  return candidates.flatMap((each) =>
+    each.rule.dryRun && each.holds !== NOT_KNOWN && wouldDo(each) ? each.rule.label : [],
+  );
 }
