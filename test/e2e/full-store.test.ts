@@ -63,6 +63,7 @@ test.skipIf(spawnSync('prlimit').status !== 0)('a disk with no room is such an o
   limitFiles(0);
   await expectNewSessionWorks([gateway], 'user-a');
   await expectReported(gateway, /too large/, true);
+  expect(gateway.logs.map(({ msg }) => msg)).not.toContain('A background task failed.');
   limitFiles('unlimited');
   await expect.poll(() => gateway.metric('portico_store_up')).toBe(1);
   await expectNewSessionWorks([gateway], 'user-a');

@@ -31,7 +31,8 @@ export class Records {
     readonly folder: string,
     private readonly maxExpiring: number,
   ) {
-    this.root = open({ path: join(folder, FILE), ...PRIVATE });
+    // Every write is a transaction already, and the batch of a turn would leave a failed commit's rejection unhandled.
+    this.root = open({ path: join(folder, FILE), eventTurnBatching: false, ...PRIVATE });
     this.records = this.root.openDB({ name: 'records', encoding: 'json', keyEncoding: 'binary' });
     this.expiries = this.root.openDB({ name: 'expiries', encoding: 'json', keyEncoding: 'binary' });
   }
