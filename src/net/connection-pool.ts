@@ -9,6 +9,7 @@ interface Connection {
   readonly client: Client;
   readonly openedAt: number;
   idleSince: number;
+  isIdle: boolean;
 }
 
 /**
@@ -49,7 +50,7 @@ export class ConnectionPool extends Dispatcher {
 
   override async destroy(): Promise<void> {
     this.ended = true;
-    this.idle.length = 0;
+    for (const connection of this.idle.splice(0)) connection.isIdle = false;
     await Promise.all([...this.clients].map((client) => client.destroy()));
   }
 
@@ -59,6 +60,7 @@ export class ConnectionPool extends Dispatcher {
     this.idleLifetimeMs = Math.max(this.idleLifetimeMs, now - (idle[0]?.idleSince ?? now));
     while (now - (idle.at(-1)?.idleSince ?? -Infinity) < this.idleLifetimeMs / 2) {
       const connection = idle.pop() as Connection;
+      connection.isIdle = false;
       if (now - connection.openedAt < MAX_AGE_MS) return connection;
       this.discard(connection);
     }
@@ -68,7 +70,7 @@ export class ConnectionPool extends Dispatcher {
   private open(): Connection {
     const client = new Client(this.origin, this.options);
     const now = performance.now();
-    const connection = { client, openedAt: now, idleSince: now };
+    const connection = { client, openedAt: now, idleSince: now, isIdle: false };
     this.clients.add(client);
     client
       .on('drain', () => this.release(connection))
@@ -79,15 +81,18 @@ export class ConnectionPool extends Dispatcher {
     return connection;
   }
 
+  /** A client may report twice that it is free. Listed twice, it would queue one request behind another's stream. */
   private release(connection: Connection): void {
-    if (connection.client.closed || connection.client.destroyed) return;
+    const { client, isIdle } = connection;
+    if (isIdle || client.closed || client.destroyed || client.stats.size > 0) return;
+    connection.isIdle = true;
     connection.idleSince = performance.now();
     this.idle.push(connection);
   }
 
   private disconnected(connection: Connection, { code }: { code: string }): void {
     const idleMs = performance.now() - connection.idleSince;
-    const wasIdle = this.idle.includes(connection);
+    const wasIdle = connection.isIdle;
     const byServer = code === 'UND_ERR_SOCKET' || code === 'ECONNRESET' || code === 'EPIPE';
     if (byServer) this.idleLifetimeMs = wasIdle ? idleMs : Math.min(this.idleLifetimeMs, idleMs);
     else if (wasIdle) this.idleLifetimeMs = Math.max(this.idleLifetimeMs, idleMs);
@@ -97,8 +102,8 @@ export class ConnectionPool extends Dispatcher {
   /** A request that the client has not written yet still goes out, on a new socket. */
   private discard(connection: Connection): void {
     const { client } = connection;
-    const index = this.idle.indexOf(connection);
-    if (index >= 0) this.idle.splice(index, 1);
+    if (connection.isIdle) this.idle.splice(this.idle.indexOf(connection), 1);
+    connection.isIdle = false;
     if (!client.closed && !client.destroyed) client.close(() => this.clients.delete(client));
   }
 }

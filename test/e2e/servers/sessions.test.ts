@@ -98,11 +98,13 @@ test.each([
   ['no body', undefined],
   ['a JSON-RPC error', NOT_FOUND],
 ])('a 404 with %s for one method does not cost a caller their session', async (user, error) => {
-  servers.partial.intercept = on('prompts/get', (response, { id }) => refuse(response, 404, error, id));
+  servers.partial.intercept = on('resources/read', (response, { id }) => refuse(response, 404, error, id));
   const host = await cluster.host('partial', { user });
   await counts(host, 1);
-  expect((await host.request('prompts/get', { name: 'any' })).error).toBeDefined();
-  expect(await counts(host, 1)).toEqual([2]);
+  await counts(host, 1);
+  for (const _ of cluster.replicas)
+    expect((await host.request('resources/read', { uri: 'test://a' })).error).toBeDefined();
+  expect(await counts(host, 2)).toEqual([3, 4]);
 });
 
 describe("a load balancer's cookie", () => {
