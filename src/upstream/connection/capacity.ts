@@ -1,3 +1,4 @@
+import { NOBODY } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Cancellation } from '../../runtime/cancellation.ts';
 import { SerialQueue } from '../../runtime/serial-queue.ts';
@@ -9,6 +10,8 @@ const POLL_MS = 20;
 /** A caller waits for room until the queue has stood still for `STALL_MS`, and never longer than `MAX_WAIT_MS`. */
 const STALL_MS = 5000;
 const MAX_WAIT_MS = 60_000;
+/** Work that has been running for longer than this is not about to finish. */
+const BRIEF_MS = 1000;
 
 /** A process or session that counts against the caps. */
 export interface Occupant {
@@ -66,6 +69,11 @@ export class Capacity {
     const [idlest] = (cap?.occupants ?? [])
       .filter((each) => each.expiresAt(now) < Infinity)
       .sort((a, b) => a.expiresAt(now) - b.expiresAt(now) || a.usedAt - b.usedAt);
+    // The process that answers lists holds no one's state, so it is worth a short wait to close that one instead.
+    const isSoonFree = (each: Occupant) =>
+      each.owner === NOBODY.key && each.expiresAt(now) === Infinity && (each.isOpening || now - each.usedAt < BRIEF_MS);
+    if (idlest && idlest.owner !== NOBODY.key && now - since < STALL_MS && cap?.occupants.some(isSoonFree))
+      return undefined;
     if (cap && !idlest) {
       if (cap.occupants.some(({ isOpening }) => isOpening)) this.admittedAt = now;
       if (now - Math.max(since, this.admittedAt) < STALL_MS && now - since < MAX_WAIT_MS) return undefined;
