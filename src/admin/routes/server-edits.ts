@@ -76,6 +76,7 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
       return {
         ok: findings.every(({ ok }) => ok),
         findings: findings.map((finding) => ({ ...finding, found: mask(finding.found) })),
+        tools: [],
       };
     }),
   ];

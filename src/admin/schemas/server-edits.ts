@@ -61,6 +61,15 @@ export const deleteServer = routeSchema({
   statuses: { 204: 'It is removed.', 404: NO_SERVER, 409: IN_FILE, 412: CHANGED },
 });
 
+const definition = z.record(z.string(), z.unknown());
+const toolPreview = z.object({
+  name: z.string().describe("The server's own name for it."),
+  original: definition.optional().describe('As the server lists it. Absent when it has no such tool.'),
+  shown: definition.optional().describe("As the model will see it on the server's endpoint. Absent when it will not."),
+  problems: z.array(z.string()).describe('Why it is withheld, and which of its overrides have no effect.'),
+});
+export type ToolPreview = z.infer<typeof toolPreview>;
+
 export const testServer = routeSchema({
   method: 'POST',
   path: `${path}/test`,
@@ -81,6 +90,7 @@ export const testServer = routeSchema({
     findings: z.array(
       z.object({ ok: z.boolean(), found: z.string(), fix: z.string().optional().describe('With `ok`, a warning.') }),
     ),
+    tools: z.array(toolPreview).describe('With `include`, `exclude` and `tools` applied, but no rules or pins.'),
   }),
   statuses: { 200: 'What was found, good or bad.', 400: INVALID, 404: NO_SERVER, 409: IN_FILE },
 });

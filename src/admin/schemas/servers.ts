@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { toolAnnotations } from '../../config/schema/tools.ts';
 import { routeSchema } from './route-schema.ts';
 
 const tag = 'Servers';
@@ -10,6 +11,20 @@ export const serverParams = z.object({ server: z.string().describe("The server's
 
 const texts = z.array(z.string());
 const hiddenValues = z.record(z.string(), z.string()).describe(`By name. Every value is \`${HIDDEN}\`.`);
+
+const shownArgument = z
+  .object({ value: z.unknown(), from: z.string(), default: z.unknown(), description: z.string() })
+  .partial();
+const shownOverride = z
+  .object({
+    name: z.string(),
+    description: z.string(),
+    annotations: toolAnnotations,
+    arguments: z.record(z.string(), shownArgument),
+    result: z.object({ keep: texts, drop: texts }).partial(),
+  })
+  .partial();
+const reasons = z.array(z.object({ name: z.string(), reason: z.string() }));
 
 const shownEntry = z.object({
   url: texts.optional(),
@@ -34,6 +49,11 @@ const shownEntry = z.object({
   owners: z.object({ domains: texts, emails: texts, groups: texts, roles: texts }).partial().optional(),
   include: texts.optional(),
   exclude: texts.optional(),
+  tools: z
+    .record(z.string(), shownOverride)
+    .optional()
+    .describe(`The overrides. What a variable or a file supplied is \`${HIDDEN}\`.`),
+  personal: texts.describe('The names of the values that each person enters.'),
 });
 export type ShownEntry = z.infer<typeof shownEntry>;
 
@@ -55,7 +75,8 @@ const serverReport = z.object({
   transport: z.enum(['http', 'sse', 'stdio']).optional(),
   inFlight: z.int().describe('On this replica.'),
   tools: z.array(z.object({ name: z.string(), description: z.string().optional() })).optional(),
-  withheld: z.array(z.object({ name: z.string(), reason: z.string() })).describe('Malformed items, kept from hosts.'),
+  withheld: reasons.describe('Items that are kept from hosts: malformed ones, and tools whose overrides do not fit.'),
+  unusedOverrides: reasons.describe('Overrides for a tool, an argument or a field that the server lacks, by tool.'),
   pending: z.int().optional().describe('With `pin`: how many definitions wait for approval.'),
 });
 

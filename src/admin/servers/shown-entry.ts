@@ -1,5 +1,7 @@
+import { perCallerUses } from '../../config/per-caller.ts';
 import type { ServerEntry } from '../../config/schema/servers.ts';
 import { secretsOf } from '../../config/secrets.ts';
+import { mapScalars } from '../../config/tree.ts';
 import { HIDDEN, type ShownEntry } from '../schemas/servers.ts';
 
 /** Masking shorter values, such as `true` or a port, would garble ordinary text. */
@@ -23,12 +25,19 @@ export function secretMask(entry: ServerEntry): (text: string) => string {
   };
 }
 
+/** A copy of a JSON value, with `mask` applied to its strings. */
+export function masked<T>(value: unknown, mask: (text: string) => string): T {
+  const plain = JSON.parse(JSON.stringify(value));
+  return mapScalars(plain, (scalar) => (typeof scalar === 'string' ? mask(scalar) : scalar)) as T;
+}
+
 /**
  * An entry without its secrets. It names what may be shown, so a setting that is added later is hidden until it is
  * listed here. Only admins see what variables and files supplied to an address or a command.
  */
 export function shownEntry(entry: ServerEntry, forAdmin: boolean): ShownEntry {
-  const mask = forAdmin ? String : secretMask({ ...entry, headers: {}, env: {}, auth: undefined });
+  const maskFilled = secretMask({ ...entry, headers: {}, env: {}, auth: undefined });
+  const mask = forAdmin ? String : maskFilled;
   const { url, headers, env, auth, command, type, protocol, shared, pin, owners, include, exclude } = entry;
   const namesOf = (map: object) => Object.fromEntries(Object.keys(map).map((name) => [name, HIDDEN]));
   const client = auth?.type === 'identity' ? undefined : auth;
@@ -43,6 +52,8 @@ export function shownEntry(entry: ServerEntry, forAdmin: boolean): ShownEntry {
       scopes: client?.scopes?.map((scope) => mask(scope)),
     },
     command: command && mask(command),
+    tools: entry.tools && masked<ShownEntry['tools']>(entry.tools, maskFilled),
+    personal: perCallerUses(entry).personal,
     timeoutMs: entry.timeout,
     maxInFlight: entry.maxInFlight,
     validateArguments: entry.validateArguments,

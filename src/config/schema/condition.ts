@@ -13,7 +13,7 @@ type Expr = NonNullable<ReturnType<typeof Cel.parse>['expr']>;
 
 let loaded: ReturnType<typeof load> | undefined;
 
-/** A rule's `when`, compiled. */
+/** A CEL expression, compiled: a rule's `when`, or a fixed argument's `from`. */
 export class Condition {
   readonly variables = new Set<Variable>();
   /** The members of `args` that it reads. Absent when it may read any. */
@@ -46,6 +46,15 @@ export class Condition {
     return result instanceof Error ? result : new Error('the result is not true or false');
   }
 
+  /** The result as `toBytes` writes it. Throws if there is none, or JSON cannot hold it. */
+  valueFor(known: Variables): unknown {
+    return plainValue(this.#evaluate(known, true));
+  }
+
+  toJSON(): string {
+    return this.text;
+  }
+
   /** Notes what the expression reads, and refuses names that it could never resolve. */
   #read(expr: Expr | undefined, locals: readonly string[], env: Cel.CelEnv): void {
     const node = expr?.exprKind;
@@ -71,6 +80,16 @@ export class Condition {
     }
     for (const operand of operandsOf(expr)) this.#read(operand, locals, env);
   }
+}
+
+function plainValue(value: Cel.CelResult): unknown {
+  const { cel } = loaded as ReturnType<typeof load>;
+  if (value instanceof Error) throw value;
+  if (typeof value === 'bigint') return Buffer.from(String(value));
+  if (value === null || typeof value !== 'object') return value;
+  if (cel.isCelList(value)) return Array.from(value, plainValue);
+  if (cel.isCelMap(value)) return Object.fromEntries(Array.from(value, ([key, member]) => [key, plainValue(member)]));
+  throw new Error('the result is not a JSON value');
 }
 
 function operandsOf(expr: Expr | undefined): (Expr | undefined)[] {

@@ -1,12 +1,19 @@
 import { z } from 'zod';
 import { credentials } from './credentials.ts';
 import { who } from './sign-in.ts';
+import { toolOverrides } from './tools.ts';
 import { count, duration, filePath, httpUrl, oneOrMore } from './units.ts';
 
 const tls = z.strictObject({
   ca: filePath.optional().describe('A PEM file of authorities to trust for this server.'),
   cert: filePath.optional().describe('A PEM file with the client certificate.'),
   key: filePath.optional().describe("A PEM file with the client certificate's key."),
+});
+
+const personalValue = z.strictObject({
+  label: z.string().min(1).optional().describe("The field's label. Default: the value's name."),
+  help: z.string().min(1).optional().describe('Where to get the value: a URL or a sentence.'),
+  secret: z.boolean().optional().describe('With `false`, the value is visible while it is typed.'),
 });
 
 export const server = z
@@ -38,6 +45,11 @@ export const server = z
       .array(z.string().min(1))
       .optional()
       .describe('Hides and refuses the tools that match a glob. It wins over `include`.'),
+    tools: toolOverrides.optional().describe("Changes how tools look and behave, by the server's own names."),
+    personal: z
+      .record(z.string(), personalValue)
+      .optional()
+      .describe('What the form says about each `${personal:NAME}` in `env` or `headers`.'),
     pin: z
       .boolean()
       .default(false)
