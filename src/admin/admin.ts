@@ -25,6 +25,7 @@ import { createReporter } from './servers/server-report.ts';
 import { trafficRoutes } from './traffic/routes.ts';
 import { sampleWhileOpen } from './traffic/sampler.ts';
 import { TrafficSamples } from './traffic/samples.ts';
+import { assetRoutes } from './web-files.ts';
 
 export interface Admin {
   readonly listener: FastifyInstance;
@@ -48,6 +49,7 @@ export function createAdmin(parts: AdminParts): Admin {
   sampleWhileOpen(listener, samples, telemetry);
 
   listener.register(probes(isReady, telemetry.registry));
+  listener.register(assetRoutes);
   listener.register(consoleRoutes());
   const reportOn = createReporter(parts, probe, replicas);
   const routes = [

@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 import type { FastifyPluginAsync, FastifyReply } from 'fastify';
 import type { SignIn } from '../../oauth-server/sign-in.ts';
+import { HEADERS } from '../web-files.ts';
 
 const FOLDER = new URL('../../../assets/console/', import.meta.url);
 
@@ -10,28 +11,6 @@ const TYPES: Record<string, string> = {
   '.css': 'text/css; charset=utf-8',
   '.js': 'text/javascript; charset=utf-8',
   '.svg': 'image/svg+xml',
-};
-
-/** With no Trusted Types policy allowed, the browser itself refuses to turn any text into markup or script. */
-const POLICY = [
-  "default-src 'none'",
-  "script-src 'self'",
-  "style-src 'self'",
-  "img-src 'self'",
-  "connect-src 'self'",
-  "base-uri 'none'",
-  "form-action 'none'",
-  "frame-ancestors 'none'",
-  "require-trusted-types-for 'script'",
-  "trusted-types 'none'",
-];
-
-const HEADERS = {
-  'content-security-policy': POLICY.join('; '),
-  'x-content-type-options': 'nosniff',
-  'cross-origin-resource-policy': 'same-origin',
-  'referrer-policy': 'no-referrer',
-  'cache-control': 'no-cache',
 };
 
 /**
@@ -43,7 +22,10 @@ export function consoleRoutes(signIn?: SignIn): FastifyPluginAsync {
     const type = TYPES[extname(file)];
     if (!type || !(await readdir(FOLDER)).includes(file)) return reply.callNotFound();
     const content = await readFile(new URL(file, FOLDER));
-    return reply.headers(HEADERS).type(type).send(content);
+    return reply
+      .headers({ ...HEADERS, 'cache-control': 'no-cache' })
+      .type(type)
+      .send(content);
   };
   const hidden = { schema: { hide: true } };
   const page = { description: 'The page.', content: { 'text/html': { schema: { type: 'string' } } } };
