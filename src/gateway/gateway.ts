@@ -82,7 +82,7 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   const owners = new Owners(catalog);
   const listRetry = new ListRetry(catalog, parts.revocations, state.bus);
   const lists = new Lists({ catalog, listRetry, seals });
-  const search = new Search(catalog, lists);
+  const search = new Search({ catalog, lists, config, outbound: parts.outbound, log });
   const subscriptions = new SubscriptionRegistry({
     views,
     policy,

@@ -4,6 +4,7 @@ import { bounds } from './bounds.ts';
 import { history, resolveHistory } from './history.ts';
 import { limits } from './limits.ts';
 import { checkApprovers, policy } from './policy.ts';
+import { search } from './search.ts';
 import { group, server } from './servers.ts';
 import { who } from './sign-in.ts';
 import { state } from './state.ts';
@@ -67,6 +68,7 @@ export const configSchema = z
     auth: auth.prefault({}).describe('Who may sign in. Absent: built-in sign-in with one-time codes.'),
     mcpServers: z.record(z.string(), server).describe('The servers, by name.'),
     groups: z.record(z.string(), group).default({}).describe('Merged endpoints over chosen servers and tools.'),
+    search: search.prefault({}).describe('How groups with `search: true` rank tools.'),
     ...policy,
     limits,
     log: log.prefault({}).describe('The log on stdout.'),

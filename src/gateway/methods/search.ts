@@ -1,14 +1,15 @@
-import { LRUCache } from 'lru-cache';
-import type MiniSearch from 'minisearch';
 import type { Catalog } from '../../catalog/catalog.ts';
 import { FOR_BROWSING } from '../../catalog/lookup.ts';
-import type { Snapshot } from '../../catalog/snapshot.ts';
+import type { Config } from '../../config/schema/config.ts';
 import type { Json } from '../../json/json.ts';
 import { toBytes } from '../../json/splice.ts';
+import type { Outbound } from '../../net/outbound.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Item } from '../../protocol/item.ts';
 import { Message } from '../../protocol/message.ts';
 import { ownResult } from '../../protocol/results.ts';
+import { lazy } from '../../runtime/lazy.ts';
+import type { Log } from '../../telemetry/log.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { View } from '../routing/view.ts';
 import { gather, namesOf } from './gather.ts';
@@ -21,7 +22,6 @@ export const SEARCH_INSTRUCTIONS = `Find a tool with ${SEARCH_TOOL}, then run it
 const DEFAULT_RESULTS = 5;
 const MAX_RESULTS = 25;
 const MAX_QUERY_LENGTH = 500;
-const KEPT_INDEXES = 8;
 
 const TOOLS = [
   {
@@ -53,20 +53,24 @@ const TOOLS = [
   },
 ];
 
-interface Entry {
-  readonly server: Server;
-  readonly snapshot: Snapshot;
-  readonly item: Item;
+interface Parts {
+  readonly catalog: Catalog;
+  readonly lists: Lists;
+  readonly config: Pick<Config, 'search'>;
+  readonly outbound: Outbound;
+  readonly log: Log;
 }
 
 /** What a group with `search: true` offers in place of its tools. */
 export class Search {
-  private readonly indexes = new LRUCache<string, Promise<MiniSearch>>({ max: KEPT_INDEXES });
+  /** Its word lists take time and memory to load. */
+  private readonly ranker = lazy(async () => {
+    const { config, outbound, log } = this.parts;
+    const { Ranker } = await import('../search/ranker.ts');
+    return new Ranker(config.search.embeddings, outbound.fetch, log);
+  });
 
-  constructor(
-    private readonly catalog: Catalog,
-    private readonly lists: Lists,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   list(call: Call): Message {
     return Message.result(call.request.id, ownResult({ tools: TOOLS, ttlMs: 0, cacheScope: 'public' }));
@@ -78,21 +82,13 @@ export class Search {
     if (!query) return Message.toolError(id, 'Give "query": a few words on what the tool should do.');
     const limit = Math.min(Math.max(params?.get('arguments')?.get('limit')?.number ?? DEFAULT_RESULTS, 1), MAX_RESULTS);
 
-    const known = (server: Server) => this.catalog.offered(server, call, 'tools/list', FOR_BROWSING);
+    const known = (server: Server) => this.parts.catalog.offered(server, call, 'tools/list', FOR_BROWSING);
     const { parts, failed } = await gather(view.servers, call, known);
-    const entries = parts.flatMap(({ server, value }) =>
-      [...value.items.values()].map((item) => ({ server, snapshot: value, item })),
-    );
-    const key = parts.map(({ server, value }) => `${server.name} ${value.items.digest}`).join();
-    const index = this.indexes.get(key) ?? buildIndex(entries);
-    this.indexes.set(key, index);
-
-    const tools = (await index)
-      .search(query)
-      .map((hit) => entries[hit.id] as Entry)
-      .filter(({ server, item }) => view.shows(server, item))
-      .slice(0, limit)
-      .map(({ server, snapshot, item }) => this.lists.expose(server, snapshot, item));
+    const partAt = (list: number) => parts[list] as (typeof parts)[number];
+    const searched = parts.map(({ server, value }) => ({ server: server.name, items: value.items }));
+    const shows = (list: number, item: Item) => view.shows(partAt(list).server, item);
+    const hits = await (await this.ranker()).rank(searched, query, Math.floor(limit), shows);
+    const tools = hits.map(({ list, item }) => this.parts.lists.expose(partAt(list).server, partAt(list).value, item));
     const structuredContent = toBytes({ tools, notSearched: failed.length > 0 ? namesOf(failed) : undefined });
     const content = [{ type: 'text', text: structuredContent.toString() }];
     return Message.result(id, ownResult({ content, structuredContent }));
@@ -111,26 +107,4 @@ export function unwrap(call: Call): Call | Message {
   const real = request.edit((splice) => splice.merge(params, [], { name, arguments: inner ?? {} }));
   call.record.arguments = inner;
   return { ...call, request: real, paramHeaders: undefined };
-}
-
-async function buildIndex(entries: readonly Entry[]): Promise<MiniSearch> {
-  const { default: Index } = await import('minisearch');
-  const index = new Index({
-    fields: ['name', 'title', 'description', 'parameters'],
-    tokenize: (text) => text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').split(/[^\p{L}\p{N}]+/u),
-    searchOptions: { boost: { name: 3, title: 2, parameters: 0.5 }, prefix: (term) => term.length > 2, fuzzy: 0.2 },
-  });
-  const documents = entries.map(({ server, item: { name, definition } }, id) => ({
-    id,
-    name: `${server.name} ${name}`,
-    title: definition.get('title')?.string,
-    description: definition.get('description')?.string,
-    parameters: definition
-      .get('inputSchema')
-      ?.get('properties')
-      ?.members.map((member) => member.key)
-      .join(' '),
-  }));
-  await index.addAllAsync(documents, { chunkSize: 500 });
-  return index;
 }
