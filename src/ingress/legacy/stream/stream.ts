@@ -16,7 +16,7 @@ import { StreamSubscription } from './stream-subscription.ts';
 const CHECK_MS = 30_000;
 const LEASE_MS = 150_000;
 const FIRST_RETRY_MS = 500;
-/** What the host itself can mend. After any other failure the stream opens, and keeps trying. */
+/** What the host itself can fix. After any other failure the stream opens, and keeps trying. */
 const REFUSALS: readonly FaultKind[] = ['forbidden', 'not_found', 'rate_limited'];
 
 /** What the holder of a stream is told. If `uri` cannot be watched, it sends the reason to `replyTo`. */
@@ -33,7 +33,7 @@ export function leaseName({ name }: HostSession): string {
   return `host-stream:${name}`;
 }
 
-/** One GET stream. It stays open while its servers or the store are away, since hosts soon give up reconnecting. */
+/** One GET stream. It stays open while its servers or the store are unavailable, since hosts soon give up reconnecting. */
 export class Stream {
   private readonly listening: StreamSubscription;
   private uris: readonly string[] | undefined;
