@@ -74,7 +74,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const parseEntry = (name: string, value: unknown) => parseServerEntry(name, value, current);
   const registered = await state.table('servers', { sealed: true, restore: true });
   const changed = await state.table<readonly StoredChange[]>('server-changes', { sealed: true, restore: true });
-  const fileChanges = new FileChanges(changed, telemetry.log);
+  const fileChanges = new FileChanges(changed, telemetry.log, () => current);
   const registry = new Registry(config.mcpServers, registered, fileChanges, parseEntry, openServer, telemetry.log);
   registerServerMetrics(registry, telemetry.registry);
 

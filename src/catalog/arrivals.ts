@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
+import type { ItemProblem } from '../protocol/item.ts';
 import { LISTS, type ListMethod } from '../protocol/methods.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Arrival, Catalog } from './catalog.ts';
 import { isFresh } from './freshness.ts';
 import { type Invalidation, notificationFor } from './invalidation.ts';
-import type { Withheld } from './items.ts';
 import { FOR_BROWSING } from './lookup.ts';
 import { DISCOVER, type Snapshot } from './snapshot.ts';
 import { WATCHED_LEGACY_MS } from './snapshot-store.ts';
@@ -53,18 +53,21 @@ export function watchWhatIsKept(catalog: Catalog, watches: Watches, idleSessionM
 /** Logs what is wrong with a list, whenever that changes. */
 export function reportFlaws(catalog: Catalog, log: Log): void {
   catalog.onArrival(({ server, method, snapshot }) => {
-    const withheld = flawsOf(snapshot);
-    if (withheld.length === 0 || isDeepStrictEqual(withheld, flawsOf(catalog.latestOf(server, method)))) return;
-    log.warn({ server: server.name, method, withheld }, 'Part of a list is withheld from hosts.');
+    const latest = catalog.latestOf(server, method);
+    const [withheld, { unusedOverrides }] = [flawsOf(snapshot), snapshot.items];
+    if (withheld.length > 0 && !isDeepStrictEqual(withheld, flawsOf(latest)))
+      log.warn({ server: server.name, method, withheld }, 'Part of a list is withheld from hosts.');
+    if (unusedOverrides.length > 0 && !isDeepStrictEqual(unusedOverrides, latest?.items.unusedOverrides))
+      log.warn({ server: server.name, unusedOverrides }, 'Some overrides in "tools" have no effect.');
   });
 }
 
 /** What hosts are not shown of the server's latest lists, and why. */
-export function withheldOf(catalog: Catalog, server: Server): Withheld[] {
+export function withheldOf(catalog: Catalog, server: Server): ItemProblem[] {
   return (Object.keys(LISTS) as ListMethod[]).flatMap((method) => flawsOf(catalog.latestOf(server, method)));
 }
 
-function flawsOf(snapshot: Snapshot | undefined): Withheld[] {
+function flawsOf(snapshot: Snapshot | undefined): ItemProblem[] {
   const rest = snapshot?.problem ? [{ name: `The rest of ${snapshot.method}`, reason: snapshot.problem }] : [];
   return [...rest, ...(snapshot?.items.withheld.slice(0, MAX_REPORTED) ?? [])];
 }

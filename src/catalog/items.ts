@@ -1,24 +1,22 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Json } from '../json/json.ts';
-import type { Item } from '../protocol/item.ts';
+import type { Item, ItemProblem } from '../protocol/item.ts';
 import { LISTS, type ListMethod } from '../protocol/methods.ts';
 import { repairItem } from '../protocol/repair-item.ts';
 import type { Server } from '../upstream/server.ts';
+import { applyOverrides } from './shaping/tools.ts';
 
 /** Besides its bytes, a kept item has an index and a copy under its merged name. */
 const ITEM_OVERHEAD = 512;
 const MAX_REMEMBERED = 10_000;
 
-export interface Withheld {
-  readonly name: string;
-  readonly reason: string;
-}
-
-/** The sound items of a list, by name. They follow from its bytes alone, so what is made from them may be kept by them. */
+/** The sound items of a list, by name. They follow from its bytes and overrides, so what is made from them may be kept by them. */
 export interface Items extends ReadonlyMap<string, Item> {
-  /** Items that would make a host drop the whole list. */
-  readonly withheld: readonly Withheld[];
+  /** Items that would make a host drop the whole list, and tools that cannot be served as their overrides say. */
+  readonly withheld: readonly ItemProblem[];
+  /** Overrides for a tool, an argument or a field that the list lacks. */
+  readonly unusedOverrides: readonly ItemProblem[];
   /** The array of each page. */
   readonly arrays: readonly Json[];
   readonly digest: string;
@@ -39,16 +37,16 @@ export class ItemPool {
     const key = `${server.id} ${method} ${arrays.length} ${length}`;
     const earlier = this.seen.get(key)?.deref();
     if (earlier?.arrays.every(({ bytes }, page) => bytes.equals((arrays[page] as Json).bytes))) return earlier;
-    const items = readItems(method, arrays);
+    const items = readItems(server, method, arrays);
     this.seen.set(key, new WeakRef(items));
     return items;
   }
 }
 
-function readItems(method: ListMethod, arrays: readonly Json[]): Items {
+function readItems(server: Server, method: ListMethod, arrays: readonly Json[]): Items {
   const { key, kind } = LISTS[method];
   const items = new Map<string, Item>();
-  const withheld: Withheld[] = [];
+  const withheld: ItemProblem[] = [];
   const hash = createHash('sha256');
   let bytes = 0;
   for (const array of arrays) {
@@ -61,6 +59,16 @@ function readItems(method: ListMethod, arrays: readonly Json[]): Items {
       else items.set(name, definition === sent ? { kind, name, definition } : { kind, name, definition, sent });
     }
   }
-  const weight = 2 * bytes + items.size * ITEM_OVERHEAD;
-  return Object.assign(items, { withheld, arrays, digest: hash.digest('base64url'), weight });
+  const overrides = method === 'tools/list' && arrays.length > 0 && server.entry.tools;
+  const problems = overrides ? applyOverrides(server, items) : { withheld: [], unused: [] };
+  if (overrides) hash.update(JSON.stringify(overrides));
+  withheld.push(...problems.withheld);
+  const weight = (overrides ? 4 : 2) * bytes + items.size * ITEM_OVERHEAD;
+  return Object.assign(items, {
+    withheld,
+    unusedOverrides: problems.unused,
+    arrays,
+    digest: hash.digest('base64url'),
+    weight,
+  });
 }

@@ -1,5 +1,6 @@
 import { statedCaller } from '../admin/stated-caller.ts';
 import { slugOf } from '../config/slug.ts';
+import { argumentChanges, changedArguments } from '../gateway/shaping/arguments.ts';
 import { Json } from '../json/json.ts';
 import { toBytes } from '../json/splice.ts';
 import { NO_MATCH } from '../policy/rules/candidates.ts';
@@ -34,7 +35,7 @@ export async function run(options: ExplainOptions): Promise<void> {
   const caller = statedCaller({ user, groups, scopes, client, claims }, config.publicUrl);
   if (!caller) throw new Error('--user must not be empty.');
   const target = targetFrom(options);
-  const annotations = objectOf('--annotations', options.annotations ?? '{}');
+  const stated = objectOf('--annotations', options.annotations ?? '{}').parse() as object;
   const args = objectOf('--args', options.args);
   if (!Object.hasOwn(config.mcpServers, target.server)) {
     console.error(`The config file has no server "${target.server}", so it is taken for one from the admin API.`);
@@ -48,11 +49,14 @@ export async function run(options: ExplainOptions): Promise<void> {
   if (target.kind === 'tool' && !options.annotations && rules.forCaller(caller, target.server).readsAnnotations) {
     console.error("Rules read the tool's annotations. The defaults are assumed; give its own with --annotations.");
   }
+  const annotations = { ...stated, ...config.mcpServers[target.server]?.tools?.[target.name]?.annotations };
   const definition = Json.read(toBytes({ annotations, inputSchema: objectOf('--schema', options.schema ?? '{}') }));
   if (target.kind === 'tool' && !options.schema && rules.plan(caller, target, definition).readsArguments) {
     console.error("Rules also see the defaults of the tool's input schema. None are assumed; give it with --schema.");
   }
-  const explanation = explain(rules, caller, target, definition, args, options.mark);
+  const entry = config.mcpServers[target.server];
+  const shaped = changedArguments(args, entry && argumentChanges(entry, target, caller, args, undefined));
+  const explanation = explain(rules, caller, target, definition, shaped, options.mark);
   console.log(options.json ? JSON.stringify(explanation) : describe(explanation, target));
 }
 

@@ -12,6 +12,7 @@ import { locateState, type StateLocation } from './state-location.ts';
 import { formatPath, isMapping, type Mapping, mappingOf, mapScalars, type Problem, valueAt } from './tree.ts';
 import { idleOwners, unusableRoles } from './validation/access-checks.ts';
 import { crossCheck } from './validation/cross-checks.ts';
+import { overriddenGlobs, overriddenNames } from './validation/override-checks.ts';
 import { idleRules } from './validation/rule-checks.ts';
 import { parseWith } from './validation/schema-problems.ts';
 import { idleSelectors, voidSelectors } from './validation/selector-checks.ts';
@@ -71,6 +72,8 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
     addEnvFile(name, mappingOf(entry), read, problems);
   const config = parseWith(configSchema, written, [], problems);
   if (config) problems.push(...voidSelectors(config), ...unusableRoles(config));
+  for (const [name, entry] of Object.entries(config?.mcpServers ?? {}))
+    problems.push(...overriddenNames(name, entry, config));
   if (!config || problems.length + resolved.problems.length > 0)
     throw errorOf(source, resolved.problems, problems, overrides);
 
@@ -101,7 +104,13 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
   const settled = settle({ ...config, stateDir }, served, read);
   return {
     config: settled,
-    notes: source.describe([...notes, ...idleSelectors(settled), ...idleRules(config), ...idleOwners(config)]),
+    notes: source.describe([
+      ...notes,
+      ...idleSelectors(settled),
+      ...idleRules(config),
+      ...idleOwners(config),
+      ...overriddenGlobs(config.mcpServers, config),
+    ]),
     serverErrors: source.describe([...serverProblems, ...refused]),
     defaultState,
   };

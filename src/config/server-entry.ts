@@ -4,6 +4,7 @@ import { slugOf } from './slug.ts';
 import { sentenceOf } from './source.ts';
 import { isMapping, mappingOf, mapScalars, type Problem } from './tree.ts';
 import { isFilePath } from './validation/outline.ts';
+import { overriddenNames } from './validation/override-checks.ts';
 import { parseWith } from './validation/schema-problems.ts';
 import { mergedFilters, mergedNames, type PolicySections } from './validation/selector-checks.ts';
 import { checkName, checkServer } from './validation/server-checks.ts';
@@ -21,7 +22,7 @@ export function parseServerEntry(name: string, value: unknown, policy?: PolicySe
   if (mappingOf(written).command !== undefined) refuse([...path, 'command'], 'runs a program');
   if (mappingOf(written).disabled) refuse([...path, 'disabled'], 'switches the server off');
   const entry = parseWith(server, written, path, problems);
-  if (entry) problems.push(...mergedFilters(name, entry));
+  if (entry) problems.push(...mergedFilters(name, entry), ...overriddenNames(name, entry, policy));
   // The file could not be checked against a server that it does not have.
   if (policy) problems.push(...mergedNames(policy, [slugOf(name)]));
   mapScalars(

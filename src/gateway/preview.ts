@@ -13,6 +13,7 @@ import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Endpoints } from './routing/endpoints.ts';
 import { View } from './routing/view.ts';
+import { argumentChanges, changedArguments } from './shaping/arguments.ts';
 
 export interface ItemPreview extends Pick<Item, 'kind' | 'name'> {
   readonly shown: boolean;
@@ -61,7 +62,8 @@ export class Preview {
     const tools = target.kind === 'tool' ? await this.list(server, 'tools/list') : [];
     const rules = this.policy.rulesWithDryRuns ?? this.policy.rules;
     const definition = tools.find(({ name }) => name === target.name)?.definition;
-    return rules && explain(rules, caller, target, definition, args, marks);
+    const shaped = changedArguments(args, argumentChanges(server.entry, target, caller, args, definition));
+    return rules && explain(rules, caller, target, definition, shaped, marks);
   }
 
   private async ofServer(view: View, server: Server): Promise<ServerPreview> {

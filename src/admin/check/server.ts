@@ -1,5 +1,5 @@
 import type { IssuerFinding } from '../../auth/issuers/check-issuer.ts';
-import { ItemPool } from '../../catalog/items.ts';
+import { ItemPool, type Items } from '../../catalog/items.ts';
 import { successful } from '../../catalog/server-error.ts';
 import { fetchSnapshot } from '../../catalog/snapshot.ts';
 import type { Config } from '../../config/schema/config.ts';
@@ -19,6 +19,8 @@ interface CheckParts {
   readonly registry: Registry;
   /** The last lines that a stdio server printed. */
   readonly lastWords?: (server: string) => Promise<string[]>;
+  /** Is given the tools that the server lists. */
+  readonly onTools?: (tools: Items) => void;
 }
 
 /** Asks each address of a server what it offers, and calls no tool. */
@@ -26,7 +28,7 @@ export async function checkServer(
   name: string,
   entry: ServerEntry,
   config: Config,
-  { registry, lastWords }: CheckParts,
+  { registry, lastWords, onTools }: CheckParts,
 ): Promise<IssuerFinding[]> {
   const checkAt = async (url?: string): Promise<IssuerFinding[]> => {
     const reservation = new ByteBudget(config.bounds.bufferedBytes, 1).reservation('');
@@ -41,7 +43,7 @@ export async function checkServer(
     try {
       const timeout = Math.min(entry.timeout ?? TIMEOUT_MS, TIMEOUT_MS);
       server = registry.open(name, { ...entry, url: url === undefined ? undefined : [url], timeout });
-      const found = await survey(server, ownCall(ownRequest('server/discover'), reservation)).catch(explain);
+      const found = await survey(server, ownCall(ownRequest('server/discover'), reservation), onTools).catch(explain);
       return [...found, ...(await checkConnecting(server, config))];
     } catch (error) {
       return await explain(error);
@@ -56,21 +58,30 @@ export async function checkServer(
   );
 }
 
-async function survey(server: Server, discover: Call): Promise<IssuerFinding[]> {
+async function survey(server: Server, discover: Call, onTools: CheckParts['onTools']): Promise<IssuerFinding[]> {
   const hasTools = successful(await server.send(discover))
     .result?.get('capabilities')
     ?.get('tools');
   const tools = hasTools && (await fetchSnapshot(server, sideCall(discover, 'tools/list'), new ItemPool()));
+  if (tools) onTools?.(tools.items);
   const count = tools?.items.size ?? 0;
   const { era, transport } = server.upstream.detected;
   const withheld = (tools?.items.withheld ?? []).slice(0, MAX_WITHHELD).map(({ name, reason }) => ({
     ok: true,
     found: `The tool "${name}" is withheld: ${reason}`,
-    fix: 'Fix its definition in the server.',
+    fix: server.entry.tools
+      ? 'Fix its definition in the server, or its override.'
+      : 'Fix its definition in the server.',
+  }));
+  const unused = (tools?.items.unusedOverrides ?? []).map(({ name, reason }) => ({
+    ok: true,
+    found: `An override for "${name}" has no effect: ${reason}.`,
+    fix: "Correct it or remove it. Overrides use the server's own names.",
   }));
   return [
     { ok: true, found: `A ${era} server over ${transport}, with ${count} tool${count === 1 ? '' : 's'}.` },
     ...withheld,
+    ...unused,
     ...(tools?.problem
       ? [{ ok: true, found: `Its list of tools ends early: ${tools.problem}.`, fix: 'Fix its paging.' }]
       : []),

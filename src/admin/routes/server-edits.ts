@@ -6,9 +6,17 @@ import type { Actor } from '../api/actor.ts';
 import { ApiError } from '../api/api-error.ts';
 import { type Route, route } from '../api/route.ts';
 import type { AdminParts } from '../parts.ts';
-import { deleteServer, patchServer, putServer, resetServer, testServer } from '../schemas/server-edits.ts';
+import {
+  deleteServer,
+  patchServer,
+  putServer,
+  resetServer,
+  type ToolPreview,
+  testServer,
+} from '../schemas/server-edits.ts';
 import { amendment, refuseIfInFile, replacement, type ServerEdit, tableOf } from '../servers/server-edit.ts';
-import { secretMask } from '../servers/shown-entry.ts';
+import { masked, secretMask } from '../servers/shown-entry.ts';
+import { previewTools } from '../servers/tool-preview.ts';
 
 export function serverEditRoutes(parts: AdminParts): Route[] {
   const { config, registry, fileChanges, gateway, telemetry } = parts;
@@ -71,12 +79,18 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
       const { checkServer } = await import('../check/server.ts');
       // Sessions and processes are shared under a digest of the entry, and a test must not close the served ones.
       const apart = { ...entry, test: randomId() };
-      const findings = await checkServer(name, apart, config, { registry });
+      let tools: ToolPreview[] = [];
+      const findings = await checkServer(name, apart, config, {
+        registry,
+        onTools(items) {
+          tools = previewTools(entry, items);
+        },
+      });
       const mask = secretMask(entry);
       return {
         ok: findings.every(({ ok }) => ok),
         findings: findings.map((finding) => ({ ...finding, found: mask(finding.found) })),
-        tools: [],
+        tools: masked<ToolPreview[]>(tools, mask),
       };
     }),
   ];

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { type ServerEntry, server } from '../../config/schema/servers.ts';
 import { sentenceOf } from '../../config/source.ts';
 import type { Mapping } from '../../config/tree.ts';
+import { overriddenNames } from '../../config/validation/override-checks.ts';
 import { parseWith } from '../../config/validation/schema-problems.ts';
-import { mergedFilters } from '../../config/validation/selector-checks.ts';
+import { mergedFilters, type PolicySections } from '../../config/validation/selector-checks.ts';
 import { checkServer } from '../../config/validation/server-checks.ts';
 import { digest } from '../../runtime/digest.ts';
 import type { Table } from '../../state/tables/table.ts';
@@ -24,7 +25,13 @@ export class FileChanges {
   constructor(
     readonly table: Table<readonly StoredChange[]>,
     private readonly log: Log,
+    private readonly policy: () => PolicySections,
   ) {}
+
+  /** The selectors that name a tool by a name which this entry gives it. */
+  conflicts(name: string, entry: ServerEntry): string[] {
+    return [...overriddenNames(name, entry, this.policy())].map(sentenceOf);
+  }
 
   inForce(name: string, inFile: ServerEntry): StoredChange[] {
     return (this.table.get(name) ?? []).filter((change) => change.replaces === replacedBy(change, inFile));
@@ -47,7 +54,12 @@ export class FileChanges {
     if (settings.length > 0)
       this.log.info({ server: name, settings }, 'The config file has replaced changes made through the API.');
     const parsed = parseChanges(name, inFile, changes);
-    if ('entry' in parsed) return parsed.entry;
+    if ('entry' in parsed) {
+      const problems = this.conflicts(name, parsed.entry);
+      if (problems.length > 0)
+        this.log.error({ server: name, problems }, 'A selector names a renamed tool, and never matches.');
+      return parsed.entry;
+    }
     this.log.error(
       { server: name, problems: parsed.problems },
       'Changes made through the API do not fit the config file, and are ignored.',

@@ -58,7 +58,10 @@ export function amendment(parts: AdminParts, actor: Actor, name: string, patch: 
   }
   refuseUnlessForOwners(changes, before, 409, 'Only the config file can change');
   const row = fileChanges.with(name, inFile, changes);
-  return { entry: valid(parseChanges(name, inFile, row), patch), settings, row, table: fileChanges.table };
+  const entry = valid(parseChanges(name, inFile, row), patch);
+  const conflicts = fileChanges.conflicts(name, entry);
+  if (conflicts.length > 0) throw new ApiError(400, conflicts.join(' '));
+  return { entry, settings, row, table: fileChanges.table };
 }
 
 function refuseUnlessForOwners(changes: SettingChange[], entry: Mapping, status: number, only: string): void {

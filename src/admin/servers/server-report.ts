@@ -39,7 +39,7 @@ export function createReporter(
       inFlight: server.inFlight,
       tools: result?.tools,
       withheld: withheldOf(gateway.catalog, server),
-      unusedOverrides: [],
+      unusedOverrides: [...(gateway.catalog.latestOf(server, 'tools/list')?.items.unusedOverrides ?? [])],
       // Health is most wanted while the store is unavailable, so the report then goes without the count.
       pending: server.entry.pin ? await pendingOn(server, wait).catch(() => undefined) : undefined,
     };

@@ -15,7 +15,7 @@ type Selecting = Partial<Pick<RuleEntry, 'server' | 'when' | (typeof SUBJECTS)[n
 /** A name as a merged endpoint or Claude Code shows it, and a URI as a merged endpoint does. */
 const MERGED = { name: /^(?:mcp__)?(.+?)__(.+)$/s, uri: /^([^:+]+)\+(.+)$/s };
 
-function* selectorsOf(config: PolicySections): Generator<[Path, Selecting]> {
+export function* selectorsOf(config: PolicySections): Generator<[Path, Selecting]> {
   for (const section of SECTIONS)
     for (const [index, entry] of config[section].entries()) yield [[section, index], entry];
 }

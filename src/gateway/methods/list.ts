@@ -4,7 +4,7 @@ import type { Items } from '../../catalog/items.ts';
 import type { ListRetry } from '../../catalog/list-retry.ts';
 import { type Snapshot, withCursor } from '../../catalog/snapshot.ts';
 import type { Call } from '../../protocol/call.ts';
-import type { Item } from '../../protocol/item.ts';
+import { asShown, type Item } from '../../protocol/item.ts';
 import { Message } from '../../protocol/message.ts';
 import { LISTS, type ListMethod } from '../../protocol/methods.ts';
 import { amend, ownResult } from '../../protocol/results.ts';
@@ -62,7 +62,7 @@ export class Lists {
     const pieces: Buffer[] = [];
     for (const item of snapshot.items.values()) {
       if (view.shows(server, item))
-        pieces.push(COMMA, singleServer ? item.definition.bytes : this.expose(server, snapshot, item));
+        pieces.push(COMMA, singleServer ? asShown(item).definition.bytes : this.expose(server, snapshot, item));
     }
     const run = Buffer.concat(pieces).subarray(COMMA.length);
     this.lastJoined.set(snapshot.items, { view, run });

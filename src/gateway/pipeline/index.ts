@@ -17,6 +17,7 @@ import { requireListed } from './steps/require-listed.ts';
 import { route } from './steps/route.ts';
 import { sealHandles } from './steps/seal-handles.ts';
 import { send } from './steps/send.ts';
+import { shape } from './steps/shape.ts';
 
 export interface StepParts {
   readonly ownMethods: OwnMethods;
@@ -36,6 +37,7 @@ export function createSteps(parts: StepParts): Step[] {
     route(parts), // Finds the server. On the way out, puts the host's names into the response.
     noteDryRuns(parts), // Notes what rules with `dryRun` would have done.
     requireListed(parts), // Finds the definition, where policy needs it.
+    shape(), // Fills in fixed and default arguments. On the way out, removes fields from the result.
     authorize(parts), // Applies the rules.
     validateArguments(parts),
     noteListed(parts),

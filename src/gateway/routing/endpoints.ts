@@ -1,3 +1,4 @@
+import { shownName } from '../../catalog/shaping/names.ts';
 import type { GroupEntry } from '../../config/schema/servers.ts';
 import { glob } from '../../policy/glob.ts';
 import type { Registry } from '../../upstream/registry.ts';
@@ -65,10 +66,13 @@ export class Endpoints {
 
 function endpointOf(servers: readonly Server[], group?: GroupEntry): Endpoint {
   const matches = group?.tools && glob(group.tools);
+  const byName = new Map(servers.map((server) => [server.name, server]));
+  // A renamed tool stays in a group that chose it by either name.
+  const namesOf = (server: string, tool: string) => [tool, shownName((byName.get(server) as Server).entry, tool)];
   return {
-    servers: new Map(servers.map((server) => [server.name, server])),
+    servers: byName,
     singleServer: undefined,
-    offersTool: matches && ((server, tool) => matches(exposeName(server, tool))),
+    offersTool: matches && ((server, tool) => namesOf(server, tool).some((name) => matches(exposeName(server, name)))),
     search: group?.search ?? false,
     signature: JSON.stringify([servers.map((server) => server.id), group]),
   };

@@ -1,10 +1,11 @@
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { Items } from '../../catalog/items.ts';
 import { FOR_POLICY, FOR_ROUTING } from '../../catalog/lookup.ts';
+import { ownName } from '../../catalog/shaping/names.ts';
 import type { Snapshot } from '../../catalog/snapshot.ts';
 import type { Call } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
-import type { Item } from '../../protocol/item.ts';
+import { asShown, type Item } from '../../protocol/item.ts';
 import type { Server } from '../../upstream/server.ts';
 import { type Gathered, gather, namesOf } from '../methods/gather.ts';
 import { exposeName, exposeUri, fitsTemplate, mayBeHashed, splitName, splitUri } from './names.ts';
@@ -43,8 +44,11 @@ export class Owners {
     const split = kind === 'resource' ? splitUri(asked) : splitName(asked);
     const server = split && view.server(split.server);
     if (!split || !server) return this.offers(call, view, kind).then((all) => findBare(all, view, kind, asked));
-    const owner = (name: string) =>
-      kind !== 'tool' || view.offers(server, name) ? { server, name } : Promise.reject(unknown(kind, asked));
+    const owner = (shown: string) => {
+      if (kind !== 'tool') return { server, name: shown };
+      const name = ownName(server, shown);
+      return name !== undefined && view.offers(server, name) ? { server, name } : Promise.reject(unknown(kind, asked));
+    };
     if (kind === 'resource' || !mayBeHashed(asked)) return owner(split.rest);
     return Promise.resolve(this.catalog.get(server, call, LIST_OF[kind], FOR_POLICY)).then(({ items }) =>
       owner(this.hashedIn(server, items).get(asked) ?? split.rest),
@@ -78,7 +82,7 @@ export class Owners {
   private hashedIn(server: Server, items: Items): Map<string, string> {
     let names = this.hashedNames.get(items);
     if (!names) {
-      const pairs = [...items.keys()].map((own) => [exposeName(server.name, own), own] as const);
+      const pairs = [...items.values()].map(asShown).map(({ name }) => [exposeName(server.name, name), name] as const);
       names = new Map(pairs.filter(([exposed]) => mayBeHashed(exposed)));
       this.hashedNames.set(items, names);
     }
@@ -88,14 +92,15 @@ export class Owners {
 
 /** Apps and prose use bare names. One is routed only when it is certain that a single server offers it. */
 function findBare({ parts, failed }: Offers, view: View, kind: Kind, name: string): Owner {
+  const ownAt = (server: Server) => (kind === 'tool' ? ownName(server, name) : name);
   const offering = parts.filter(({ server, value: [list, templates] }) => {
-    const item = list?.items.get(name);
+    const item = list?.items.get(ownAt(server) ?? '');
     if (item) return view.shows(server, item);
     const fits = [...(templates?.items.keys() ?? [])].some((template) => fitsTemplate(template, name));
     return fits && view.shows(server, { kind, name });
   });
   const [first, second] = offering;
-  if (first && !second && failed.length === 0) return { server: first.server, name };
+  if (first && !second && failed.length === 0) return { server: first.server, name: ownAt(first.server) ?? name };
   if (!first && failed.length === 0) throw unknown(kind, name);
   const expose = kind === 'resource' ? exposeUri : exposeName;
   const candidates = offering.map(({ server }) => expose(server.name, name.slice(0, MAX_ECHO_LENGTH)));

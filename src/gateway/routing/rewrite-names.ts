@@ -1,7 +1,7 @@
 import type { Json } from '../../json/json.ts';
 import { Splice } from '../../json/splice.ts';
 import type { Target } from '../../protocol/call.ts';
-import type { Item } from '../../protocol/item.ts';
+import { asShown, type Item } from '../../protocol/item.ts';
 import type { Message } from '../../protocol/message.ts';
 import { exposeName, exposeUri } from './names.ts';
 
@@ -10,7 +10,8 @@ const WEB_LINK = /^https?:/i;
 const SIGNS_OF_A_URI = [Buffer.from('uri"'), Buffer.from('ui:')];
 
 /** A list's item as a merged endpoint shows it. */
-export function exposeItem(server: string, { kind, name, definition }: Item, key: string): Buffer {
+export function exposeItem(server: string, item: Item, key: string): Buffer {
+  const { kind, name, definition } = asShown(item);
   const splice = new Splice(definition);
   splice.set(definition, key, kind === 'resource' ? exposeUri(server, name) : exposeName(server, name));
   exposeApp(splice, server, definition);

@@ -1,3 +1,4 @@
+import { ownName } from '../../catalog/shaping/names.ts';
 import type { Json } from '../../json/json.ts';
 import { note, type Ruling } from '../../policy/refusal.ts';
 import { type Call, capabilitiesOf, methodTarget, type Target } from '../../protocol/call.ts';
@@ -8,7 +9,7 @@ import { TASK_METHODS, TASKS_EXTENSION } from '../../protocol/methods.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Seals } from '../pipeline/seals.ts';
 import { splitName, splitUri } from './names.ts';
-import type { Owner, Owners } from './resolve-name.ts';
+import { type Owner, type Owners, unknown } from './resolve-name.ts';
 import type { View } from './view.ts';
 
 export interface Route {
@@ -40,13 +41,16 @@ export class Router {
     }
     const { kind, node } = subject;
     const asked = node.string as string;
-    if (singleServer)
-      return { server: singleServer, target: { server: singleServer.name, method, kind, name: asked }, call };
     const routeTo = ({ server, name }: Owner): Route => ({
       server,
       target: { server: server.name, method, kind, name },
-      call: { ...call, request: request.edit((splice) => splice.replace(node, name)) },
+      call: name === asked ? call : { ...call, request: request.edit((splice) => splice.replace(node, name)) },
     });
+    if (singleServer) {
+      const name = kind === 'tool' ? ownName(singleServer, asked) : asked;
+      if (name === undefined) throw unknown(kind, asked);
+      return routeTo({ server: singleServer, name });
+    }
     const owner = this.owners.find(call, view, kind, asked);
     if (!(owner instanceof Promise)) return routeTo(owner);
     return owner.then(routeTo, (error) => {

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { EmbeddingsEntry } from '../../config/schema/search.ts';
 import type { Fetch } from '../../net/bounded-fetch.ts';
 import { JSON_TYPE } from '../../protocol/http/headers.ts';
-import type { Item } from '../../protocol/item.ts';
+import { asShown, type Item } from '../../protocol/item.ts';
 import { digest } from '../../runtime/digest.ts';
 import { SerialQueue } from '../../runtime/serial-queue.ts';
 import type { Log } from '../../telemetry/log.ts';
@@ -62,9 +62,11 @@ export class Embeddings {
   }
 
   private async embedTools(tools: readonly Item[]): Promise<void> {
-    const texts = tools.map(({ name, definition }) =>
-      `${name}: ${definition.get('description')?.string ?? ''}`.slice(0, MAX_TEXT_LENGTH),
-    );
+    const texts = tools
+      .map(asShown)
+      .map(({ name, definition }) =>
+        `${name}: ${definition.get('description')?.string ?? ''}`.slice(0, MAX_TEXT_LENGTH),
+      );
     const vectors = new Map(texts.map((text) => [text, this.kept.get(digest(text))]));
     const missing = [...vectors.keys()].filter((text) => !vectors.get(text));
     while (missing.length > 0) {

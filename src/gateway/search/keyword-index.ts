@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Item } from '../../protocol/item.ts';
+import { asShown, type Item } from '../../protocol/item.ts';
 import { exposeName } from '../routing/names.ts';
 import { exactTerm, forEachTerm } from './terms.ts';
 
@@ -35,13 +35,14 @@ export async function buildIndex(server: string, tools: readonly Item[]): Promis
       else list.push(position, tenths);
     };
     let length = 0;
-    for (const [text, weight] of fieldsOf(server, tool)) {
+    for (const [text, weight] of fieldsOf(server, asShown(tool))) {
       forEachTerm(text?.slice(0, MAX_TEXT_LENGTH) ?? '', (term, importance) => {
         count(term, Math.round(weight * TENTHS));
         length += weight * importance;
       });
     }
-    for (const name of [tool.name, exposeName(server, tool.name)]) count(exactTerm(name), FIELDS.name * TENTHS);
+    const { name } = asShown(tool);
+    for (const each of [name, exposeName(server, name)]) count(exactTerm(each), FIELDS.name * TENTHS);
     lengths[position] = length;
     if (performance.now() < pauseAt) continue;
     await setImmediate();

@@ -18,6 +18,8 @@ export interface Filter {
   readonly lists: readonly ListChange[];
   readonly resourceSubscriptions: Watched;
   readonly taskIds: Watched;
+  /** The tool that made each task, by the id that the host knows. */
+  readonly taskTools: ReadonlyMap<string, string>;
   /** Fields that we do not know. They go only to an endpoint's one server, and only if rules hide nothing of it. */
   readonly others: readonly Json[];
 }
@@ -29,9 +31,11 @@ export async function readFilter(call: Call, view: View, owners: Owners, seals: 
   const { singleServer } = view.endpoint;
 
   const taskIds: Watched = new Map();
+  const taskTools = new Map<string, string>();
   for (const sealed of stringsIn(filter, 'taskIds')) {
     requireTasks(call);
     const { server, id, tool } = seals.openTask(call, sealed);
+    taskTools.set(sealed.string as string, tool);
     const holder = view.server(server);
     if (holder && view.watches(holder, { kind: 'tool', name: tool })) add(taskIds, server, id, sealed.string as string);
   }
@@ -49,6 +53,7 @@ export async function readFilter(call: Call, view: View, owners: Owners, seals: 
     lists: listFlagsIn(filter),
     resourceSubscriptions,
     taskIds,
+    taskTools,
     others:
       singleServer && !view.restricts(singleServer) ? filter.members.filter(({ key }) => !KNOWN_FIELDS.has(key)) : [],
   };

@@ -10,6 +10,7 @@ import type { Server } from '../../upstream/server.ts';
 import { exposeUri } from '../routing/names.ts';
 import { exposeResult } from '../routing/rewrite-names.ts';
 import type { View } from '../routing/view.ts';
+import { shapeResult } from '../shaping/result.ts';
 import type { Audience, Audiences, ListListener } from './audiences.ts';
 import type { Filter } from './filter.ts';
 import { type GuardParts, guardNotification } from './guard-notifications.ts';
@@ -177,8 +178,10 @@ export class Subscription implements ListListener {
     if (method === TASK_UPDATED) {
       const sealed = this.asked('taskIds', server, params?.get('taskId'));
       if (!params || !sealed) return undefined;
-      const expose = (splice: Splice) => merged && exposeResult(splice, server.name, params);
-      return this.send(this.tag(message, (splice) => expose(splice.set(params, 'taskId', sealed))));
+      const shaped = shapeResult(server.entry, this.filter.taskTools.get(sealed) as string, message, params);
+      const task = shaped.params as Json;
+      const expose = (splice: Splice) => merged && exposeResult(splice, server.name, task);
+      return this.send(this.tag(shaped, (splice) => expose(splice.set(task, 'taskId', sealed))));
     }
     // The rest is not ours to change: a filter field that we do not know, or what a session's server says between calls.
     return this.send(message);

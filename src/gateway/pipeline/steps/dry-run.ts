@@ -1,6 +1,7 @@
 import type { Policy } from '../../../policy/policy.ts';
 import { dryRunsOf, dryRunsOnMethod, hasDryRuns } from '../../../policy/rules/dry-runs.ts';
 import type { Rules } from '../../../policy/rules/rules.ts';
+import { shapedCall } from '../../shaping/arguments.ts';
 import type { Context, Step } from '../step.ts';
 import { findTool, type ToolLookup } from './find-tool.ts';
 
@@ -9,12 +10,13 @@ export function noteDryRuns(parts: { policy: Policy } & ToolLookup): Step {
   const { policy } = parts;
 
   async function evaluate(rules: Rules, context: Context): Promise<void> {
-    const { call, target } = context;
+    const { call, server, target } = context;
     const hasConditions = rules.plan(call.caller, target, undefined).open.length > 0;
     const definition = hasConditions ? await findTool(parts, context) : undefined;
     const needsMarks = rules.needsMarks(call.caller, target, definition);
     const marks = needsMarks ? await policy.marks.of(call.caller).catch(() => undefined) : undefined;
-    note(context, dryRunsOf(rules, call, target, definition, marks));
+    const shaped = server ? shapedCall(server.entry, target, call, definition) : call;
+    note(context, dryRunsOf(rules, shaped, target, definition, marks));
   }
 
   return {

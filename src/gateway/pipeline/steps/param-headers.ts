@@ -70,7 +70,7 @@ function withHeaders(call: Call, tool: Item | undefined): Call {
 }
 
 /** A tool whose annotations are invalid is never listed. */
-function mirrorsIn(tool: Item | undefined): readonly Mirror[] {
+export function mirrorsIn(tool: Item | undefined): readonly Mirror[] {
   if (!tool) return [];
   let mirrors = mirrorsByTool.get(tool);
   if (!mirrors) {

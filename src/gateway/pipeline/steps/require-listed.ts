@@ -25,9 +25,15 @@ const KNOWN_METHODS = new Set(KNOWN_REQUESTS.map(lettersOf));
  */
 export function requireListed({ catalog, policy }: { catalog: Catalog; policy: Policy }): Step {
   const needsDefinition = ({ view }: Context, server: Server) => {
-    const { pin, validateArguments, include, exclude } = server.entry;
+    const { pin, validateArguments, include, exclude, tools } = server.entry;
     return (
-      pin || validateArguments || include || exclude || view.restricts(server) || policy.selectsByName(server.name)
+      pin ||
+      validateArguments ||
+      include ||
+      exclude ||
+      tools ||
+      view.restricts(server) ||
+      policy.selectsByName(server.name)
     );
   };
 
