@@ -67,7 +67,8 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const stopping = new Cancellation();
   const openServer = (name: string, entry: ServerEntry) => {
     const context = { ...base, name, entry, bounds, publicUrl, stopping };
-    return new Server(credentials.wrap(openTransport(context), context), context);
+    const transport = openTransport(context);
+    return new Server(credentials.wrap(transport, context), context, transport);
   };
   // Servers from the admin API are checked against the rules, guards and limits that are in force.
   let current = config;

@@ -64,7 +64,8 @@ export function reportFlaws(catalog: Catalog, log: Log): void {
 
 /** What hosts are not shown of the server's latest lists, and why. */
 export function withheldOf(catalog: Catalog, server: Server): ItemProblem[] {
-  return (Object.keys(LISTS) as ListMethod[]).flatMap((method) => flawsOf(catalog.latestOf(server, method)));
+  const flaws = (Object.keys(LISTS) as ListMethod[]).flatMap((method) => flawsOf(catalog.latestOf(server, method)));
+  return [...(server.openApi?.withheld.slice(0, MAX_REPORTED) ?? []), ...flaws];
 }
 
 function flawsOf(snapshot: Snapshot | undefined): ItemProblem[] {

@@ -33,6 +33,7 @@ function port(value: string): number {
 command('serve', 'run the gateway')
   .usage('[options] [-- command args...]')
   .option('--upstream <name=url>', 'serve this HTTP server too (repeatable)', repeated)
+  .option('--openapi <name=url>', 'serve this REST service too, by its OpenAPI document (repeatable)', repeated)
   .option('--port <number>', 'the public port (default: 8080)', port)
   .option('--admin-port <number>', 'the admin port (default: 9090)', port)
   .option('--name <name>', 'the name of the stdio server after --', 'server')

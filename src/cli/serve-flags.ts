@@ -3,11 +3,17 @@ import type { ConfigOption } from './config-file.ts';
 
 export interface ServeOptions extends ConfigOption {
   upstream?: string[];
+  openapi?: string[];
   port?: number;
   adminPort?: number;
   name: string;
   env?: string[];
 }
+
+const SERVER_FLAGS = [
+  { option: 'upstream', key: 'url', example: 'wiki=http://localhost:3000/mcp' },
+  { option: 'openapi', key: 'openapi', example: 'orders=http://localhost:3000/openapi.json' },
+] as const;
 
 /** The flags of `serve`, as the config keys that they stand for. */
 export function overridesOf(options: ServeOptions, [command, ...args]: string[]): Record<string, Mapping> {
@@ -17,11 +23,12 @@ export function overridesOf(options: ServeOptions, [command, ...args]: string[])
     servers.set(name, entry);
   };
 
-  for (const flag of options.upstream ?? []) {
-    const [name, url] = splitPair(flag);
-    if (url === undefined || name.includes('://'))
-      throw new Error('--upstream takes NAME=URL, such as wiki=http://localhost:3000/mcp.');
-    add(name, { url });
+  for (const { option, key, example } of SERVER_FLAGS) {
+    for (const flag of options[option] ?? []) {
+      const [name, url] = splitPair(flag);
+      if (url === undefined || name.includes('://')) throw new Error(`--${option} takes NAME=URL, such as ${example}.`);
+      add(name, { [key]: url });
+    }
   }
   if (command !== undefined) {
     if (!process.argv.includes('--'))

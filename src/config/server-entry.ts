@@ -29,7 +29,7 @@ export function parseServerEntry(name: string, value: unknown, policy?: PolicySe
     entry,
     (scalar, at) => {
       if (typeof scalar !== 'string') return;
-      if (isFilePath(at)) refuse(at, 'names a file');
+      if (isFilePath(at, scalar)) refuse(at, 'names a file');
       else if (/\$\{.+\}/.test(scalar)) refuse(at, 'names a variable');
     },
     path,

@@ -62,7 +62,7 @@ export function resolveValues(tree: Mapping, source: ConfigSource, around: Surro
     const text = fill(scalar, path);
     if (types.has('boolean') && /^(true|false)$/.test(text)) return text === 'true';
     if (types.has('number') && !types.has('string') && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
-    return text && isFilePath(path) ? absolutePath(text, around) : text;
+    return text && isFilePath(path, text) ? absolutePath(text, around) : text;
   });
   return { values: mappingOf(values), problems, serverProblems, filled, secretFiles };
 }

@@ -63,6 +63,8 @@ export interface FaultDetails {
   unsent?: boolean;
   /** What a server's HTTP reply said, when the fault is that reply. */
   response?: { status: number; challenge?: string | undefined };
+  /** That reply in a REST service's own words. If nothing recovers from the fault, they are the tool's error. */
+  said?: string;
 }
 
 /** A failure whose message is safe to show to the caller, and says what to do next. */

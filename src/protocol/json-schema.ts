@@ -52,7 +52,7 @@ function isSchema(schema: unknown, root: Schema): boolean {
   return Object.entries(schema).every(([keyword, value]) => KEYWORDS.get(keyword)?.(value, root, schema) ?? true);
 }
 
-function isPattern(pattern: unknown): boolean {
+export function isPattern(pattern: unknown): boolean {
   try {
     return typeof pattern === 'string' && new RegExp(pattern, 'u').unicode;
   } catch {

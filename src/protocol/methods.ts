@@ -10,6 +10,9 @@ export const META = {
   subscriptionId: 'io.modelcontextprotocol/subscriptionId',
 } as const;
 
+/** In the `_meta` of a tool that is an OpenAPI operation: its `method`, `path` and `tags`. */
+export const OPERATION_META = 'portico/operation';
+
 export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
 export const APPS_EXTENSION = 'io.modelcontextprotocol/ui';
 

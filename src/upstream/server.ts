@@ -1,7 +1,7 @@
 import type { ServerEntry } from '../config/schema/servers.ts';
 import { type Call, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
-import type { Message } from '../protocol/message.ts';
+import { Message } from '../protocol/message.ts';
 import { LISTEN } from '../protocol/methods.ts';
 import { Alarm } from '../runtime/alarm.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
@@ -12,6 +12,7 @@ import { withTimeout } from '../runtime/timeout.ts';
 import { endingOfFailure } from '../telemetry/conventions.ts';
 import { CircuitBreaker } from './circuit-breaker.ts';
 import { MAY_HAVE_RUN, timedOut } from './faults.ts';
+import { OpenApiServer } from './openapi/openapi-server.ts';
 import type { Upstream, UpstreamContext } from './upstream.ts';
 
 const FAILURES_TO_OPEN = 5;
@@ -33,6 +34,8 @@ export class Server {
   readonly retired = new Cancellation();
   /** The fault behind `health.problem`. Its cause is for operators, and not for callers. */
   lastFault: Fault | undefined;
+  /** Present for a REST service. */
+  readonly openApi: OpenApiServer | undefined;
   private readonly calls = new KeyedCounter();
   private lastToFail: string | undefined;
   private probing = false;
@@ -41,7 +44,10 @@ export class Server {
   constructor(
     readonly upstream: Upstream,
     private readonly context: UpstreamContext,
+    /** `upstream` without its credentials. */
+    transport: Upstream,
   ) {
+    this.openApi = transport instanceof OpenApiServer ? transport : undefined;
     this.name = context.name;
     this.entry = context.entry;
     this.id = fingerprint(this.name, this.entry);
@@ -81,6 +87,20 @@ export class Server {
     if (this.health.state === 'down' && !this.probing) this.probeUntilUp().catch(() => {});
   }
 
+  /** A REST service's lists come from its document and say nothing of its health, so this asks the service itself. */
+  async probeService(call: Call): Promise<void> {
+    const { openApi, health } = this;
+    if (!openApi) return;
+    try {
+      await withTimeout(this.name, PROBE_TIMEOUT_MS, (cancellation) => openApi.probe({ ...call, cancellation }));
+    } catch (error) {
+      this.recordFailure(Fault.from(error), call);
+      throw error;
+    }
+    // The probe does not try the credential, so only a call can show that a refused one works again.
+    if (this.lastFault?.kind !== 'server_refused') health.succeeded();
+  }
+
   private async attempt(asked: Call): Promise<Message> {
     const { bounds, telemetry } = this.context;
     const { call, end } = telemetry.serverCall(this.name, asked);
@@ -108,12 +128,13 @@ export class Server {
     this.calls.add(call.caller.key, 1);
     try {
       const response = await this.upstream.send({ ...call, cancellation, notify });
-      if (!this.upstream.isOwnAnswer?.(response)) this.health.succeeded();
+      if (!this.upstream.isOwnAnswer?.(response) && !this.openApi?.isOwnAnswer(response)) this.health.succeeded();
       end(response);
       return response;
     } catch (error) {
       if (error instanceof Fault) this.recordFailure(error, call);
       end(endingOfFailure(error, call));
+      if (error instanceof Fault && error.details.said) return Message.toolError(call.request.id, error.details.said);
       throw error;
     } finally {
       alarm.clear();
@@ -145,8 +166,10 @@ export class Server {
     const reservation = this.context.budget.reservation(NOBODY.key);
     const probe = async () => {
       if (this.health.state !== 'down') return;
-      const discover = (cancellation: Cancellation) =>
-        this.upstream.send(ownCall(ownRequest('server/discover'), reservation, cancellation));
+      const discover = (cancellation: Cancellation): Promise<unknown> => {
+        const call = ownCall(ownRequest('server/discover'), reservation, cancellation);
+        return this.openApi ? this.openApi.probe(call) : this.upstream.send(call);
+      };
       // Any answer will do, a refusal too.
       await withTimeout(this.name, PROBE_TIMEOUT_MS, discover, this.retired).catch(
         (error) => isOutage(error) && Promise.reject(error),

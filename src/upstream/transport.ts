@@ -3,6 +3,7 @@ import { DualEra } from './dual-era.ts';
 import { HttpSessions } from './legacy/http/http-sessions.ts';
 import { LegacyServer } from './legacy/legacy-server.ts';
 import { OwnedSessions } from './legacy/session/owned-sessions.ts';
+import { OpenApiServer } from './openapi/openapi-server.ts';
 import { LoadBalancer } from './transports/http/load-balancer.ts';
 import { ModernHttp } from './transports/http/modern-http.ts';
 import { ModernStdio } from './transports/stdio/modern-stdio.ts';
@@ -10,7 +11,8 @@ import type { Upstream, UpstreamContext } from './upstream.ts';
 
 /** Opens a server's upstream, with the eras and transports that its entry allows, newest first. */
 export function openTransport(context: UpstreamContext): Upstream {
-  const { command, protocol, type } = context.entry;
+  const { command, openapi, protocol, type } = context.entry;
+  if (openapi !== undefined) return new OpenApiServer(openapi, context);
   const modern = protocol !== 'legacy' && type !== 'sse';
   const legacy = protocol !== 'modern';
   if (command !== undefined) {

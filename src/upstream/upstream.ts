@@ -32,7 +32,7 @@ export interface Upstream {
   /** Whether the gateway gave this response in the server's place, so that it says nothing of the server's health. */
   isOwnAnswer?(response: Message): boolean;
   /** For operators. Each is absent until it has been detected. */
-  readonly detected: { era?: 'modern' | 'legacy'; transport?: 'http' | 'sse' | 'stdio' };
+  readonly detected: { era?: 'modern' | 'legacy'; transport?: 'http' | 'sse' | 'stdio' | 'openapi' };
   /** Ends the sessions that this replica holds for a caller, whose credential is no longer theirs to use. */
   release?(caller: string): void;
   /** Winds down: hands over what other replicas use here, and resolves when no call is parked or runs for them. */

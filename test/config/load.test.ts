@@ -43,7 +43,7 @@ describe('mistakes', () => {
       'portico.yaml:6: mcpServers.wiki.url must be an http:// or https:// URL.',
       'portico.yaml:7: mcpServers.wiki.protocol is not a known value. Did you mean "legacy"?',
       'portico.yaml:8: mcpServers.wiki.timeout must be a number and a unit (ms, s, m, h, d), such as 30s.',
-      'portico.yaml:9: mcpServers.empty needs either "url" or "command".',
+      'portico.yaml:9: mcpServers.empty needs either "url" or "command", or "openapi" for a REST service.',
       'portico.yaml:14: groups.all.servers[1] is not a server in mcpServers. Did you mean "wiki"?',
     ]);
   });

@@ -14,6 +14,8 @@ export function diagnose(error: unknown, entry: ServerEntry): IssuerFinding {
   const found = error.cause ? reasonOf(error.cause) : error.message.replace(/\. .*/, '.');
   if (entry.command) return failed(found, 'Run its command by hand. It gets only the variables in its "env".');
   if (error.kind === 'server_refused') return failed(found, 'It wants a credential. Check its "headers" or "auth".');
+  if (error.kind === 'server_bad_reply' && entry.openapi)
+    return failed(found, 'Check the document that "openapi" names, and "url".');
   if (error.kind === 'server_bad_reply')
     return failed(found, 'Check that "url" is the MCP endpoint, often ending in /mcp.');
   if (/certificate/i.test(found)) return failed(found, 'Name its authority in "tls.ca", or in NODE_EXTRA_CA_CERTS.');

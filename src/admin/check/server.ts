@@ -6,6 +6,7 @@ import type { Config } from '../../config/schema/config.ts';
 import type { ServerEntry } from '../../config/schema/servers.ts';
 import { type Call, ownCall, ownRequest, sideCall } from '../../protocol/call.ts';
 import { ByteBudget } from '../../runtime/byte-budget.ts';
+import type { OperationSummary } from '../../upstream/openapi/operation.ts';
 import type { Registry } from '../../upstream/registry.ts';
 import type { Server } from '../../upstream/server.ts';
 import { checkConnecting, explainRefusal } from './credential.ts';
@@ -21,6 +22,8 @@ interface CheckParts {
   readonly lastWords?: (server: string) => Promise<string[]>;
   /** Is given the tools that the server lists. */
   readonly onTools?: (tools: Items) => void;
+  /** Is given the operations of a REST service's document. */
+  readonly onOperations?: (operations: readonly OperationSummary[]) => void;
 }
 
 /** Asks each address of a server what it offers, and calls no tool. */
@@ -28,7 +31,7 @@ export async function checkServer(
   name: string,
   entry: ServerEntry,
   config: Config,
-  { registry, lastWords, onTools }: CheckParts,
+  { registry, lastWords, onTools, onOperations }: CheckParts,
 ): Promise<IssuerFinding[]> {
   const checkAt = async (url?: string): Promise<IssuerFinding[]> => {
     const reservation = new ByteBudget(config.bounds.bufferedBytes, 1).reservation('');
@@ -43,7 +46,13 @@ export async function checkServer(
     try {
       const timeout = Math.min(entry.timeout ?? TIMEOUT_MS, TIMEOUT_MS);
       server = registry.open(name, { ...entry, url: url === undefined ? undefined : [url], timeout });
-      const found = await survey(server, ownCall(ownRequest('server/discover'), reservation), onTools).catch(explain);
+      const discover = ownCall(ownRequest('server/discover'), reservation);
+      const found = await survey(server, discover, onTools).catch(explain);
+      const operations = server.openApi?.operations;
+      if (operations) {
+        onOperations?.(operations);
+        found.push(...leftOut(operations), ...(await server.probeService(discover).then(() => [], explain)));
+      }
       return [...found, ...(await checkConnecting(server, config))];
     } catch (error) {
       return await explain(error);
@@ -66,6 +75,7 @@ async function survey(server: Server, discover: Call, onTools: CheckParts['onToo
   if (tools) onTools?.(tools.items);
   const count = tools?.items.size ?? 0;
   const { era, transport } = server.upstream.detected;
+  const kind = server.openApi ? 'A REST service' : `A ${era} server over ${transport}`;
   const withheld = (tools?.items.withheld ?? []).slice(0, MAX_WITHHELD).map(({ name, reason }) => ({
     ok: true,
     found: `The tool "${name}" is withheld: ${reason}`,
@@ -79,11 +89,23 @@ async function survey(server: Server, discover: Call, onTools: CheckParts['onToo
     fix: "Correct it or remove it. Overrides use the server's own names.",
   }));
   return [
-    { ok: true, found: `A ${era} server over ${transport}, with ${count} tool${count === 1 ? '' : 's'}.` },
+    { ok: true, found: `${kind}, with ${count} tool${count === 1 ? '' : 's'}.` },
     ...withheld,
     ...unused,
     ...(tools?.problem
       ? [{ ok: true, found: `Its list of tools ends early: ${tools.problem}.`, fix: 'Fix its paging.' }]
       : []),
   ];
+}
+
+function leftOut(operations: readonly OperationSummary[]): IssuerFinding[] {
+  const all = operations
+    .filter((operation) => operation.leftOut)
+    .map(({ name, method, path, leftOut }) => `The operation "${name}" (${method} ${path}) is left out: ${leftOut}.`);
+  const rest = all.length > MAX_WITHHELD ? [`${all.length - MAX_WITHHELD} more operations are left out.`] : [];
+  return [...all.slice(0, MAX_WITHHELD), ...rest].map((found) => ({
+    ok: true,
+    found,
+    fix: 'Fix the document, if hosts need that.',
+  }));
 }

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyReply } from 'fastify';
 import { randomId } from '../../state/keys.ts';
 import type { WriteOptions } from '../../state/tables/table.ts';
+import type { OperationSummary } from '../../upstream/openapi/operation.ts';
 import type { Actor } from '../api/actor.ts';
 import { ApiError } from '../api/api-error.ts';
 import { type Route, route } from '../api/route.ts';
@@ -80,10 +81,14 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
       // Sessions and processes are shared under a digest of the entry, and a test must not close the served ones.
       const apart = { ...entry, test: randomId() };
       let tools: ToolPreview[] = [];
+      let operations: OperationSummary[] | undefined;
       const findings = await checkServer(name, apart, config, {
         registry,
         onTools(items) {
           tools = previewTools(entry, items);
+        },
+        onOperations(all) {
+          operations = [...all];
         },
       });
       const mask = secretMask(entry);
@@ -91,6 +96,7 @@ export function serverEditRoutes(parts: AdminParts): Route[] {
         ok: findings.every(({ ok }) => ok),
         findings: findings.map((finding) => ({ ...finding, found: mask(finding.found) })),
         tools: masked<ToolPreview[]>(tools, mask),
+        operations,
       };
     }),
   ];

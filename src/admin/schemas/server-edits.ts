@@ -70,6 +70,15 @@ const toolPreview = z.object({
 });
 export type ToolPreview = z.infer<typeof toolPreview>;
 
+const operation = z.object({
+  name: z.string().describe("The tool's own name."),
+  method: z.string(),
+  path: z.string(),
+  tags: z.array(z.string()),
+  summary: z.string().optional(),
+  leftOut: z.string().optional().describe('Why it cannot be a tool.'),
+});
+
 export const testServer = routeSchema({
   method: 'POST',
   path: `${path}/test`,
@@ -91,6 +100,10 @@ export const testServer = routeSchema({
       z.object({ ok: z.boolean(), found: z.string(), fix: z.string().optional().describe('With `ok`, a warning.') }),
     ),
     tools: z.array(toolPreview).describe('With `include`, `exclude` and `tools` applied, but no rules or pins.'),
+    operations: z
+      .array(operation)
+      .optional()
+      .describe('With `openapi`: all that the document has, whatever `include` says.'),
   }),
   statuses: { 200: 'What was found, good or bad.', 400: INVALID, 404: NO_SERVER, 409: IN_FILE },
 });

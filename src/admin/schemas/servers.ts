@@ -28,6 +28,7 @@ const reasons = z.array(z.object({ name: z.string(), reason: z.string() }));
 
 const shownEntry = z.object({
   url: texts.optional(),
+  openapi: z.string().optional(),
   headers: hiddenValues,
   auth: z
     .object({
@@ -72,7 +73,7 @@ const serverReport = z.object({
     .describe('As each replica saw it when it last sent it something.'),
   checking: z.boolean().describe('With `wait=false`: it has been asked for the first time, and has not answered yet.'),
   era: z.enum(['modern', 'legacy']).optional(),
-  transport: z.enum(['http', 'sse', 'stdio']).optional(),
+  transport: z.enum(['http', 'sse', 'stdio', 'openapi']).optional(),
   inFlight: z.int().describe('On this replica.'),
   tools: z.array(z.object({ name: z.string(), description: z.string().optional() })).optional(),
   withheld: reasons.describe('Items that are kept from hosts: malformed ones, and tools whose overrides do not fit.'),

@@ -60,7 +60,11 @@ export class ServerProbe {
         name,
         description: definition.get('description')?.string,
       }));
-      return { tools, failure: undefined };
+      const failure = await server.probeService(call).then(
+        () => undefined,
+        (error) => failureOf(server, error),
+      );
+      return { tools, failure };
     } catch (error) {
       if (!isNotConnected(error)) return { failure: failureOf(server, error) };
       // It asked for a person's account, so it is up.

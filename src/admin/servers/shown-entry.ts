@@ -2,6 +2,7 @@ import { perCallerUses } from '../../config/per-caller.ts';
 import type { ServerEntry } from '../../config/schema/servers.ts';
 import { secretsOf } from '../../config/secrets.ts';
 import { mapScalars } from '../../config/tree.ts';
+import { isUrl } from '../../upstream/openapi/service-urls.ts';
 import { HIDDEN, type ShownEntry } from '../schemas/servers.ts';
 
 /** Masking shorter values, such as `true` or a port, would garble ordinary text. */
@@ -43,6 +44,7 @@ export function shownEntry(entry: ServerEntry, forAdmin: boolean): ShownEntry {
   const client = auth?.type === 'identity' ? undefined : auth;
   return {
     url: url?.map((each) => shownUrl(mask(each))),
+    openapi: entry.openapi && (isUrl(entry.openapi) ? shownUrl(mask(entry.openapi)) : mask(entry.openapi)),
     headers: namesOf(headers),
     env: namesOf(env),
     auth: auth && {

@@ -13,7 +13,7 @@ export function previewTools(entry: ServerEntry, tools: Items): ToolPreview[] {
   return [...names]
     .filter((name) => name !== undefined)
     .map((name) => {
-      const item = toolFilterOf(entry)?.(name) === false ? undefined : tools.get(name);
+      const item = toolFilterOf(entry)?.(name, tools.get(name)?.definition) === false ? undefined : tools.get(name);
       return {
         name,
         original: parsed(listed.get(name)),

@@ -16,9 +16,19 @@ const personalValue = z.strictObject({
   secret: z.boolean().optional().describe('With `false`, the value is visible while it is typed.'),
 });
 
+const documentFile = filePath.regex(/^(?![a-z]+:\/\/)/i).meta({ filePath: true });
+
 export const server = z
   .strictObject({
-    url: oneOrMore(httpUrl).optional().describe("The server's MCP endpoint, or several addresses of one server."),
+    url: oneOrMore(httpUrl)
+      .optional()
+      .describe(
+        "The server's MCP endpoint, or several addresses of one server. With `openapi`, the service's base URL.",
+      ),
+    openapi: z
+      .union([httpUrl, documentFile], { error: 'must be an http:// or https:// URL, or a file' })
+      .optional()
+      .describe("The URL or file of a REST service's OpenAPI document. Each operation becomes a tool."),
     headers: z.record(z.string(), z.string()).default({}).describe('Headers to send with every request.'),
     tls: tls.optional().describe('A private authority or a client certificate.'),
     auth: credentials.optional().describe('How the gateway authenticates to the server.'),
@@ -40,7 +50,9 @@ export const server = z
     include: z
       .array(z.string().min(1))
       .optional()
-      .describe("Serves only the tools that match a glob, in the server's own names. Default: every tool."),
+      .describe(
+        "Serves only the tools that match a glob, in the server's own names, or `tag:NAME` with `openapi`. Default: every tool.",
+      ),
     exclude: z
       .array(z.string().min(1))
       .optional()
@@ -56,8 +68,8 @@ export const server = z
       .describe('Serves only the tools, prompts and instructions that an admin has approved.'),
     validateArguments: z.boolean().default(false).describe("Checks arguments against the tool's schema first."),
   })
-  .refine((entry) => (entry.url === undefined) !== (entry.command === undefined), {
-    error: 'needs either "url" or "command"',
+  .refine((entry) => ((entry.url ?? entry.openapi) === undefined) !== (entry.command === undefined), {
+    error: 'needs either "url" or "command", or "openapi" for a REST service',
   });
 
 export const group = z.strictObject({

@@ -15,8 +15,11 @@ export function typesAt(path: Path): Set<string> {
   return new Set(formsAt(path).map(typeOf));
 }
 
-export function isFilePath(path: Path): boolean {
-  return formsAt(path).some((form) => form.meta()?.filePath);
+/** Whether `text` names a file, as the value at `path`. Some settings take a file or a URL. */
+export function isFilePath(path: Path, text: string): boolean {
+  const forms = formsAt(path);
+  if (/^[a-z]+:\/\//i.test(text) && forms.some((form) => form instanceof z.ZodURL)) return false;
+  return forms.some((form) => form.meta()?.filePath);
 }
 
 /** The forms that the value at `path` may take as it is written, before any transform. */

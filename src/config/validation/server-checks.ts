@@ -17,8 +17,9 @@ export function* checkName(name: string, path: Path): Generator<Problem> {
 /** What the schema cannot see in one entry of `mcpServers`, as it was written. */
 export function* checkServer(entry: Mapping, path: Path): Generator<Problem> {
   const isStdio = entry.command !== undefined;
-  if (isStdio === (entry.url !== undefined)) return;
+  if (isStdio === ((entry.url ?? entry.openapi) !== undefined)) return;
   const [own, other] = isStdio ? ['command', 'url'] : ['url', 'command'];
+  if (entry.openapi !== undefined) yield* checkOpenApi(entry, path);
   const misfit = (key: string) => ({
     path: [...path, key],
     message: `is for a server with a "${other}", and this one has a "${own}". Remove it.`,
@@ -31,9 +32,23 @@ export function* checkServer(entry: Mapping, path: Path): Generator<Problem> {
   const { cert, key } = mappingOf(entry.tls);
   if ((cert === undefined) !== (key === undefined))
     yield { path: [...path, 'tls'], message: 'needs both "cert" and "key", or neither' };
-  if ([entry.url].flat().some((url) => typeof url === 'string' && /^https?:\/\/[^/?#]*@/i.test(url)))
-    yield { path: [...path, 'url'], message: 'holds a user name or password. Send an "authorization" header instead.' };
+  for (const setting of ['url', 'openapi'])
+    if ([entry[setting]].flat().some((url) => typeof url === 'string' && /^https?:\/\/[^/?#]*@/i.test(url)))
+      yield {
+        path: [...path, setting],
+        message: 'holds a user name or password. Send an "authorization" header instead.',
+      };
   yield* checkHeaders(mappingOf(entry.headers), [...path, 'headers']);
+}
+
+function* checkOpenApi({ openapi, url, type, protocol = 'auto', shared }: Mapping, path: Path): Generator<Problem> {
+  if (url === undefined && !`${openapi}`.includes('://'))
+    yield { path, message: 'needs "url", the address of the service, since its "openapi" is a file' };
+  const bases = [url ?? []].flat().map((each) => `${each}`.replace(/^\w+:\/\/[^/?]*/, '').replace(/\/$/, ''));
+  if (new Set(bases).size > 1) yield { path: [...path, 'url'], message: 'must have the same path in each address' };
+  const forMcp = { type: type && type !== 'http', protocol: protocol !== 'auto', shared };
+  for (const [key, isSet] of Object.entries(forMcp))
+    if (isSet) yield { path: [...path, key], message: 'is for an MCP server, and this one has "openapi". Remove it.' };
 }
 
 export function* checkHeaders(headers: Mapping, parent: Path): Generator<Problem> {

@@ -4,6 +4,7 @@ import { discoverIssuer, type IssuerMetadata } from '../../net/discovery.ts';
 import { NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
 import { digest } from '../../runtime/digest.ts';
 import { OWN_REQUEST_MS, withTimeout } from '../../runtime/timeout.ts';
+import { serviceUrls } from '../../upstream/openapi/service-urls.ts';
 import type { Upstream, UpstreamContext } from '../../upstream/upstream.ts';
 import { type Challenge, challengeOf } from '../challenge.ts';
 import { canonicalUrl } from '../source.ts';
@@ -32,7 +33,7 @@ export class Issuer {
     private readonly context: UpstreamContext,
   ) {
     const { entry, outbound } = context;
-    this.urls = entry.url ?? [];
+    this.urls = serviceUrls(entry);
     const bound = JSON.stringify([this.urls.toSorted(), auth.clientId]);
     this.binding = digest(bound, 16);
     const configured = [...this.urls, auth.issuer, 'tokenUrl' in auth && auth.tokenUrl].flatMap((url) => url || []);

@@ -2,6 +2,7 @@ import type { JWTPayload } from 'jose';
 import type { IdentityEntry } from '../../config/schema/credentials.ts';
 import { type Caller, NOBODY } from '../../protocol/call.ts';
 import { randomId } from '../../state/keys.ts';
+import { serviceUrls } from '../../upstream/openapi/service-urls.ts';
 import type { UpstreamContext } from '../../upstream/upstream.ts';
 import { bearer, canonicalUrl, lasting, type Source } from '../source.ts';
 
@@ -15,7 +16,7 @@ export interface Signer {
 /** Signs a statement of who is calling, for one server. */
 export function identitySource(auth: IdentityEntry, { entry, publicUrl }: UpstreamContext, signer: Signer): Source {
   const iss = publicUrl + IDENTITY_PATH;
-  const audiences = auth.audience ? [auth.audience] : (entry.url ?? []).map(canonicalUrl);
+  const audiences = auth.audience ? [auth.audience] : serviceUrls(entry).map(canonicalUrl);
   const aud = audiences.length === 1 ? audiences[0] : audiences;
   const header = auth.header.toLowerCase();
   return {

@@ -2,6 +2,7 @@ import type { ClientCredentialsEntry, TokenExchangeEntry } from '../../config/sc
 import { discoverIssuer } from '../../net/discovery.ts';
 import type { Caller } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
+import { serviceUrls } from '../../upstream/openapi/service-urls.ts';
 import type { UpstreamContext } from '../../upstream/upstream.ts';
 import { Declined, noCredential } from '../faults.ts';
 import type { Issuer, IssuerSettings } from '../issuer/issuer.ts';
@@ -80,7 +81,7 @@ function tokenRequester(auth: ClientCredentialsEntry | TokenExchangeEntry, issue
   let known: { settings: IssuerSettings; until: number } | undefined;
 
   async function findSettings(): Promise<IssuerSettings> {
-    const resource = auth.resource === false ? undefined : (auth.resource ?? canonicalUrl(entry.url?.[0] ?? ''));
+    const resource = auth.resource === false ? undefined : (auth.resource ?? canonicalUrl(serviceUrls(entry)[0] ?? ''));
     if (tokenUrl) return { metadata: { issuer: auth.issuer ?? tokenUrl, token_endpoint: tokenUrl }, resource, scopes };
     if (auth.issuer) return { metadata: await discoverIssuer(auth.issuer, issuer.fetch), resource, scopes };
     return issuer.discover();

@@ -96,7 +96,7 @@ export class View {
     const { kind, name, definition } = item;
     if (kind === 'tool' && !this.offers(server, name)) return OUTSIDE_GROUP;
     if (isConnectTool(server, item)) return this.hidesServer(server);
-    if (kind === 'tool' && toolFilterOf(server.entry)?.(name) === false) return EXCLUDED;
+    if (kind === 'tool' && toolFilterOf(server.entry)?.(name, definition) === false) return EXCLUDED;
     const rule = this.restricts(server) && rules?.plan(this.caller, useOf(server.name, item), definition).hiddenBy;
     if (rule) return { decision: 'deny', rule };
     const pinned = server.entry.pin && kind !== 'resource' && definition;

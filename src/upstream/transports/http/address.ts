@@ -34,15 +34,24 @@ export class Address {
     };
   }
 
-  /** Sends a request with the entry's own headers. It follows 307 and 308 within the origin, and no other redirect. */
+  /** As `send`. It follows 307 and 308 within the origin, and no other redirect. */
   request(request: HttpRequest, path = request.path ?? this.path, redirects = 0): Promise<HttpReply> {
+    return this.send(request, path, (reply) => this.redirect(request, path, reply, redirects));
+  }
+
+  /** Sends a request with the entry's own headers. Without `onRedirect`, a redirect is a reply like any other. */
+  send(
+    request: HttpRequest,
+    path = this.path,
+    onRedirect?: (reply: HttpReply) => Promise<HttpReply>,
+  ): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       if (request.cancellation.reason) return reject(request.cancellation.reason);
       const { method, body } = request;
       const headers = this.headersWith(this.withCookies(request));
       const settle = (reply: HttpReply) => {
         const redirected = reply.status >= 300 && reply.status < 400;
-        afterReads(() => resolve(redirected ? this.redirect(request, path, reply, redirects) : reply));
+        afterReads(() => resolve(redirected && onRedirect ? onRedirect(reply) : reply));
       };
       const reader = new ReplyReader(request, this.context, settle, reject);
       this.dispatcher.dispatch({ origin: this.origin, path, method, headers, body }, reader);

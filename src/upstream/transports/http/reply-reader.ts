@@ -14,7 +14,7 @@ import type { UpstreamContext } from '../../upstream.ts';
 import type { CookieJar } from './cookie-jar.ts';
 
 export interface HttpRequest {
-  readonly method: 'GET' | 'POST' | 'DELETE';
+  readonly method: string;
   /** Another path on the same origin. */
   readonly path?: string;
   /** Names are in lower case. */
@@ -87,7 +87,9 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
     this.headers = headers;
     this.request.cookies?.read(headers);
     const encoding = headers['content-encoding'];
-    if (encoding && encoding !== 'identity') this.decode(String(encoding).toLowerCase(), controller);
+    const hasBody =
+      this.request.method !== 'HEAD' && status !== 204 && status !== 304 && headers['content-length'] !== '0';
+    if (encoding && encoding !== 'identity' && hasBody) this.decode(String(encoding).toLowerCase(), controller);
     const redirected = status >= 300 && status < 400;
     if (this.request.onEvent && !redirected && mediaType(headers['content-type']) === SSE_TYPE) {
       this.events = new SseReader();

@@ -68,6 +68,6 @@ export function answeredAnother({ name }: UpstreamContext): Error {
 }
 
 /** Whether the reply asks for another token, which is for the gateway to obtain and not for the host. */
-function isChallenge({ status, headers }: HttpReply): boolean {
+export function isChallenge({ status, headers }: HttpReply): boolean {
   return status === 401 || (status === 403 && String(headers['www-authenticate']).includes('insufficient_scope'));
 }
