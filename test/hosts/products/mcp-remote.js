@@ -9,6 +9,9 @@ import { PRODUCTS } from '../peers.js';
 export function mcpRemote({ workstation, url, person }) {
   const command = join(install(PRODUCTS['mcp-remote']), 'node_modules/.bin/mcp-remote');
 
+  // It runs the system's own xdg-open, which uses BROWSER only where there is no display.
+  delete workstation.env.DISPLAY;
+
   async function chat() {
     const transport = new StdioClientTransport({ command, args: [url], env: workstation.env, stderr: 'pipe' });
     transport.stderr.on('data', (text) => (workstation.output += text));

@@ -25,7 +25,10 @@ export function describeHost(name, setUp, options = {}) {
     let wiki, gateway, workstation, person, host, chat;
     const events = (event) => gateway.audit.filter((line) => line.event === event);
     const offers = async (tool) => (await chat.tools()).some((offered) => isNamed(offered, tool));
-    const echoes = async (text) => expect(await chat.call('wiki__echo', { text })).toContain(text);
+    /** Some hosts quote the arguments in an error, so the server has to have seen them too. */
+    const reaches = async (text) =>
+      (await chat.call('wiki__echo', { text })).includes(text) && wiki.received('echo').at(-1).text.includes(text);
+    const echoes = async (text) => expect(await reaches(text), text).toBe(true);
     /** A host shows its model a new list at the next turn. */
     const comesToOffer = (tool) =>
       expect.poll(() => echoes(`turn-${Date.now()}`).then(() => offers(tool)), { interval: 1000 }).toBe(true);
@@ -106,19 +109,30 @@ export function describeHost(name, setUp, options = {}) {
       expect(await chat.call('crm__whoami')).toContain('account-a');
     });
 
-    scenario('lives through a restart', async () => {
-      wiki.tools.push({ ...wiki.tools[0], name: 'added' });
+    async function restart(downSeconds) {
       for (const replicas of options.rolling ? gateway.replicas.map((each) => [each]) : [gateway.replicas]) {
         await Promise.all(replicas.map((replica) => replica.kill('SIGTERM')));
-        await sleep(outageSeconds * 1000);
+        await sleep(downSeconds * 1000);
         await Promise.all(replicas.map((replica) => replica.start()));
       }
       if (options.reconnectsByHand) await newChat();
       // Over HTTP+SSE no call can be made until the host has reopened its stream.
-      if (path === '/sse')
-        await expect
-          .poll(() => chat.call('wiki__echo', { text: `back-${Date.now()}` }), { interval: 2000 })
-          .toContain('back-');
+      if (path === '/sse') await expect.poll(() => reaches(`back-${Date.now()}`), { interval: 2000 }).toBe(true);
+    }
+
+    scenario('lives through a restart', async () => {
+      // Some hosts sign out when a refresh fails, so an outage is tried with tokens of the usual length.
+      if (outageSeconds >= tokenSeconds) {
+        for (const replica of gateway.replicas) {
+          replica.writeConfig({ ...replica.config, auth: { ...replica.config.auth, lifetimes: {} } });
+        }
+        await restart(0);
+        await sleep(tokenSeconds * 1200);
+        await echoes('with-a-longer-token');
+        if (!options.listsOnce) await expect.poll(() => gateway.metric('portico_open_streams')).toBeGreaterThan(0);
+      }
+      wiki.tools.push({ ...wiki.tools[0], name: 'added' });
+      await restart(outageSeconds);
       await echoes('after-restart');
       if (!options.listsOnce) await comesToOffer('wiki__added');
       expect(await chat.call('crm__whoami')).toContain('account-a');

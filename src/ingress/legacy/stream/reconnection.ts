@@ -4,10 +4,11 @@ import { Draining } from '../../http/in-flight.ts';
 import { SINCE } from '../era.ts';
 
 /**
- * The official clients try to reopen a stream only twice, 1 s and 1.5 s apart unless told otherwise. Two waits of this
- * length outlast a restart, and the spread keeps hosts from all returning at once.
+ * The official clients try to reopen a stream only twice, 1 s and 1.5 s apart unless told otherwise, and Gemini CLI
+ * ignores list changes after one failed try. This wait outlasts a restart, and the spread keeps hosts from all
+ * returning at once.
  */
-const AFTER_OUTAGE_MS = 8000;
+const AFTER_OUTAGE_MS = 14_000;
 const SPREAD_MS = 2000;
 const AFTER_ORDINARY_END_MS = 1000;
 
