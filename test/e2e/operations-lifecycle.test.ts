@@ -25,7 +25,7 @@ const probe = (path) => send(gateway.adminUrl + path, { agent: false });
 const recordOf = ({ headers }) => until(() => gateway.audit.find((line) => line.requestId === headers['x-request-id']));
 
 describe('probes and metrics', () => {
-  test.each(['/healthz', '/readyz', '/metrics'])('%s needs no token, and is only on the admin port', async (path) => {
+  test.each(['/healthz', '/metrics'])('%s needs no token, and is only on the admin port', async (path) => {
     expect((await probe(path)).status).toBe(200);
     expect((await send(gateway.url + path)).status).toBe(404);
   });

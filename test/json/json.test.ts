@@ -155,7 +155,7 @@ describe('an edited message', () => {
     });
     const members = (nil) => fc.dictionary(key, fc.option(fc.oneof(large, fc.nat()), { nil }));
     holds(spelled(members(null)), members(undefined), (text, changes) => {
-      const message = Message.read(Buffer.from(`{"jsonrpc":"2.0","id":1,"result":${text}}`)).withId('é');
+      const message = new Message(Buffer.from(`{"jsonrpc":"2.0","id":1,"result":${text}}`)).withId('é');
       const { result } = message;
       const edited = message.edit((splice) => {
         for (const [name, next] of Object.entries(changes)) {

@@ -1,5 +1,6 @@
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
+import { digest } from '../../runtime/digest.ts';
 import type { UpstreamContext } from '../upstream.ts';
 import { countReplacement } from './gauges.ts';
 import type { PooledConnection } from './pool.ts';
@@ -8,6 +9,7 @@ import type { PooledConnection } from './pool.ts';
 const REMEMBERED_MS = 24 * 3_600_000;
 const RENEW_MS = 3_600_000;
 const MAX_CALLERS = 10_000;
+const MAX_SESSIONS_PER_CALLER = 128;
 const META_KEY = 'portico/notice';
 const READS = new Set(['resources/read', 'prompts/get']);
 
@@ -25,11 +27,14 @@ export function withReplacementNotice(context: UpstreamContext, key: string, id:
   const recordedAt = new Map<string, number>();
 
   const sendAndCheck = async (call: Call, user: string): Promise<Message> => {
-    const name = `last-used:${server}:${state.keys.digest('last-used', `${key} ${user}`)}`;
-    const reading = state.store.get(name).catch(() => null);
+    const record = `last-used:${server}:${call.caller.key}`;
+    const field = digest(`${key} ${user}`, 9);
+    const reading = state.store.fields(record).catch(() => undefined);
     const response = await send(call);
-    const last = await reading;
-    if (last === null) return response;
+    const uses = await reading;
+    if (!uses) return response;
+    const [usedAt, lastId] = uses.get(field)?.split(' ') ?? [];
+    const last = Date.now() - Number(usedAt) < REMEMBERED_MS + RENEW_MS ? lastId : undefined;
     const isReplaced = last !== undefined && last !== id;
     const told = isReplaced ? addNotice(response, notice) : response;
     // Only a tool's result is sure to reach the model, so the notice is repeated until one has carried it.
@@ -44,7 +49,8 @@ export function withReplacementNotice(context: UpstreamContext, key: string, id:
     }
     if (recordedAt.size >= MAX_CALLERS) recordedAt.clear();
     recordedAt.set(user, performance.now());
-    state.store.put(name, id, REMEMBERED_MS + RENEW_MS).catch(() => recordedAt.delete(user));
+    const changes = { ...withoutOldest(uses), [field]: `${Date.now()} ${id}` };
+    state.store.putFields(record, changes, REMEMBERED_MS + RENEW_MS).catch(() => recordedAt.delete(user));
     return told;
   };
 
@@ -56,6 +62,12 @@ export function withReplacementNotice(context: UpstreamContext, key: string, id:
     const isRecorded = performance.now() - (recordedAt.get(user) ?? -Infinity) < RENEW_MS;
     return isRecorded ? send(call) : sendAndCheck(call, user);
   };
+}
+
+/** Hosts that open a session for every call must not fill the store. Returns the fields to delete. */
+function withoutOldest(uses: ReadonlyMap<string, string>): Record<string, undefined> {
+  const newestFirst = [...uses].sort(([, a], [, b]) => Number.parseInt(b, 10) - Number.parseInt(a, 10));
+  return Object.fromEntries(newestFirst.slice(MAX_SESSIONS_PER_CALLER).map(([field]) => [field, undefined]));
 }
 
 function addNotice(response: Message, notice: string): Message {

@@ -6,7 +6,7 @@ import { a, add, b, cluster, connected, everywhere, mock, onAll, put, startSetti
 import { signIn, toolsOf } from './people.js';
 import { protect } from './server-issuer.js';
 
-beforeAll(startSetting);
+beforeAll(() => startSetting());
 afterAll(stopAll);
 
 test('calls on every replica at once cause one refresh', async () => {

@@ -5,7 +5,7 @@ import { stopAll } from '../../support/cleanup.js';
 import { a, add, cluster, connected, mock, put, startSetting, whoami } from './oauth-setting.js';
 import { CLIENT, protect, startServerIssuer } from './server-issuer.js';
 
-beforeAll(startSetting);
+beforeAll(() => startSetting());
 afterAll(stopAll);
 
 const isConnected = async (name) => (await a.connect(name)).text.includes(`${name} is connected`);

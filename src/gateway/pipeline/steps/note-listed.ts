@@ -16,6 +16,8 @@ export function noteListed({ catalog }: { catalog: Catalog }): Step {
   const fetchTools = async (server: Server, call: Call) => {
     const now = performance.now();
     if (!server.upstream.detected.transport || now - (askedAt.get(server) ?? -ASK_AGAIN_MS) < ASK_AGAIN_MS) return;
+    // It must not take the place of someone's call.
+    if (server.inFlight + 2 > server.entry.maxInFlight / 2) return;
     askedAt.set(server, now);
     await catalog.get(server, call, 'tools/list', {});
   };

@@ -31,6 +31,8 @@ export class StreamableLink implements Link {
   /** When the GET stream last opened, on the clock of `performance.now()`. `Infinity` while it is closed. */
   listeningSince = Number.POSITIVE_INFINITY;
   private getStream: { ready: Promise<void>; stop: Cancellation } | undefined;
+  /** Notifications and answers on their way. Leaving waits for them, so that a last cancellation arrives. */
+  private readonly deliveries = new Set<Promise<unknown>>();
   private closing: Promise<void> | undefined;
 
   constructor(
@@ -41,7 +43,11 @@ export class StreamableLink implements Link {
 
   send(message: Message, numbered?: NumberedRequest): Promise<Message | undefined> {
     if (numbered) return this.exchange(message, numbered);
-    return this.client.deliver('POST', message).then((reply) => void checkStatus(reply, this.context));
+    const delivery: Promise<HttpReply> = this.client
+      .deliver('POST', message)
+      .finally(() => this.deliveries.delete(delivery));
+    this.deliveries.add(delivery);
+    return delivery.then((reply) => void checkStatus(reply, this.context));
   }
 
   /** Keeps the GET stream open, if the server has one. */
@@ -67,7 +73,9 @@ export class StreamableLink implements Link {
     if (this.closing) return this.closing;
     const { client } = this;
     const deletion = endSession && client.terms.id !== undefined ? client.deliver('DELETE') : Promise.resolve();
-    this.closing = waitAtMost(deletion, DELETE_MS).then(() => client.reservation.close());
+    this.closing = waitAtMost(Promise.allSettled([deletion, ...this.deliveries]), DELETE_MS).then(() =>
+      client.reservation.close(),
+    );
     this.closeStream();
     this.ended.cancel(closedHere(this.context.name));
     return this.closing;
