@@ -24,6 +24,7 @@ export class Leases {
   constructor(
     private readonly store: Store,
     private readonly ttlMs = 10_000,
+    private readonly prefix = LEASE_PREFIX,
   ) {}
 
   /**
@@ -32,7 +33,7 @@ export class Leases {
    */
   async acquire(name: string, address: string, onLost: () => void, ttlMs = this.ttlMs): Promise<Lease | undefined> {
     const { store, mine } = this;
-    const key = LEASE_PREFIX + name;
+    const key = this.prefix + name;
     const id = randomId();
     const record = JSON.stringify({ id, address });
     const askedAt = performance.now();
@@ -76,14 +77,14 @@ export class Leases {
   }
 
   async holder(name: string): Promise<Holder | undefined> {
-    const record = await this.store.get(LEASE_PREFIX + name);
+    const record = await this.store.get(this.prefix + name);
     return record === undefined ? undefined : JSON.parse(record);
   }
 
   /** Frees the lease, if `address` has it. A holder that is alive finds out when it next renews. */
   async evict(name: string, address: string): Promise<void> {
     const holder = await this.holder(name);
-    if (holder?.address === address) await this.store.swap(LEASE_PREFIX + name, JSON.stringify(holder), undefined);
+    if (holder?.address === address) await this.store.swap(this.prefix + name, JSON.stringify(holder), undefined);
   }
 
   async close(): Promise<void> {

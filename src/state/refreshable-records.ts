@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ZodType } from 'zod';
+import { Leases } from '../cluster/leases.ts';
 import { unavailable } from '../protocol/errors.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { retry } from '../runtime/retry.ts';
@@ -7,6 +8,8 @@ import { SingleFlight } from '../runtime/single-flight.ts';
 import type { State } from './state.ts';
 
 const POLL_MS = 50;
+/** Part of the stored format: replicas of two versions must take the same lock, or both would present the token. */
+const LOCK_PREFIX = 'refreshing:';
 
 /** Resolves with the next value, or with `undefined` to delete the record. A rejection leaves the record as it is. */
 export type Renew<T> = (stale: T) => Promise<T | undefined>;
@@ -29,15 +32,17 @@ export class RefreshableRecords<T> {
   private readonly ttlMs: number | undefined;
   private readonly deadlineMs: number;
   private readonly lockMs: number;
+  private readonly locks: Leases;
 
   constructor(
-    private readonly state: Pick<State, 'leases' | 'vault'>,
+    private readonly state: Pick<State, 'store' | 'vault'>,
     { schema, ttlMs, deadlineMs = 10_000 }: RefreshOptions<T> = {},
   ) {
     this.schema = schema;
     this.ttlMs = ttlMs;
     this.deadlineMs = deadlineMs;
     this.lockMs = 2 * deadlineMs;
+    this.locks = new Leases(state.store, this.lockMs, LOCK_PREFIX);
   }
 
   read(key: string): Promise<T | undefined> {
@@ -67,8 +72,8 @@ export class RefreshableRecords<T> {
 
   /** Resolves with nothing when another writer was ahead. */
   private async attempt(key: string, text: string, renew: Renew<T>) {
-    const { leases, vault } = this.state;
-    const lease = await leases.acquire(`refreshing:${key}`, '', () => {}, this.lockMs);
+    const { vault } = this.state;
+    const lease = await this.locks.acquire(key, '', () => {});
     if (!lease) return undefined;
     try {
       if ((await vault.get(key)) !== text) return undefined;

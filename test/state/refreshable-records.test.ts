@@ -38,7 +38,7 @@ test('what is saved or deleted during a renewal is not overwritten by it', async
 test('a failure keeps the record and frees the lock, and a refusal deletes the record', async () => {
   await one.save('failing', 'old');
   await expect(one.fresh('failing', isOld, () => Promise.reject(new Error('down')))).rejects.toThrow('down');
-  expect([await one.read('failing'), await state.leases.holder('refreshing:failing')]).toEqual(['old', undefined]);
+  expect([await one.read('failing'), await state.store.get('refreshing:failing')]).toEqual(['old', undefined]);
   expect(await other.fresh('failing', isOld, async () => undefined)).toBeUndefined();
   expect(await one.read('failing')).toBeUndefined();
 });
@@ -53,8 +53,22 @@ test('a renewal that hangs is given up at the deadline, and leaves the record as
 
 test('the lock of a replica that died is outwaited', async () => {
   await one.save('orphaned', 'old');
-  await state.store.put('lease:refreshing:orphaned', 'a dead replica', 200);
+  await state.store.put('refreshing:orphaned', 'a dead replica', 200);
   expect(await one.fresh('orphaned', isOld, async () => 'new')).toBe('new');
+});
+
+test('a replica of 0.1.0 and a newer one never refresh a token at once', async () => {
+  const lockAsReleased = () => state.store.swap('refreshing:mixed', undefined, 'an id', 20_000);
+  await one.save('mixed', 'old');
+  expect(await one.fresh('mixed', isOld, lockAsReleased)).toBe(false);
+
+  await one.save('mixed', 'old');
+  await lockAsReleased();
+  const [renew, swap] = [vi.fn(), vi.spyOn(state.store, 'swap')];
+  const waiting = one.fresh('mixed', isOld, renew);
+  await expect.poll(() => swap.mock.calls.length).toBeGreaterThan(1);
+  await other.save('mixed', 'new');
+  expect([await waiting, renew.mock.calls]).toEqual(['new', []]);
 });
 
 test('a renewed token outlasts a short outage of the store', async () => {
