@@ -39,7 +39,7 @@ export interface GatewayParts {
   readonly budget: ByteBudget;
   readonly telemetry: Telemetry;
   readonly revocations: { matches(caller: Caller): boolean };
-  readonly signIn: { canSignIn(caller: Caller): boolean };
+  readonly signIn: { canSignIn(caller: Caller): boolean; grantEndOf(caller: Caller): Promise<number> };
   readonly sessionIndex: SessionIndex;
 }
 
@@ -93,6 +93,7 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
     listRetry,
     audiences: new Audiences(catalog, watches),
     sessionIndex: parts.sessionIndex,
+    grantEndOf: (caller) => signIn.grantEndOf(caller),
   });
   endpoints.onChange(() => subscriptions.review(false));
   approved.onChange(() => subscriptions.review(true));

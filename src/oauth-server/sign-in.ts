@@ -148,6 +148,12 @@ export class SignIn {
     return grants.map(signedInHost).sort((a, b) => b.lastUsedAt - a.lastUsedAt);
   }
 
+  /** When the grant behind a caller's token ends: 0 if it is gone, and `Infinity` if the token came from none. */
+  async grantEndOf({ claims: { iss, sid } }: Caller): Promise<number> {
+    if (iss !== this.services.config.publicUrl || typeof sid !== 'string') return Infinity;
+    return (await this.services.grants.find(sid))?.expiresAt ?? 0;
+  }
+
   /** Ends one of a person's grants, with its tokens. `false` when they have none with that id. */
   async signOutHost({ issuer, subject }: Pick<Identity, 'issuer' | 'subject'>, id: string): Promise<boolean> {
     const { grants } = this.services;

@@ -30,6 +30,7 @@ interface Parts extends Omit<SubscriptionParts, 'ownStreams'> {
   readonly listRetry: ListRetry;
   readonly sessionIndex: SessionIndex;
   readonly bounds: Bounds;
+  grantEndOf(caller: Caller): Promise<number>;
 }
 
 /** The subscriptions that hosts hold on this replica, from their acknowledgement to their graceful end. */
@@ -141,7 +142,7 @@ export class SubscriptionRegistry {
 
   /**
    * A subscription ends with its token. One to list changes alone carries none of a server's content, and hosts do not
-   * reliably listen again, so it may last a day. Revoking the caller or their grant ends either kind at once.
+   * reliably listen again, so it may last a day, within its grant. Revoking the caller or their grant ends either kind at once.
    */
   private async endInTime({ call, filter }: Subscription): Promise<void> {
     const { cancellation, caller, session } = call;
@@ -149,7 +150,8 @@ export class SubscriptionRegistry {
     const dayEnd = Date.now() + DAY_MS;
     await until(caller.expiresAt);
     if (session === undefined && isListsOnly(filter)) {
-      await until(dayEnd);
+      // While the store is unavailable the grant cannot be known, so the stream ends with its token.
+      await until(Math.min(dayEnd, await this.parts.grantEndOf(caller).catch(() => 0)));
     }
     cancellation.cancel();
   }
