@@ -43,9 +43,9 @@ export class Cache {
     return `${server.id} ${method} ${asked.length > MAX_KEY_LENGTH ? digest(asked) : asked}`;
   }
 
-  /** Caching, "Cache Scope Field": what is private is kept apart for each access token. */
+  /** Caching, "Cache Scope Field": what is private is kept apart for each access token, and for each person who has none. */
   privateKey(sharedKey: string, { caller, session }: Call): string {
-    const token = this.tokens.get(caller) ?? digest(caller.token);
+    const token = this.tokens.get(caller) ?? digest(`${caller.key} ${caller.token}`);
     this.tokens.set(caller, token);
     return `${token} ${session} ${sharedKey}`;
   }
