@@ -17,7 +17,9 @@ beforeAll(async () => {
   const mcpServers = {
     plain: keeper(),
     named: keeper('--file=${callerHome}/named'),
-    modern: keeper('modern', '--file=${callerHome}/named'),
+    modern: keeper('modern'),
+    'modern-named': keeper('modern', '--file=${callerHome}/named'),
+    listing: keeper('modern', 'resources'),
     shared: { ...keeper(), shared: true },
     housed: { ...keeper(), env: { HOME: chosen } },
   };
@@ -25,9 +27,33 @@ beforeAll(async () => {
 });
 afterAll(stopAll);
 
-test.each(['plain', 'named', 'modern'])("what the %s server saves for one caller is not another's", async (server) => {
-  await as('user-a', server, 'save', { value: 'cookie' });
-  expect([await as('user-b', server, 'load'), await as('user-a', server, 'load')]).toEqual([null, 'cookie']);
+test.each(['plain', 'named', 'modern', 'modern-named'])(
+  "what the %s server saves for one caller is not another's",
+  async (server) => {
+    await as('user-a', server, 'save', { value: 'cookie' });
+    expect([await as('user-b', server, 'load'), await as('user-a', server, 'load')]).toEqual([null, 'cookie']);
+  },
+);
+
+test("a modern server's lists and their changes are those of the caller's own process", async () => {
+  const [a, b] = await Promise.all(['user-a', 'user-b'].map((user) => gateway.host('listing', { user })));
+  const listed = async (host) => (await host.request('resources/list')).result.resources.map(({ name }) => name);
+  await a.call('save', { value: 'first' });
+  const stream = await a.listen({ resourcesListChanged: true });
+  expect([await listed(a), await listed(b)]).toEqual([['first'], []]);
+
+  const before = stream.messages.length;
+  await a.call('save', { value: 'second' });
+  await expect.poll(() => stream.messages.length).toBeGreaterThan(before);
+  expect([await listed(a), await listed(b)]).toEqual([['second'], []]);
+});
+
+test('callers who only listen do not keep their processes from making room for others', async () => {
+  const small = await startGateway({ mcpServers: { s: keeper('modern', 'resources') }, bounds: { processes: 3 } });
+  for (const user of ['user-a', 'user-b', 'user-c', 'user-d']) {
+    expect(await as(user, 's', 'remember', { value: user }, small)).toBe(user);
+    await (await small.host('s', { user })).listen({ resourcesListChanged: true });
+  }
 });
 
 test("the folders are closed to other users, and the gateway's packages are still found", async () => {
@@ -35,6 +61,7 @@ test("the folders are closed to other users, and the gateway's packages are stil
   expect(a.temp).not.toBe(b.temp);
   expect([a.home, a.temp].map((folder) => statSync(folder).mode & 0o777)).toEqual([0o700, 0o700]);
   expect(a.env).toMatchObject({ npm_config_cache: join(HOME, '.npm'), UV_CACHE_DIR: join(HOME, '.cache/uv') });
+  expect(dirname(a.env.PLAYWRIGHT_MCP_OUTPUT_DIR)).toBe(a.home);
   const linked = (name) => existsSync(join(a.env.PLAYWRIGHT_BROWSERS_PATH, name));
   expect([linked('chromium-1200'), linked('mcp-chrome-profile')]).toEqual([true, false]);
 });

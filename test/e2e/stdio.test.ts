@@ -28,7 +28,7 @@ beforeAll(async () => {
     broken: { ...broken.entry, protocol: 'legacy' },
     capped: { ...capped.entry, protocol: 'legacy' },
     missing: { command: join(outside, 'no-such-program') },
-    modern: fixtureStdio('modern'),
+    modern: { ...fixtureStdio('modern'), shared: true },
     files,
     rooted: { ...files, roots: true },
   };
@@ -106,7 +106,7 @@ test("one caller's many processes close its own, and no other caller's", async (
   expect(said(await quiet.call('count')).count).toBe(2);
 });
 
-test('a modern server is one process for every caller and replica', async () => {
+test('a shared modern server is one process for every caller and replica', async () => {
   const [a, b] = await Promise.all(USERS.map((user) => cluster.host('modern', { user })));
   const waits = async () => (await b.call('count_waits')).result.structuredContent;
   const leave = new AbortController();

@@ -10,7 +10,10 @@ afterAll(stopAll);
 
 test('a stream of list changes outlives its token, and ends with its grant', async () => {
   const [{ url }, provider] = await Promise.all([startMockServer(), startProvider()]);
-  const auth = { login: { ...provider.login, allow: { everyone: true } }, lifetimes: { accessToken: '2s', grant: '7s' } };
+  const auth = {
+    login: { ...provider.login, allow: { everyone: true } },
+    lifetimes: { accessToken: '2s', grant: '7s' },
+  };
   const gateway = await startGateway({ auth, mcpServers: { wiki: { url } } });
   const { access_token: token } = await (await OAuthHost.register(gateway)).signIn();
   const stream = await (await gateway.host('wiki', { token })).listen({ toolsListChanged: true });

@@ -2,6 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fillPerCaller, perCallerUses } from '../../../config/per-caller.ts';
+import type { ServerEntry } from '../../../config/schema/servers.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { environmentOf } from './environment.ts';
 import { packageCaches } from './package-caches.ts';
@@ -18,8 +19,7 @@ export interface Launch {
 
 /** Unless it `servesAll`, a process gets its caller's home, and a temporary folder of its own. */
 export function prepareLaunch({ name, entry, state }: UpstreamContext, caller: string, servesAll: boolean): Launch {
-  const setsHome = entry.env.HOME !== undefined && entry.env.HOME === fillPerCaller(entry.env.HOME, { callerHome: '' });
-  const isPrivate = !servesAll && !setsHome && !state.homes.isOperator(caller);
+  const isPrivate = !servesAll && !setsHome(entry) && !state.homes.isOperator(caller);
   const own = isPrivate || perCallerUses(entry).callerHome ? state.homes.open(name, caller) : undefined;
   const fill = (text: string) => fillPerCaller(text, own ? { callerHome: own.home } : {});
   const env = Object.fromEntries(Object.entries(entry.env).map(([key, value]) => [key, fill(value)]));
@@ -35,8 +35,15 @@ export function prepareLaunch({ name, entry, state }: UpstreamContext, caller: s
   return { ...base, env: environmentOf({ ...folders, ...env }, process.env), temp };
 }
 
+/** Whether an entry names one home for all its callers. */
+export function setsHome({ env: { HOME } }: ServerEntry): boolean {
+  return HOME !== undefined && HOME === fillPerCaller(HOME, { callerHome: '' });
+}
+
 function foldersOf(home: string, temp: string): Record<string, string> {
-  const folders = { HOME: home, TMPDIR: temp, TMP: temp, TEMP: temp };
+  // Playwright's server otherwise saves every page that it reads in the working folder, which callers share.
+  const output = { PLAYWRIGHT_MCP_OUTPUT_DIR: join(home, '.playwright-mcp') };
+  const folders = { HOME: home, TMPDIR: temp, TMP: temp, TEMP: temp, ...output };
   if (process.platform !== 'win32') return folders;
   const appData = { APPDATA: join(home, 'AppData/Roaming'), LOCALAPPDATA: join(home, 'AppData/Local') };
   return { ...folders, ...appData, USERPROFILE: home };

@@ -1,7 +1,7 @@
 import { type Call, NOBODY, sideCall } from '../../../protocol/call.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import type { Message } from '../../../protocol/message.ts';
-import { CANCELLED, LISTEN, LOG, META } from '../../../protocol/methods.ts';
+import { CANCELLED, LIST_FLAGS, LISTEN, LOG, META } from '../../../protocol/methods.ts';
 import { MODERN_VERSION } from '../../../protocol/versions.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import { neverPausing, type Slow } from '../../connection/link.ts';
@@ -43,7 +43,7 @@ export class ModernProcess implements PooledConnection {
 
   private constructor(
     private readonly context: UpstreamContext,
-    owner: string | undefined,
+    private readonly owner: string | undefined,
   ) {
     this.multiplexer = new Multiplexer(
       (receiver) => new StdioLink(receiver, owner ?? NOBODY.key, context, owner === undefined),
@@ -61,7 +61,13 @@ export class ModernProcess implements PooledConnection {
       this.multiplexer.deliver(request);
       return request;
     }
-    this.usage.add(1);
+    // Every connected host watches lists, so that must not keep a caller's process from making room for another's.
+    const isWatch = this.owner !== undefined && this.owner !== NOBODY.key && watchesListsOnly(request);
+    const use = (count: number) => {
+      if (isWatch) this.usage.wanted += count;
+      else this.usage.add(count);
+    };
+    use(1);
     try {
       const response = await this.multiplexer.request({ ...call, notify: neverPausing(call.notify) });
       if (request.meta?.get(META.logLevel)) this.noteEnd(call.caller.key);
@@ -70,7 +76,7 @@ export class ModernProcess implements PooledConnection {
       if (request.method !== LISTEN) this.noteEnd(call.caller.key);
       throw error;
     } finally {
-      this.usage.add(-1);
+      use(-1);
     }
   }
 
@@ -104,4 +110,9 @@ export class ModernProcess implements PooledConnection {
     lastEnded.caller = caller;
     lastEnded.at = performance.now();
   }
+}
+
+export function watchesListsOnly({ method, params }: Message): boolean {
+  const lists: readonly string[] = LIST_FLAGS;
+  return method === LISTEN && (params?.get('notifications')?.members ?? []).every(({ key }) => lists.includes(key));
 }

@@ -1,22 +1,23 @@
 import { perCallerUses } from '../../../config/per-caller.ts';
 import { type Call, NOBODY } from '../../../protocol/call.ts';
 import type { Fault } from '../../../protocol/errors.ts';
-import type { Message } from '../../../protocol/message.ts';
-import { LISTEN } from '../../../protocol/methods.ts';
+import { Message } from '../../../protocol/message.ts';
+import { ACKNOWLEDGED, isListMethod, LISTEN } from '../../../protocol/methods.ts';
+import type { Cancellation } from '../../../runtime/cancellation.ts';
+import { randomId } from '../../../state/keys.ts';
 import { LeaseRegistry } from '../../connection/lease-registry.ts';
 import { OwnerRouter } from '../../connection/owner-router.ts';
 import { Pool, type PoolKey } from '../../connection/pool.ts';
 import { Relay } from '../../connection/relay.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../../detection.ts';
+import { isGone, NothingToWatch } from '../../faults.ts';
 import type { UpstreamContext } from '../../upstream.ts';
-import { ModernProcess } from './modern-process.ts';
-
-/** What a server offers is asked of a process that belongs to no one, so that looking starts none for the caller. */
-const BROWSING = new Set(['server/discover', 'tools/list', 'prompts/list', 'resources/templates/list']);
+import { setsHome } from './launch.ts';
+import { ModernProcess, watchesListsOnly } from './modern-process.ts';
 
 /**
- * A 2026-07-28 server over stdio. It keeps no sessions, so one process serves every caller and replica, unless its entry
- * gives it something of the caller's own.
+ * A 2026-07-28 server over stdio. It keeps no sessions, but it was written for one person and may keep their files, so
+ * each caller has a process of their own. With `shared`, or one `HOME` for all, one process serves everyone.
  */
 export class ModernStdio implements Candidate {
   readonly perCaller: boolean;
@@ -30,7 +31,8 @@ export class ModernStdio implements Candidate {
     private readonly context: UpstreamContext,
     private readonly reconsider: Reconsider,
   ) {
-    this.perCaller = !context.entry.shared && perCallerUses(context.entry).callerHome;
+    const { callerHome, personal } = perCallerUses(context.entry);
+    this.perCaller = !context.entry.shared && (!setsHome(context.entry) || callerHome || personal.length > 0);
     this.common = { key: '', owner: NOBODY.key, idleMs: context.bounds.idleSession };
     this.relay = new Relay(context);
     this.pool = new Pool(context, 'process');
@@ -39,10 +41,11 @@ export class ModernStdio implements Candidate {
   }
 
   send(call: Call): Promise<Message> {
-    return (
-      this.pool.get(this.keyOf(call).key)?.send(call) ??
-      this.toHolder(call).catch((error) => retryMismatch(error, call, this.reconsider))
-    );
+    const key = this.keyOf(call);
+    const open = this.pool.get(key.key);
+    if (open) return open.send(call);
+    const sent = key !== this.common && isBrowsing(call.request) ? this.browse(call) : this.toHolder(call);
+    return sent.catch((error) => retryMismatch(error, call, this.reconsider));
   }
 
   /** What concerns a host's session means nothing to a server that has none. */
@@ -62,16 +65,40 @@ export class ModernStdio implements Candidate {
     return this.relay.close(() => this.pool.close());
   }
 
-  private toHolder(call: Call): Promise<Message> {
-    const key = this.keyOf(call);
-    const owner = this.perCaller ? key.owner : undefined;
-    return this.router.send(key, call, (cancellation) => ModernProcess.open(this.context, call, cancellation, owner));
+  private toHolder(call: Call, key = this.keyOf(call)): Promise<Message> {
+    return this.router.send(key, call, (cancellation) => this.open(key, call, cancellation));
   }
 
-  private keyOf({ caller, request }: Call): PoolKey {
-    if (!this.perCaller || BROWSING.has(request.method)) return this.common;
-    const watchesListsOnly =
-      request.method === LISTEN && !request.params?.get('notifications')?.get('resourceSubscriptions')?.items.length;
-    return watchesListsOnly ? this.common : { ...this.common, key: caller.key, owner: caller.key };
+  /** Looking starts no process for a caller. One who has none is answered by the process that belongs to no one. */
+  private async browse(call: Call): Promise<Message> {
+    try {
+      return await this.router.send(this.keyOf(call), call);
+    } catch (error) {
+      if (!isGone(error)) throw error;
+      if (call.request.method !== LISTEN) return this.toHolder(call, this.common);
+      // The shared watch has all that there is to hear.
+      call.notify(Message.notification(ACKNOWLEDGED, { notifications: {} }));
+      throw new NothingToWatch(this.context.name);
+    }
   }
+
+  /** A caller's process is indexed as a session is, so that their lists and their changes come from it. */
+  private async open({ owner }: PoolKey, call: Call, cancellation: Cancellation): Promise<ModernProcess> {
+    const { name: server, sessionIndex } = this.context;
+    const process = await ModernProcess.open(this.context, call, cancellation, this.perCaller ? owner : undefined);
+    if (owner === NOBODY.key) return process;
+    const name = { server, caller: owner, hostSession: '', key: randomId() };
+    process.ended.on(sessionIndex.track(name));
+    await sessionIndex.add(name, true);
+    process.ended.on(() => void sessionIndex.remove(name));
+    return process;
+  }
+
+  private keyOf({ caller: { key } }: Call): PoolKey {
+    return this.perCaller && key !== NOBODY.key ? { ...this.common, key, owner: key } : this.common;
+  }
+}
+
+function isBrowsing(request: Message): boolean {
+  return request.method === 'server/discover' || isListMethod(request.method) || watchesListsOnly(request);
 }
