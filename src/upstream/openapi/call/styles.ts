@@ -51,9 +51,7 @@ export function pairsOf(name: string, value: Json, serialization: Serialization,
   if (style === 'json') return [[name, encode(value.text)]];
   if (style === 'deepObject') return deepPairs(name, value, encode);
   if (explode && value.isObject)
-    return present(value.members).flatMap((member) =>
-      partsOf(member, true, encode, true).map((part): Pair => [member.key, part]),
-    );
+    return present(value.members).flatMap((member) => itemsOf(member, encode).map((part): Pair => [member.key, part]));
   const parts = partsOf(value, false, encode);
   if (explode) return parts.map((part) => [name, part]);
   return parts.length > 0 ? [[name, parts.join(delimiter ? encode(delimiter) : ',')]] : [];
@@ -72,10 +70,16 @@ function deepPairs(name: string, value: Json, encode: Encode): Pair[] {
 }
 
 /** The specification leaves nested values undefined. They are sent as JSON. */
-function partsOf(value: Json, explode: boolean, encode: Encode, isNested = false): string[] {
-  if (value.kind === 'array') return present(value.items).map((item) => encode(textOf(item)));
-  if (!value.isObject || isNested) return [encode(textOf(value))];
-  return present(value.members).map((member) => `${encode(member.key)}${explode ? '=' : ','}${encode(textOf(member))}`);
+function partsOf(value: Json, explode: boolean, encode: Encode): string[] {
+  if (!value.isObject) return itemsOf(value, encode);
+  return present(value.members).flatMap((member) => {
+    const pair = [encode(member.key), encode(textOf(member))];
+    return explode ? pair.join('=') : pair;
+  });
+}
+
+function itemsOf(value: Json, encode: Encode): string[] {
+  return value.kind === 'array' ? present(value.items).map((item) => encode(textOf(item))) : [encode(textOf(value))];
 }
 
 export function present(values: readonly Json[]): Json[] {

@@ -2,9 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { scan, spaceEnd } from '../../../json/scanner.ts';
 import { isNode, type Node, Unusable } from './document.ts';
 
-export const MAX_NESTING = 128;
+const MAX_NESTING = 128;
 /** GitHub's document has about a tenth of this. */
-export const MAX_VALUES = 3_000_000;
+const MAX_VALUES = 3_000_000;
 
 /** An integer that a double cannot hold is carried as a string with this prefix, until it is written again. */
 const LONG = '\0integer ';
@@ -75,6 +75,7 @@ async function parseYaml(text: string): Promise<unknown> {
     value = load(text, { schema: CORE_SCHEMA.withTags(integers, mergeTag), json: true, maxDepth: 2 * MAX_NESTING });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
+    if (error.reason.includes('maxDepth')) throw tooDeep();
     throw new Unusable(
       `is not valid JSON or YAML: ${error.reason}${error.mark ? `, on line ${error.mark.line + 1}` : ''}`,
     );
@@ -93,8 +94,12 @@ async function parseYaml(text: string): Promise<unknown> {
 function valueCounter(): (depth: number) => true {
   let values = 0;
   return (depth) => {
-    if (depth > MAX_NESTING) throw new Unusable(`is nested more than ${MAX_NESTING} levels deep`);
+    if (depth > MAX_NESTING) throw tooDeep();
     if (++values > MAX_VALUES) throw new Unusable(`has more than ${MAX_VALUES.toLocaleString('en')} values`);
     return true;
   };
+}
+
+function tooDeep(): Unusable {
+  return new Unusable(`is nested more than ${MAX_NESTING} levels deep`);
 }
