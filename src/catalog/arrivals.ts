@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { ItemProblem } from '../protocol/item.ts';
-import { LISTS, type ListMethod } from '../protocol/methods.ts';
+import { capabilityFor, LISTS, type ListMethod } from '../protocol/methods.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Arrival, Catalog } from './catalog.ts';
@@ -41,7 +41,7 @@ export function watchWhatIsKept(catalog: Catalog, watches: Watches, idleSessionM
     const isLegacy = server.upstream.commonSession?.(call) !== undefined;
     if (isLegacy ? !need.allowOlder : !isFresh(snapshot.freshness)) return;
     const { result } = catalog.latestOf(server, DISCOVER) ?? (await catalog.get(server, call, DISCOVER, FOR_BROWSING));
-    if (!result.get('capabilities')?.get(LISTS[method].capability)?.get('listChanged')?.isTrue) return;
+    if (!capabilityFor(result.get('capabilities'), method)?.get('listChanged')?.isTrue) return;
     const until = isLegacy
       ? performance.now() + Math.min(WATCHED_LEGACY_MS, idleSessionMs)
       : snapshot.freshness.expiresAt;

@@ -1,7 +1,7 @@
 import { type Call, NOBODY, sideCall } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import type { Item } from '../protocol/item.ts';
-import { LISTS, type ListMethod } from '../protocol/methods.ts';
+import { capabilityFor, isExtensionList, LISTS, type ListMethod } from '../protocol/methods.ts';
 import { andThen } from '../runtime/and-then.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
@@ -66,8 +66,9 @@ export class Catalog {
       try {
         if (!declares(await this.get(server, call, DISCOVER, FOR_BROWSING), method)) return undefined;
       } catch (error) {
-        // A server that refuses discovery may still list.
+        // A server that refuses discovery may still list, but an extension has to be declared.
         if (isOutage(error)) throw error;
+        if (isExtensionList(method)) return undefined;
       }
     }
     const snapshot = await this.get(server, call, method, need);
@@ -179,7 +180,7 @@ function requestFor({ call, method, owner }: Lookup): Call {
 
 /** Some servers have tools and declare nothing at all. */
 function declares({ result }: Snapshot, method: ListMethod): boolean {
-  const has = (list: ListMethod) => result.get('capabilities')?.get(LISTS[list].capability) !== undefined;
+  const has = (list: ListMethod) => capabilityFor(result.get('capabilities'), list) !== undefined;
   return has(method) || (method === 'tools/list' && !(Object.keys(LISTS) as ListMethod[]).some(has));
 }
 

@@ -8,7 +8,7 @@ const MAX_CALLER_MARKS = 100_000;
 const OUTDATES = new Map<string, readonly string[]>([
   [LIST_CHANGES.toolsListChanged, ['tools/list']],
   [LIST_CHANGES.promptsListChanged, ['prompts/list']],
-  [LIST_CHANGES.resourcesListChanged, ['resources/list', 'resources/templates/list', 'resources/read']],
+  [LIST_CHANGES.resourcesListChanged, ['resources/list', 'resources/templates/list', 'resources/read', 'skills/list']],
   [RESOURCE_UPDATED, ['resources/read']],
 ]);
 

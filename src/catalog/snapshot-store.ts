@@ -1,3 +1,4 @@
+import { isExtensionList } from '../protocol/methods.ts';
 import type { Cache } from './cache.ts';
 import { isFresh } from './freshness.ts';
 import type { Invalidation } from './invalidation.ts';
@@ -73,6 +74,8 @@ export class SnapshotStore {
   private legacyLifetime({ server, call, method }: Lookup, { askedAt }: Snapshot): number {
     const session = server.upstream.commonSession?.(call);
     if (!session) return 0;
+    // A server does not announce that a skill's digests have changed.
+    if (isExtensionList(method)) return LEGACY_MS;
     const watchedSince = Math.max(session.listeningSince, this.watches.watchedSince(server, call, method));
     return watchedSince <= askedAt ? WATCHED_LEGACY_MS : LEGACY_MS;
   }

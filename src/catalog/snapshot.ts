@@ -11,7 +11,7 @@ import type { ItemPool, Items } from './items.ts';
 import { ServerError, successful } from './server-error.ts';
 
 /** Past these bounds the host gets a cursor for the rest. Resources can be countless, so they get fewer pages. */
-const MAX_PAGES = { tool: 1000, prompt: 1000, resource: 100 };
+const MAX_PAGES = { tool: 1000, prompt: 1000, resource: 100, skill: 1000, event: 1000 };
 const MAX_BYTES = 16 * 1024 * 1024;
 
 export const DISCOVER = 'server/discover';

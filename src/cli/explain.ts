@@ -1,4 +1,5 @@
 import { statedCaller } from '../admin/stated-caller.ts';
+import { SUBJECTS } from '../config/schema/policy.ts';
 import { slugOf } from '../config/slug.ts';
 import { argumentChanges, changedArguments } from '../gateway/shaping/arguments.ts';
 import { Json } from '../json/json.ts';
@@ -10,8 +11,6 @@ import { useOf } from '../policy/selector.ts';
 import type { Target } from '../protocol/call.ts';
 import { methodTarget } from '../protocol/call.ts';
 import { type ConfigOption, configOf } from './config-file.ts';
-
-const KINDS = ['tool', 'prompt', 'resource', 'method'] as const;
 
 interface ExplainOptions extends ConfigOption, Partial<Record<Target['kind'], string>> {
   server: string;
@@ -61,8 +60,9 @@ export async function run(options: ExplainOptions): Promise<void> {
 }
 
 function targetFrom(options: ExplainOptions): Target {
-  const [kind, ...more] = KINDS.filter((each) => options[each] !== undefined);
-  if (!kind || more.length > 0) throw new Error('Give exactly one of --tool, --prompt, --resource and --method.');
+  const [kind, ...more] = SUBJECTS.filter((each) => options[each] !== undefined);
+  if (!kind || more.length > 0)
+    throw new Error('Give exactly one of --tool, --prompt, --resource, --skill, --event and --method.');
   const [server, name] = [slugOf(options.server), options[kind] as string];
   return kind === 'method' ? methodTarget(server, name) : useOf(server, { kind, name });
 }

@@ -105,6 +105,9 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
     seals,
     reads: new Reads(cache, invalidation),
     catalog,
+    views,
+    telemetry,
+    reserveStream: (call) => subscriptions.reserve(call),
   });
   return {
     pipeline: new Pipeline(views, steps),

@@ -15,10 +15,11 @@ import type { Registry } from '../upstream/registry.ts';
 import type { Server } from '../upstream/server.ts';
 import { isConnectTool } from './routing/view.ts';
 
-const PINNED_METHODS = ['tools/list', 'prompts/list', 'server/discover'] as const;
+const PINNED_METHODS = ['tools/list', 'prompts/list', 'skills/list', 'events/list', 'server/discover'] as const;
 const NOTIFICATIONS: Partial<Record<Version['kind'], string>> = {
   tool: LIST_CHANGES.toolsListChanged,
   prompt: LIST_CHANGES.promptsListChanged,
+  skill: LIST_CHANGES.resourcesListChanged,
 };
 const RENEWED = { renew: true, optional: true };
 /** Servers offer more to hosts that can do more, so a review always asks as the least and the most capable host. */

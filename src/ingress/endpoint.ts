@@ -8,13 +8,13 @@ import { Fault, statusOfCode } from '../protocol/errors.ts';
 import { checkId, checkShape, readHostMessage } from '../protocol/host-message.ts';
 import { JSON_TYPE, SSE_TYPE } from '../protocol/http/headers.ts';
 import type { Message } from '../protocol/message.ts';
-import { LISTEN } from '../protocol/methods.ts';
+import { isStream } from '../protocol/methods.ts';
 import { MODERN_VERSION } from '../protocol/versions.ts';
 import { afterReads } from '../runtime/after-reads.ts';
 import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
-import { checkEnvelope, paramHeadersOf } from './envelope.ts';
+import { checkEnvelope, nameParamOf, paramHeadersOf } from './envelope.ts';
 import { readBody } from './http/body.ts';
 import { Exchange } from './http/exchange.ts';
 import type { InFlight } from './http/in-flight.ts';
@@ -135,11 +135,13 @@ export class McpEndpoint {
     const { request, record, notify } = exchange;
     checkEnvelope(message, request.headers);
     record.version = MODERN_VERSION;
-    exchange.endless = message.method === LISTEN;
+    exchange.endless = isStream(message.method);
     if (exchange.endless && !exchange.takesStreams) {
-      throw new Fault('not_acceptable', `${LISTEN} is a stream, so Accept must allow ${SSE_TYPE}.`);
+      throw new Fault('not_acceptable', `${message.method} is a stream, so Accept must allow ${SSE_TYPE}.`);
     }
-    return exchange.call(message, { session: undefined, paramHeaders: paramHeadersOf(request.headers), notify });
+    const call = exchange.call(message, { session: undefined, paramHeaders: paramHeadersOf(request.headers), notify });
+    const nameParam = nameParamOf(message, request.headers);
+    return nameParam === undefined ? call : { ...call, nameParam };
   }
 
   private refuse(exchange: Exchange, fault: Fault): void {

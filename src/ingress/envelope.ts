@@ -4,7 +4,14 @@ import { Fault } from '../protocol/errors.ts';
 import { decodeHeaderValue, mismatch } from '../protocol/http/headers.ts';
 import { PARAM_PREFIX } from '../protocol/http/param-headers.ts';
 import type { Message } from '../protocol/message.ts';
-import { LOG_LEVELS, META, NAME_PARAMS, REMOVED_METHODS } from '../protocol/methods.ts';
+import {
+  KNOWN_REQUESTS,
+  LOG_LEVELS,
+  META,
+  NAME_PARAMS,
+  REMOVED_METHODS,
+  USUAL_NAME_PARAMS,
+} from '../protocol/methods.ts';
 import { MODERN_VERSION, SUPPORTED_VERSIONS } from '../protocol/versions.ts';
 
 const NO_HEADERS: HeaderFields = {};
@@ -46,6 +53,21 @@ function checkRequest(request: Message, headers: IncomingHttpHeaders): void {
     name,
     NAME_PARAMS.get(method) as string,
   );
+}
+
+/**
+ * The parameter that `Mcp-Name` mirrors in a request that the gateway does not know. The server's header is made from
+ * that parameter, so it cannot name something other than what the rules saw.
+ */
+export function nameParamOf(request: Message, headers: IncomingHttpHeaders): string | undefined {
+  const header = headers['mcp-name'];
+  if (header === undefined || request.name !== undefined || KNOWN_REQUESTS.includes(request.method)) return undefined;
+  const name = decodeHeaderValue('Mcp-Name', String(header));
+  const texts = request.params?.members.filter(({ kind }) => kind === 'string') ?? [];
+  const usual = texts.filter(({ key }) => USUAL_NAME_PARAMS.includes(key));
+  const param = (usual.length > 0 ? usual : texts).find(({ string }) => string === name);
+  if (!param) throw mismatch('Mcp-Name does not match what the body names.');
+  return param.key;
 }
 
 /** Every `Mcp-Param-*` header crosses the gateway, whether or not a schema names it. */

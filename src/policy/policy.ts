@@ -20,6 +20,7 @@ import { Refusal, refuse } from './refusal.ts';
 import type { Rule } from './rules/candidates.ts';
 import { NO_REQUIREMENTS, type Requirements } from './rules/plan.ts';
 import { Rules } from './rules/rules.ts';
+import { SkillIndex } from './skill-index.ts';
 import { Validator } from './validation/validator.ts';
 
 export interface PolicyParts {
@@ -39,6 +40,9 @@ export class Policy {
   /** Present when some rules have `dryRun`: all the rules, those included. They decide no call. */
   rulesWithDryRuns: Rules | undefined;
   limits: Limiter;
+  /** Present when a rule or a guard selects skills. It says whether one does on a server. */
+  selectsSkills: Matcher | undefined;
+  readonly skills = new SkillIndex();
   readonly marks: Marks;
   readonly pins: Pins;
   readonly guards: GuardRegistry;
@@ -58,6 +62,7 @@ export class Policy {
     this.pins = parts.pins;
     this.guards = new GuardRegistry(outbound, config.bounds.serverMessage, telemetry);
     this.guards.configure(config.guards);
+    this.selectsSkills = serversWithSkillSelectors(config);
     this.validator = new Validator(telemetry.log);
     this.webhook = new Webhook(outbound, telemetry);
     const page = new PageRequests({
@@ -76,6 +81,7 @@ export class Policy {
     const differs = (key: keyof Config) => !isDeepStrictEqual(old[key], next[key]);
     this.config = next;
     this.guards.configure(next.guards);
+    this.selectsSkills = serversWithSkillSelectors(next);
     if (differs('limits')) {
       // Counts are in the store, and the old limits hold the slots of their calls in flight until those end.
       void this.limits.close();
@@ -137,6 +143,11 @@ export class Policy {
       config.rules.length > dryRuns ? new Rules(config, parts.telemetry.log, { withDryRuns: false }) : undefined;
     this.rulesWithDryRuns = dryRuns > 0 ? new Rules(config) : undefined;
   }
+}
+
+function serversWithSkillSelectors({ rules, guards }: Config): Matcher | undefined {
+  const servers = [...rules, ...guards].flatMap(({ skill, server = '*' }) => (skill === undefined ? [] : server));
+  return servers.length > 0 ? glob(servers) : undefined;
 }
 
 function serversWithToolLimits({ limits }: Config): Matcher | undefined {

@@ -2,6 +2,7 @@ import { Json } from '../json/json.ts';
 import type { ByteReservation } from '../runtime/byte-budget.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { digest } from '../runtime/digest.ts';
+import type { Item, SkillMembership } from './item.ts';
 import { Message, type Outcome } from './message.ts';
 import { META } from './methods.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS, MODERN_VERSION } from './versions.ts';
@@ -49,6 +50,8 @@ export interface Call {
   readonly logLevelImplied?: boolean | undefined;
   /** `Mcp-Param-*`, with names in lower case. Absent when the host cannot send them, and we derive them. */
   readonly paramHeaders: HeaderFields | undefined;
+  /** For a method that the gateway has no `Mcp-Name` rule for: the parameter that the header mirrors. */
+  readonly nameParam?: string | undefined;
   /** Headers that authenticate this call to its server. */
   readonly credential: HeaderFields | undefined;
   /** Names the caller's account at the server, where they connected one. No session outlives it. */
@@ -64,9 +67,11 @@ export interface Call {
 export interface Target {
   readonly server: string;
   readonly method: string;
-  readonly kind: 'tool' | 'prompt' | 'resource' | 'method';
-  /** The tool's or prompt's name, the resource's URI, or the method. */
+  readonly kind: Item['kind'] | 'method';
+  /** The item's name or URI, or the method. */
   readonly name: string;
+  /** For a resource, where policy selects skills. */
+  readonly skills?: SkillMembership | undefined;
 }
 
 /** The target of a message that names no tool, prompt or resource. */
@@ -85,6 +90,8 @@ export class CallRecord {
   server: string | undefined;
   name: string | undefined;
   arguments: Json | undefined;
+  /** Present in the record of an event that a server sent. */
+  eventId: string | undefined;
   /** What policy decided, and the rule, limit, pin or guard that decided it. */
   decision: string | undefined;
   rule: string | undefined;

@@ -1,3 +1,5 @@
+import { EVENT_ERRORS } from './extensions/events.ts';
+
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const METHOD_NOT_FOUND = -32601;
@@ -24,6 +26,12 @@ export const FAULTS = {
   unknown_method: { status: 404, code: METHOD_NOT_FOUND },
   invalid_params: { status: 200, code: INVALID_PARAMS },
   internal: { status: 200, code: INTERNAL_ERROR },
+
+  event_not_found: { status: 200, code: EVENT_ERRORS.notFound },
+  event_forbidden: { status: 200, code: EVENT_ERRORS.forbidden },
+  event_limit: { status: 200, code: EVENT_ERRORS.resourceExhausted },
+  event_unsupported: { status: 200, code: EVENT_ERRORS.unsupported },
+  event_callback_failed: { status: 200, code: EVENT_ERRORS.callbackEndpointError },
 
   unauthenticated: { status: 401, code: -31401 },
   forbidden: { status: 403, code: -31403 },

@@ -1,9 +1,16 @@
 import type { Json } from '../json/json.ts';
 
+/** The skills that hold a resource. */
+export interface SkillMembership {
+  readonly names: readonly string[];
+  /** False when the names are only those that the URI could stand for. */
+  readonly certain: boolean;
+}
+
 /** One entry of a server's list, in the server's own names. */
 export interface Item {
-  readonly kind: 'tool' | 'prompt' | 'resource';
-  /** A tool's or prompt's name, a resource's URI, or a URI template. */
+  readonly kind: 'tool' | 'prompt' | 'resource' | 'skill' | 'event';
+  /** A name, the URI of a resource or of a skill's `SKILL.md`, or a URI template. */
   readonly name: string;
   readonly definition: Json;
   /** What the server sent, where the definition was repaired or overridden. Pins compare this. */

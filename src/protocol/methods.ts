@@ -1,4 +1,6 @@
 import type { Json } from '../json/json.ts';
+import { EVENT_METHODS, EVENTS } from './extensions/events.ts';
+import { SKILLS } from './extensions/skills.ts';
 
 /** Reserved keys of `_meta`. */
 export const META = {
@@ -15,6 +17,9 @@ export const OPERATION_META = 'portico/operation';
 
 export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
 export const APPS_EXTENSION = 'io.modelcontextprotocol/ui';
+
+/** The extensions that no legacy peer is offered, and how the names of their methods start. */
+export const MODERN_ONLY = { extensions: [TASKS_EXTENSION, EVENTS.id], methods: /^(tasks|events)\// };
 
 /** Least severe first. */
 export const LOG_LEVELS: readonly string[] = [
@@ -64,7 +69,7 @@ export function listChangesIn(filter: Json | undefined): string[] {
   return listFlagsIn(filter).map((flag) => LIST_CHANGES[flag]);
 }
 
-/** The four lists: the result's field, the field that identifies an item, and the capability that offers it. */
+/** The lists: the result's field, the field that identifies an item, and the capability or extension that offers it. */
 export const LISTS = {
   'tools/list': { field: 'tools', key: 'name', kind: 'tool', capability: 'tools' },
   'prompts/list': { field: 'prompts', key: 'name', kind: 'prompt', capability: 'prompts' },
@@ -75,6 +80,8 @@ export const LISTS = {
     kind: 'resource',
     capability: 'resources',
   },
+  [SKILLS.list]: { field: 'skills', key: 'uri', kind: 'skill', capability: SKILLS.id },
+  [EVENTS.list]: { field: 'events', key: 'name', kind: 'event', capability: EVENTS.id },
 } as const;
 
 export type ListMethod = keyof typeof LISTS;
@@ -83,11 +90,30 @@ export function isListMethod(method: string): method is ListMethod {
   return Object.hasOwn(LISTS, method);
 }
 
+/** An extension's id, unlike a capability's name, has a slash. */
+export function isExtensionList(method: string): boolean {
+  return isListMethod(method) && LISTS[method].capability.includes('/');
+}
+
+/** What a server's `capabilities` say of a list. Absent if they do not offer it. */
+export function capabilityFor(capabilities: Json | undefined, method: ListMethod): Json | undefined {
+  return (isExtensionList(method) ? capabilities?.get('extensions') : capabilities)?.get(LISTS[method].capability);
+}
+
+/** Requests that stay open until one side ends them, so that no deadline applies and they are not work in progress. */
+export const STREAM_METHODS: readonly string[] = [LISTEN, EVENTS.stream];
+
+export function isStream(method: unknown): boolean {
+  return STREAM_METHODS.includes(method as string);
+}
+
 /** Results of these carry `ttlMs` and `cacheScope`. */
 export const CACHEABLE_METHODS: ReadonlySet<string> = new Set([
   ...Object.keys(LISTS),
   'server/discover',
   'resources/read',
+  SKILLS.get,
+  SKILLS.readDirectory,
 ]);
 
 /** These may be answered with `input_required`. */
@@ -101,7 +127,11 @@ export const NAME_PARAMS: ReadonlyMap<string, string> = new Map([
   ['prompts/get', 'name'],
   ['resources/read', 'uri'],
   ...[...TASK_METHODS].map((method) => [method, 'taskId'] as const),
+  ...EVENT_METHODS.map((method) => [method, 'name'] as const),
 ]);
+
+/** The parameters that an unknown method is likely to be named by, likeliest first. */
+export const USUAL_NAME_PARAMS: readonly string[] = [...new Set(NAME_PARAMS.values())];
 
 /** Legacy methods that 2026-07-28 removed. */
 export const REMOVED_METHODS: ReadonlySet<string> = new Set([

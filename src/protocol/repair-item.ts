@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { Json } from '../json/json.ts';
 import { Splice } from '../json/splice.ts';
 import { Fault } from './errors.ts';
+import { DELIVERY_METHODS } from './extensions/events.ts';
+import { skillProblem } from './extensions/skills.ts';
 import { mirrorsOf } from './http/param-headers.ts';
 import { compiles } from './json-schema.ts';
 import { LISTS, type ListMethod } from './methods.ts';
@@ -87,6 +89,10 @@ const INPUT_SCHEMA: Fields = {
   },
 };
 const hint = strictly('boolean');
+const REQUIRED: Partial<Record<ListMethod, string[]>> = {
+  'tools/list': ['inputSchema'],
+  'events/list': ['delivery', 'inputSchema', 'payloadSchema'],
+};
 const FIELDS: Record<ListMethod, Fields> = {
   'tools/list': {
     ...COMMON,
@@ -104,6 +110,13 @@ const FIELDS: Record<ListMethod, Fields> = {
   },
   'resources/list': RESOURCE,
   'resources/templates/list': RESOURCE,
+  'skills/list': {},
+  'events/list': {
+    ...COMMON,
+    delivery: repairDelivery,
+    inputSchema: repairInputSchema,
+    payloadSchema: (schema) => (schema.isObject ? 'keep' : { value: {} }),
+  },
 };
 
 /**
@@ -113,7 +126,8 @@ const FIELDS: Record<ListMethod, Fields> = {
 export function repairItem(method: ListMethod, definition: Json): Json | string {
   const { key, kind } = LISTS[method];
   if (!definition.get(key)?.string) return `it has no "${key}"`;
-  if (kind === 'tool' && !definition.get('inputSchema')) return 'it has no "inputSchema"';
+  const missing = REQUIRED[method]?.find((field) => !definition.get(field));
+  if (missing) return `it has no "${missing}"`;
   let item: Json;
   try {
     // A view of its own, so that the index which is built here is not kept with the list.
@@ -121,6 +135,7 @@ export function repairItem(method: ListMethod, definition: Json): Json | string 
   } catch (error) {
     return Fault.from(error).message;
   }
+  if (kind === 'skill') return skillProblem(item.parse()) ?? definition;
   const splice = new Splice(item);
   const action = repairFields(item, FIELDS[method], splice);
   if (typeof action === 'object' && 'withhold' in action) return action.withhold;
@@ -137,6 +152,13 @@ function repairFields(parent: Json, fields: Fields, splice: Splice): Action {
     else return action;
   }
   return 'keep';
+}
+
+/** A mode that the gateway does not know would bring events that no policy sees. */
+function repairDelivery({ items }: Json): Action {
+  const known = items.filter(oneOf(...Object.keys(DELIVERY_METHODS)));
+  if (known.length === 0) return { withhold: 'it has no known mode of "delivery"' };
+  return known.length === items.length ? 'keep' : { value: known };
 }
 
 /** Arguments are always an object, so a schema that allows one means the same with that as its only type. */

@@ -14,6 +14,7 @@ export function requestIdHeader(record: CallRecord | undefined): HeaderFields | 
 const UNCHANGED = new Set<number | undefined>([
   FAULTS.invalid_params.code,
   FAULTS.not_found.code,
+  FAULTS.event_not_found.code,
   FAULTS.cancelled.code,
 ]);
 

@@ -51,6 +51,7 @@ export class Audit {
       server: record.server,
       method: clip(record.method),
       name: clip(record.name),
+      eventId: clip(record.eventId),
       arguments: this.settings.arguments ? clip(record.arguments?.text, MAX_ARGUMENTS_LENGTH) : undefined,
       decision: record.decision,
       rule: record.rule,

@@ -9,6 +9,7 @@ import {
   RESOURCE_NOT_FOUND,
   UNSUPPORTED_VERSION,
 } from '../protocol/errors.ts';
+import { EVENT_ERRORS, EVENT_METHODS } from '../protocol/extensions/events.ts';
 import type { Message } from '../protocol/message.ts';
 import { CACHEABLE_METHODS, isListMethod, LISTS } from '../protocol/methods.ts';
 
@@ -87,7 +88,8 @@ function repairError(
   }
   const isReserved = code <= RESERVED_CODES.highest && code >= RESERVED_CODES.lowest;
   const isDefined = era === 'modern' && code <= HEADER_MISMATCH && code >= UNSUPPORTED_VERSION;
-  if (!isReserved || isDefined || session !== undefined) return;
+  const isEventError = EVENT_METHODS.includes(request.method) && Object.values<number>(EVENT_ERRORS).includes(code);
+  if (!isReserved || isDefined || isEventError || session !== undefined) return;
   splice.set(error, 'code', INTERNAL_ERROR);
   if (!error.get('data')) splice.set(error, 'data', { serverCode: code });
 }

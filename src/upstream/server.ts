@@ -2,7 +2,7 @@ import type { ServerEntry } from '../config/schema/servers.ts';
 import { type Call, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import { Message } from '../protocol/message.ts';
-import { LISTEN } from '../protocol/methods.ts';
+import { isStream } from '../protocol/methods.ts';
 import { Alarm } from '../runtime/alarm.ts';
 import { Cancellation } from '../runtime/cancellation.ts';
 import { digest } from '../runtime/digest.ts';
@@ -64,7 +64,7 @@ export class Server {
 
   /** A subscription is quiet and long by nature, so neither the deadlines nor the cap apply to it. */
   send(call: Call): Promise<Message> {
-    return call.request.method === LISTEN ? this.upstream.send(call) : this.attempt(call);
+    return isStream(call.request.method) ? this.upstream.send(call) : this.attempt(call);
   }
 
   /** Closes once the calls in flight, parked ones included, have finished. */

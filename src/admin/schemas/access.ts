@@ -3,7 +3,7 @@ import { routeSchema } from './route-schema.ts';
 import { NO_SERVER } from './servers.ts';
 
 const tag = 'Access';
-const kind = z.enum(['tool', 'prompt', 'resource']);
+const kind = z.enum(['tool', 'prompt', 'resource', 'skill', 'event']);
 const missingScopes = z.array(z.string()).describe('What the host would be asked to sign in for.');
 
 const statement = z.strictObject({

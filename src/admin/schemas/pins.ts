@@ -5,7 +5,9 @@ import { NO_SERVER, serverParams } from './servers.ts';
 const tag = 'Pins';
 
 const pin = z.object({
-  kind: z.enum(['tool', 'prompt', 'resource', 'server']).describe("`server` is for the server's own `instructions`."),
+  kind: z
+    .enum(['tool', 'prompt', 'resource', 'skill', 'event', 'server'])
+    .describe("`server` is for the server's own `instructions`."),
   name: z.string(),
   fingerprint: z.string(),
 });

@@ -1,4 +1,4 @@
-import { LISTEN } from '../../protocol/methods.ts';
+import { isStream } from '../../protocol/methods.ts';
 import type { Durations, Labels, MetricsRegistry } from '../../telemetry/metrics/durations.ts';
 import { ALL, add, type Load, type Loads, noLoad } from './load.ts';
 
@@ -29,5 +29,5 @@ function served(metrics: MetricsRegistry) {
 
 /** Leaves out subscriptions, which last for hours, and 401s, with which every host's sign-in starts. */
 function isTraffic(labels: Labels): boolean {
-  return labels.mcp_method_name !== LISTEN && labels.http_response_status_code !== '401';
+  return !isStream(labels.mcp_method_name) && labels.http_response_status_code !== '401';
 }

@@ -6,13 +6,15 @@ import { Condition } from './condition.ts';
 import { who } from './sign-in.ts';
 import { duration, globs, httpUrl, label, oneOrMore, scope, serverGlobs } from './units.ts';
 
-const SUBJECTS = ['tool', 'prompt', 'resource', 'method'] as const;
+export const SUBJECTS = ['tool', 'prompt', 'resource', 'skill', 'event', 'method'] as const;
 
 const selector = {
   server: serverGlobs.optional().describe('Matches servers by glob. Default: every server.'),
   tool: globs.optional().describe("Matches tools by glob, in the server's own names."),
   prompt: globs.optional().describe("Matches prompts by glob, in the server's own names."),
   resource: globs.optional().describe("Matches resources by a glob over the server's own URIs."),
+  skill: globs.optional().describe('Matches skills, and all their files, by a glob over their names.'),
+  event: globs.optional().describe("Matches event types by glob, in the server's own names."),
   method: globs.optional().describe('Matches JSON-RPC methods by glob.'),
 };
 

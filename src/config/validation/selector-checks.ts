@@ -1,13 +1,12 @@
 import { glob } from '../../policy/glob.ts';
 import type { Config } from '../schema/config.ts';
-import type { RuleEntry } from '../schema/policy.ts';
+import { type RuleEntry, SUBJECTS } from '../schema/policy.ts';
 import type { ServerEntry } from '../schema/servers.ts';
 import { slugOf } from '../slug.ts';
 import type { Path, Problem } from '../tree.ts';
 import { suggest } from './spelling.ts';
 
 const SECTIONS = ['rules', 'limits', 'guards'] as const;
-const SUBJECTS = ['tool', 'prompt', 'resource', 'method'] as const;
 
 export type PolicySections = Pick<Config, (typeof SECTIONS)[number]>;
 type Selecting = Partial<Pick<RuleEntry, 'server' | 'when' | (typeof SUBJECTS)[number]>>;
@@ -31,7 +30,8 @@ export function* mergedNames(config: PolicySections, slugs: readonly string[]): 
       return isGeneral && selected.some(glob(prefix)) ? prefix : undefined;
     };
     const names = entry.when?.variables.has('name') ? [...entry.when.words] : [];
-    const texts = { tool: entry.tool, prompt: entry.prompt, resource: entry.resource, when: names };
+    const { tool, prompt, resource, skill, event } = entry;
+    const texts = { tool, prompt, resource, skill, event, when: names };
     for (const [key, patterns = []] of Object.entries(texts)) {
       for (const pattern of patterns) {
         const [, prefix, own] = MERGED[key === 'resource' ? 'uri' : 'name'].exec(pattern) ?? [];
@@ -64,7 +64,11 @@ export function* voidSelectors(config: Config): Generator<Problem> {
   yield* mergedNames(config, names.map(slugOf));
   for (const [name, entry] of Object.entries(config.mcpServers)) yield* mergedFilters(name, entry);
 
-  for (const [path, { server = [], when }] of selectorsOf(config)) {
+  for (const [path, { server = [], when, skill = [] }] of selectorsOf(config)) {
+    for (const pattern of skill.filter((each) => /[:/]/.test(each))) {
+      const message = `has "${pattern}", which never matches: it takes a skill's name. For a URI, use "resource"`;
+      yield { path: [...path, 'skill'], message };
+    }
     for (const [name, { servers }] of Object.entries(config.groups)) {
       const message = `names the group "${name}", and only servers match. Write server: [${servers.map(slugOf).join(', ')}]`;
       if (server.includes(slugOf(name))) yield { path: [...path, 'server'], message };
@@ -109,5 +113,7 @@ function decidesAllOf(earlier: RuleEntry, later: RuleEntry): boolean {
   if (earlier.when || !['allow', 'deny'].includes(earlier.action) || earlier.dryRun) return false;
   const covers = (key: keyof Selecting & ('server' | (typeof SUBJECTS)[number])) =>
     earlier[key] === undefined || (later[key] ?? (key === 'server' ? ['*'] : undefined))?.every(glob(earlier[key]));
-  return Boolean(covers('server') && SUBJECTS.every(covers));
+  // A skill's files are resources.
+  const coversSkills = later.skill && earlier.resource?.includes('*');
+  return Boolean(covers('server') && (coversSkills || SUBJECTS.every(covers)));
 }

@@ -6,15 +6,12 @@ import { instructionsIn } from '../../policy/pins/versions.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Call } from '../../protocol/call.ts';
 import { Message } from '../../protocol/message.ts';
-import { APPS_EXTENSION, TASKS_EXTENSION } from '../../protocol/methods.ts';
 import { amend, ownResult } from '../../protocol/results.ts';
 import { SUPPORTED_VERSIONS } from '../../protocol/versions.ts';
+import { EXTENSIONS } from '../extensions/index.ts';
 import type { View } from '../routing/view.ts';
 import { freshnessOfWhole, gatherSnapshots } from './gather.ts';
 import { SEARCH_INSTRUCTIONS } from './search.ts';
-
-/** Any other extension has methods or names that a merged endpoint would not know where to send. */
-const ROUTED_EXTENSIONS = [TASKS_EXTENSION, APPS_EXTENSION];
 
 interface Parts {
   readonly catalog: Catalog;
@@ -61,16 +58,18 @@ function mergeCapabilities(found: readonly Discovered[], incomplete: boolean): o
   const subscribe = declared('resources').some((resources) => resources.get('subscribe')?.isTrue) || undefined;
   const prompts = { listChanged: true };
   const resources = { listChanged: true, subscribe };
-  const extensions = declared('extensions')
-    .flatMap((each) => each.members)
-    .filter(({ key }) => ROUTED_EXTENSIONS.includes(key));
+  // Any other extension has methods or names that a merged endpoint would not know where to send.
+  const extensions = EXTENSIONS.flatMap(({ id, mergeCapability }) => {
+    const settings = declared('extensions').flatMap((each) => each.get(id) ?? []);
+    return settings.length > 0 ? [[id, mergeCapability?.(settings) ?? settings.at(-1)]] : [];
+  });
   return {
     tools: { listChanged: true },
     prompts: incomplete ? prompts : ifAny('prompts', prompts),
     resources: incomplete ? resources : ifAny('resources', resources),
     completions: ifAny('completions', {}),
     logging: ifAny('logging', {}),
-    extensions: extensions.length > 0 ? Object.fromEntries(extensions.map((each) => [each.key, each])) : undefined,
+    extensions: extensions.length > 0 ? Object.fromEntries(extensions) : undefined,
   };
 }
 

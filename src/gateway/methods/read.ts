@@ -5,8 +5,8 @@ import type { Call } from '../../protocol/call.ts';
 import { INVALID_PARAMS } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { amend } from '../../protocol/results.ts';
+import type { Route } from '../extensions/extension.ts';
 import { unknown } from '../routing/resolve-name.ts';
-import type { Route } from '../routing/router.ts';
 import type { View } from '../routing/view.ts';
 
 /** Reads through the cache. Under rules, what is absent looks like what is hidden, and no shared cache may keep a reply. */

@@ -1,9 +1,8 @@
-import type { Catalog } from '../../catalog/catalog.ts';
 import type { Reads } from '../../catalog/reads.ts';
-import type { Policy } from '../../policy/policy.ts';
+import type { ExtensionParts } from '../extensions/extension.ts';
+import { EXTENSIONS } from '../extensions/index.ts';
 import type { OwnMethods } from '../methods/dispatch.ts';
 import type { Router } from '../routing/router.ts';
-import type { Seals } from './seals.ts';
 import type { Step } from './step.ts';
 import { authorize, validateArguments } from './steps/authorize.ts';
 import { confirm, spendApproval } from './steps/confirm.ts';
@@ -19,12 +18,9 @@ import { sealHandles } from './steps/seal-handles.ts';
 import { send } from './steps/send.ts';
 import { shape } from './steps/shape.ts';
 
-export interface StepParts {
+export interface StepParts extends ExtensionParts {
   readonly ownMethods: OwnMethods;
   readonly router: Router;
-  readonly policy: Policy;
-  readonly seals: Seals;
-  readonly catalog: Catalog;
   readonly reads: Reads;
 }
 
@@ -35,6 +31,7 @@ export interface StepParts {
 export function createSteps(parts: StepParts): Step[] {
   return [
     route(parts), // Finds the server. On the way out, puts the host's names into the response.
+    ...EXTENSIONS.flatMap((extension) => extension.beforePolicy?.(parts) ?? []),
     noteDryRuns(parts), // Notes what rules with `dryRun` would have done.
     requireListed(parts), // Finds the definition, where policy needs it.
     shape(), // Fills in fixed and default arguments. On the way out, removes fields from the result.
@@ -48,6 +45,7 @@ export function createSteps(parts: StepParts): Step[] {
     guard(parts), // Shows guards the request, the notifications and the response.
     mark(parts), // Labels the caller, where a rule wants it.
     spendApproval(),
+    ...EXTENSIONS.flatMap((extension) => extension.afterPolicy?.(parts) ?? []),
     send(parts), // To the server, or to the gateway's own method.
   ];
 }

@@ -2,24 +2,16 @@ import type { Json } from '../../json/json.ts';
 import type { Call, Target } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
-import { TASK_METHODS } from '../../protocol/methods.ts';
 import type { Keys } from '../../state/keys.ts';
 
 const HOUR_MS = 3_600_000;
-const LIFETIMES = { requestState: HOUR_MS, cursor: 24 * HOUR_MS, taskId: 90 * 24 * HOUR_MS };
+/** A host may keep an event cursor for as long as its server can replay from it. */
+const LIFETIMES = { requestState: HOUR_MS, cursor: 24 * HOUR_MS, taskId: 90 * 24 * HOUR_MS, eventCursor: undefined };
 
 type Purpose = keyof typeof LIFETIMES;
 
 /** Where a list goes on: each unfinished server, with its own cursor. */
 export type Continuation = [server: string, cursor: string][];
-
-export interface Task {
-  readonly server: string;
-  /** The server's own id. */
-  readonly id: string;
-  /** The tool whose call made the task. */
-  readonly tool: string;
-}
 
 /**
  * A server that sees only the gateway's credential cannot tell whose handle it is given. So each handle is sealed on
@@ -28,20 +20,11 @@ export interface Task {
 export class Seals {
   constructor(private readonly keys: Keys) {}
 
-  /** Seals the `requestState` or the task id in a response. A task keeps for life the id that the host knows. */
+  /** Seals the `requestState` in a response. */
   sealResponse(call: Call, target: Target, response: Message): Message {
-    if (TASK_METHODS.has(target.method)) {
-      const own = response.result?.get('taskId');
-      return own ? response.edit((splice) => splice.replace(own, call.request.name)) : response;
-    }
-    const type = response.resultType;
-    const purpose = type === 'input_required' ? 'requestState' : type === 'task' ? 'taskId' : undefined;
-    const handle = purpose && response.result?.get(purpose);
-    if (!purpose || !handle) return response;
-    const sealed =
-      purpose === 'taskId'
-        ? this.seal(purpose, call, '', { server: target.server, id: handle.string, tool: target.name })
-        : this.seal(purpose, call, subjectOf(target), handle.parse());
+    const handle = response.resultType === 'input_required' && response.result?.get('requestState');
+    if (!handle) return response;
+    const sealed = this.seal('requestState', call, subjectOf(target), handle.parse());
     return response.edit((splice) => splice.replace(handle, sealed));
   }
 
@@ -53,10 +36,6 @@ export class Seals {
     return { ...call, request: call.request.edit((splice) => splice.replace(sealed, state)) };
   }
 
-  openTask(call: Call, sealed: Json | undefined): Task {
-    return this.open('taskId', call, '', sealed, 'Use the id that the call returned.') as Task;
-  }
-
   sealCursor(call: Call, continuation: Continuation): string {
     return this.seal('cursor', call, call.request.method, continuation);
   }
@@ -65,11 +44,12 @@ export class Seals {
     return this.open('cursor', call, call.request.method, sealed, 'List again from the start.') as Continuation;
   }
 
-  private seal(purpose: Purpose, call: Call, subject: string, value: unknown): string {
+  /** The value opens only with the same `subject`. */
+  seal(purpose: Purpose, call: Call, subject: string, value: unknown): string {
     return this.keys.seal(purpose, bindingOf(call, subject), JSON.stringify(value), LIFETIMES[purpose]);
   }
 
-  private open(purpose: Purpose, call: Call, subject: string, sealed: Json | undefined, advice: string): unknown {
+  open(purpose: Purpose, call: Call, subject: string, sealed: Json | undefined, advice: string): unknown {
     const opened = this.keys.open(purpose, bindingOf(call, subject), sealed?.string ?? '');
     if (opened) return JSON.parse(opened.toString());
     throw new Fault('invalid_params', `The ${purpose} is unknown, has expired or is not yours. ${advice}`);

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { Item } from '../../protocol/item.ts';
 
 const SEPARATOR = '__';
 const MAX_LENGTH = 64;
@@ -11,6 +12,20 @@ const PREFIXED_URI = /^(?:ui:\/\/([a-z][a-z\d-]*)\/|([a-z][a-z\d-]*)\+)/;
 export interface Split {
   readonly server: string;
   readonly rest: string;
+}
+
+/** An item's name or URI on a merged endpoint. Hosts take any name for an event type, so that only gets its prefix. */
+export function exposeAs(kind: Item['kind'], server: string, name: string): string {
+  if (isNamedByUri(kind)) return exposeUri(server, name);
+  return kind === 'event' ? server + SEPARATOR + name : exposeName(server, name);
+}
+
+export function splitAs(kind: Item['kind'], exposed: string): Split | undefined {
+  return isNamedByUri(kind) ? splitUri(exposed) : splitName(exposed);
+}
+
+function isNamedByUri(kind: Item['kind']): boolean {
+  return kind === 'resource' || kind === 'skill';
 }
 
 /** A tool's or prompt's name on a merged endpoint. One that hosts would refuse is made safe, and told apart by a hash. */

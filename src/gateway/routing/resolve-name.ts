@@ -8,12 +8,18 @@ import { Fault } from '../../protocol/errors.ts';
 import { asShown, type Item } from '../../protocol/item.ts';
 import type { Server } from '../../upstream/server.ts';
 import { type Gathered, gather, namesOf } from '../methods/gather.ts';
-import { exposeName, exposeUri, fitsTemplate, mayBeHashed, splitName, splitUri } from './names.ts';
+import { exposeAs, exposeName, fitsTemplate, mayBeHashed, splitAs, splitUri } from './names.ts';
 import type { View } from './view.ts';
 
 type Kind = Item['kind'];
 
-export const LIST_OF = { tool: 'tools/list', prompt: 'prompts/list', resource: 'resources/list' } as const;
+export const LIST_OF = {
+  tool: 'tools/list',
+  prompt: 'prompts/list',
+  resource: 'resources/list',
+  skill: 'skills/list',
+  event: 'events/list',
+} as const;
 
 const RESOURCE_LISTS = ['resources/list', 'resources/templates/list'] as const;
 const MAX_ECHO_LENGTH = 200;
@@ -29,8 +35,9 @@ type Offers = Gathered<readonly (Snapshot | undefined)[]>;
 
 /** What is hidden gets the same answer as what does not exist. */
 export function unknown(kind: Kind, asked: string, advice = `See ${LIST_OF[kind]} for what is offered.`): Fault {
-  const data = kind === 'resource' ? { uri: asked } : undefined;
-  return new Fault('invalid_params', `Unknown ${kind}: ${asked.slice(0, MAX_ECHO_LENGTH)}. ${advice}`, { data });
+  const message = `Unknown ${kind}: ${asked.slice(0, MAX_ECHO_LENGTH)}. ${advice}`;
+  if (kind === 'event') return new Fault('event_not_found', message, { data: { kind } });
+  return new Fault('invalid_params', message, { data: kind === 'resource' ? { uri: asked } : undefined });
 }
 
 /** Works out whose name or URI was used on a merged endpoint. */
@@ -41,7 +48,7 @@ export class Owners {
 
   /** A promise only where a catalog has to be asked, or the name is refused. */
   find(call: Call, view: View, kind: Kind, asked: string): Owner | Promise<Owner> {
-    const split = kind === 'resource' ? splitUri(asked) : splitName(asked);
+    const split = splitAs(kind, asked);
     const server = split && view.server(split.server);
     if (!split || !server) return this.offers(call, view, kind).then((all) => findBare(all, view, kind, asked));
     const owner = (shown: string) => {
@@ -49,7 +56,7 @@ export class Owners {
       const name = ownName(server, shown);
       return name !== undefined && view.offers(server, name) ? { server, name } : Promise.reject(unknown(kind, asked));
     };
-    if (kind === 'resource' || !mayBeHashed(asked)) return owner(split.rest);
+    if ((kind !== 'tool' && kind !== 'prompt') || !mayBeHashed(asked)) return owner(split.rest);
     return Promise.resolve(this.catalog.get(server, call, LIST_OF[kind], FOR_POLICY)).then(({ items }) =>
       owner(this.hashedIn(server, items).get(asked) ?? split.rest),
     );
@@ -102,8 +109,7 @@ function findBare({ parts, failed }: Offers, view: View, kind: Kind, name: strin
   const [first, second] = offering;
   if (first && !second && failed.length === 0) return { server: first.server, name: ownAt(first.server) ?? name };
   if (!first && failed.length === 0) throw unknown(kind, name);
-  const expose = kind === 'resource' ? exposeUri : exposeName;
-  const candidates = offering.map(({ server }) => expose(server.name, name.slice(0, MAX_ECHO_LENGTH)));
+  const candidates = offering.map(({ server }) => exposeAs(kind, server.name, name.slice(0, MAX_ECHO_LENGTH)));
   const advice = [
     failed.length > 0 ? `It might belong to a server that did not answer (${namesOf(failed)}).` : 'It is ambiguous.',
     first ? `Use the full name: ${candidates.join(' or ')}` : 'Use the full name.',

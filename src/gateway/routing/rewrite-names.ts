@@ -3,7 +3,8 @@ import { Splice } from '../../json/splice.ts';
 import type { Target } from '../../protocol/call.ts';
 import { asShown, type Item } from '../../protocol/item.ts';
 import type { Message } from '../../protocol/message.ts';
-import { exposeName, exposeUri } from './names.ts';
+import { EXTENSIONS } from '../extensions/index.ts';
+import { exposeAs, exposeUri } from './names.ts';
 
 const WEB_LINK = /^https?:/i;
 /** Most results have neither, and need no closer look. */
@@ -11,10 +12,14 @@ const SIGNS_OF_A_URI = [Buffer.from('uri"'), Buffer.from('ui:')];
 
 /** A list's item as a merged endpoint shows it. */
 export function exposeItem(server: string, item: Item, key: string): Buffer {
-  const { kind, name, definition } = asShown(item);
+  const shown = asShown(item);
+  const { kind, name, definition } = shown;
   const splice = new Splice(definition);
-  splice.set(definition, key, kind === 'resource' ? exposeUri(server, name) : exposeName(server, name));
-  exposeApp(splice, server, definition);
+  splice.set(definition, key, exposeAs(kind, server, name));
+  for (const uri of EXTENSIONS.flatMap((extension) => extension.urisIn?.(shown) ?? [])) {
+    if (uri?.string !== undefined) splice.replace(uri, exposeUri(server, uri.string));
+  }
+  exposeLinksIn(splice, server, definition);
   return splice.toBytes();
 }
 
@@ -40,18 +45,16 @@ export function exposeResult(splice: Splice, server: string, result: Json): void
     if (type === 'resource_link') exposeLink(splice, server, block?.get('uri'));
     else if (type === 'resource') exposeLink(splice, server, block?.get('resource')?.get('uri'));
   }
-  exposeApp(splice, server, result);
-  const finished = result.get('taskId') && result.get('result');
-  if (finished) exposeResult(splice, server, finished);
+  exposeLinksIn(splice, server, result);
+  for (const inner of EXTENSIONS.flatMap((extension) => extension.resultIn?.(result) ?? [])) {
+    exposeResult(splice, server, inner);
+  }
 }
 
-/** The three spellings by which a tool names its MCP App. */
-function exposeApp(splice: Splice, server: string, owner: Json): void {
-  const meta = owner.get('_meta');
-  if (!meta) return;
-  exposeLink(splice, server, meta.get('ui')?.get('resourceUri'));
-  exposeLink(splice, server, meta.get('ui/resourceUri'));
-  exposeLink(splice, server, meta.get('openai/outputTemplate'));
+function exposeLinksIn(splice: Splice, server: string, owner: Json): void {
+  for (const link of EXTENSIONS.flatMap((extension) => extension.linksIn?.(owner) ?? [])) {
+    exposeLink(splice, server, link);
+  }
 }
 
 /** Hosts open web links directly, so those stay as they are. */

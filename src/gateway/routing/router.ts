@@ -1,23 +1,27 @@
 import { ownName } from '../../catalog/shaping/names.ts';
 import type { Json } from '../../json/json.ts';
 import { note, type Ruling } from '../../policy/refusal.ts';
-import { type Call, capabilitiesOf, methodTarget, type Target } from '../../protocol/call.ts';
+import { type Call, methodTarget } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
+import { foldCase } from '../../protocol/host-message.ts';
 import type { Item } from '../../protocol/item.ts';
 import type { Message } from '../../protocol/message.ts';
-import { TASK_METHODS, TASKS_EXTENSION } from '../../protocol/methods.ts';
-import type { Server } from '../../upstream/server.ts';
+import { USUAL_NAME_PARAMS } from '../../protocol/methods.ts';
+import type { Route } from '../extensions/extension.ts';
+import { EXTENSIONS } from '../extensions/index.ts';
 import type { Seals } from '../pipeline/seals.ts';
-import { splitName, splitUri } from './names.ts';
+import { splitAs } from './names.ts';
 import { type Owner, type Owners, unknown } from './resolve-name.ts';
 import type { View } from './view.ts';
 
-export interface Route {
-  readonly server: Server;
-  readonly target: Target;
-  /** The call, in the server's own names. */
-  readonly call: Call;
-}
+const NAMES = new Map([
+  ['tools/call', { kind: 'tool', param: 'name' } as const],
+  ['prompts/get', { kind: 'prompt', param: 'name' } as const],
+  ['resources/read', { kind: 'resource', param: 'uri' } as const],
+  ...EXTENSIONS.flatMap(({ names = [] }) => [...names]),
+]);
+const HANDLES = new Map(EXTENSIONS.flatMap(({ handles = [] }) => [...handles]));
+const RESERVED_PREFIXES = EXTENSIONS.flatMap(({ reservedPrefix }) => reservedPrefix ?? []);
 
 /** Finds the one server that a call is for. */
 export class Router {
@@ -31,13 +35,13 @@ export class Router {
     const { method } = request;
     const { singleServer } = view.endpoint;
     view.concealed = undefined;
-    if (TASK_METHODS.has(method)) return this.routeTask(call, view);
+    const byHandle = HANDLES.get(method);
+    if (byHandle) return byHandle(call, view, this.seals);
     const subject = subjectOf(request);
     if (!subject) {
-      // Other task methods name tasks in ways that we cannot seal, so one caller could reach another's.
-      if (!singleServer || method.startsWith('tasks/'))
+      if (!singleServer || RESERVED_PREFIXES.some((prefix) => foldCase(method).startsWith(prefix)))
         throw new Fault('unknown_method', `Method not found: ${method}`);
-      return { server: singleServer, target: methodTarget(singleServer.name, method), call };
+      return { server: singleServer, target: methodTarget(singleServer.name, method), call: withNameParam(call) };
     }
     const { kind, node } = subject;
     const asked = node.string as string;
@@ -58,43 +62,27 @@ export class Router {
       throw error;
     });
   }
-
-  private routeTask(call: Call, view: View): Route {
-    const { request } = call;
-    requireTasks(call);
-    const params = request.params as Json;
-    const task = this.seals.openTask(call, params.get('taskId'));
-    const server = view.server(task.server);
-    if (!server) {
-      if (view.concealed) note(call.record, view.concealed);
-      throw new Fault('invalid_params', 'The server that held this task is no longer served here.');
-    }
-    const own = request.edit((splice) => splice.set(params, 'taskId', task.id).remove(params, 'requestState'));
-    const target = { server: server.name, method: request.method, kind: 'tool', name: task.tool } as const;
-    return { server, target, call: { ...call, request: own } };
-  }
 }
 
 /** The caller is not told that a name is a hidden one. The audit record is, in the server's own names. */
 function noteHidden({ record }: Call, view: View, ruling: Ruling, kind: Item['kind'], asked: string): void {
   note(record, ruling);
-  const split = kind === 'resource' ? splitUri(asked) : splitName(asked);
+  const split = splitAs(kind, asked);
   if (!split || !view.endpoint.servers.has(split.server)) return;
   record.server = split.server;
   record.name = split.rest;
 }
 
-export function requireTasks(call: Call): void {
-  if (capabilitiesOf(call).get('extensions')?.get(TASKS_EXTENSION)) return;
-  const data = { requiredCapabilities: { extensions: { [TASKS_EXTENSION]: {} } } };
-  throw new Fault('missing_capability', `Declare the extension ${TASKS_EXTENSION} to use tasks.`, { data });
+/** A legacy host sends no `Mcp-Name`, which a modern server may need for a method that the gateway does not know. */
+function withNameParam(call: Call): Call {
+  if (call.session === undefined) return call;
+  return { ...call, nameParam: USUAL_NAME_PARAMS.find((param) => call.request.params?.get(param)) };
 }
 
-/** The tool, prompt or resource that a request is about, and where the request names it. */
+/** The item that a request is about, and where the request names it. */
 function subjectOf({ method, params }: Message): { kind: Item['kind']; node: Json } | undefined {
-  if (method === 'tools/call') return named('tool', params, 'name');
-  if (method === 'prompts/get') return named('prompt', params, 'name');
-  if (method === 'resources/read') return named('resource', params, 'uri');
+  const naming = NAMES.get(method);
+  if (naming) return named(naming.kind, params, naming.param);
   if (method !== 'completion/complete') return undefined;
   const reference = params?.get('ref');
   const type = reference?.get('type')?.string;

@@ -3,8 +3,10 @@ import type { Ruling } from '../../policy/refusal.ts';
 import { mayAllow } from '../../policy/rules/candidates.ts';
 import { useOf } from '../../policy/selector.ts';
 import { toolFilterOf } from '../../policy/tool-filter.ts';
-import type { Caller } from '../../protocol/call.ts';
+import type { Caller, Target } from '../../protocol/call.ts';
 import { methodTarget } from '../../protocol/call.ts';
+import { DELIVERY_METHODS } from '../../protocol/extensions/events.ts';
+import { filesOf } from '../../protocol/extensions/skills.ts';
 import type { Item } from '../../protocol/item.ts';
 import type { Server } from '../../upstream/server.ts';
 import type { Endpoint } from './endpoints.ts';
@@ -14,7 +16,7 @@ type Subject = Omit<Item, 'definition'> & Partial<Item>;
 
 const OUTSIDE_GROUP: Ruling = { decision: 'deny', rule: 'group' };
 const EXCLUDED: Ruling = { decision: 'deny', rule: 'excluded' };
-const UNAPPROVED: Ruling = { decision: 'deny', rule: 'pin' };
+export const UNAPPROVED: Ruling = { decision: 'deny', rule: 'pin' };
 
 /** The gateway's own tool for connecting an account. Whoever may use the server needs it, so no rule or pin hides it. */
 export function isConnectTool({ upstream: { connectTool } }: Server, item: Subject | undefined): boolean {
@@ -33,7 +35,7 @@ export class View {
   constructor(
     readonly endpoint: Endpoint,
     readonly caller: Caller,
-    private readonly policy: Pick<Policy, 'rules' | 'pins' | 'guards'>,
+    private readonly policy: Pick<Policy, 'rules' | 'pins' | 'guards' | 'skills' | 'selectsSkills'>,
   ) {
     this.rulesAtFirst = policy.rules;
   }
@@ -86,18 +88,18 @@ export class View {
   watches(server: Server, item: Subject): boolean {
     const { rules } = this.policy;
     if (!rules) return true;
-    const grant = rules.grantOf(this.caller, server.name, item);
+    const grant = rules.grantOf(this.caller, server.name, this.located(server, item));
     return grant !== undefined && rules.missingScopes(this.caller, grant).length === 0;
   }
 
   /** Why the caller does not see the item, if they do not. */
   hides(server: Server, item: Subject): Ruling | undefined {
-    const { rules, pins } = this.policy;
+    const { pins } = this.policy;
     const { kind, name, definition } = item;
     if (kind === 'tool' && !this.offers(server, name)) return OUTSIDE_GROUP;
     if (isConnectTool(server, item)) return this.hidesServer(server);
     if (kind === 'tool' && toolFilterOf(server.entry)?.(name, definition) === false) return EXCLUDED;
-    const rule = this.restricts(server) && rules?.plan(this.caller, useOf(server.name, item), definition).hiddenBy;
+    const rule = this.restricts(server) && this.hidingRule(server, item);
     if (rule) return { decision: 'deny', rule };
     const pinned = server.entry.pin && kind !== 'resource' && definition;
     return pinned && !pins.approves(server.name, item as Item) ? UNAPPROVED : undefined;
@@ -118,6 +120,29 @@ export class View {
     });
     if (servers.length === endpoint.servers.size) return this;
     return endpoint.singleServer ? undefined : new View({ ...endpoint, servers: new Map(servers) }, caller, policy);
+  }
+
+  /** A skill is hidden if any of its files is, and an event type only if every mode of delivery is. */
+  private hidingRule(server: Server, item: Subject): string | undefined {
+    const { rules, skills } = this.policy;
+    const { kind, name, definition } = item;
+    const ruleFor = (use: Target) => rules?.plan(this.caller, use, definition).hiddenBy;
+    if (kind === 'skill' && definition) {
+      skills.add(server, { kind, name, definition });
+      const uris = [name, ...filesOf({ definition }).map(({ uri }) => uri)];
+      return uris.map((uri) => this.hidingRule(server, { kind: 'resource', name: uri })).find(Boolean);
+    }
+    const use = useOf(server.name, this.located(server, item));
+    if (kind !== 'event') return ruleFor(use);
+    const hiding = Object.values(DELIVERY_METHODS).map((method) => ruleFor({ ...use, method }));
+    return hiding.every(Boolean) ? hiding[0] : undefined;
+  }
+
+  /** A resource with the skills that hold it, where policy selects by those. */
+  private located(server: Server, item: Subject): Subject & Pick<Target, 'skills'> {
+    const { skills, selectsSkills } = this.policy;
+    if (item.kind !== 'resource' || !selectsSkills?.(server.name)) return item;
+    return { ...item, skills: skills.membershipOf(server, item.name) };
   }
 
   private passes(ruling: Ruling | undefined): boolean {

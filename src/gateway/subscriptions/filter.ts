@@ -2,9 +2,9 @@ import type { Json } from '../../json/json.ts';
 import type { Call } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { LIST_FLAGS, type ListChange, listFlagsIn } from '../../protocol/methods.ts';
+import { openTask, requireTasks } from '../extensions/tasks.ts';
 import type { Seals } from '../pipeline/seals.ts';
 import type { Owners } from '../routing/resolve-name.ts';
-import { requireTasks } from '../routing/router.ts';
 import type { View } from '../routing/view.ts';
 
 const MAX_WATCHED = 1000;
@@ -34,7 +34,7 @@ export async function readFilter(call: Call, view: View, owners: Owners, seals: 
   const taskTools = new Map<string, string>();
   for (const sealed of stringsIn(filter, 'taskIds')) {
     requireTasks(call);
-    const { server, id, tool } = seals.openTask(call, sealed);
+    const { server, id, tool } = openTask(seals, call, sealed);
     taskTools.set(sealed.string as string, tool);
     const holder = view.server(server);
     if (holder && view.watches(holder, { kind: 'tool', name: tool })) add(taskIds, server, id, sealed.string as string);

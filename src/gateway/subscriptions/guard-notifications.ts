@@ -3,6 +3,7 @@ import { Refusal } from '../../policy/refusal.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
 import { TASK_UPDATED } from '../../protocol/methods.ts';
+import { openTask } from '../extensions/tasks.ts';
 import type { Seals } from '../pipeline/seals.ts';
 import type { View } from '../routing/view.ts';
 
@@ -37,7 +38,7 @@ async function guardTaskUpdate(
   view: View,
   { policy, seals }: GuardParts,
 ): Promise<Message> {
-  const { server, tool: name } = seals.openTask(call, message.params?.get('taskId'));
+  const { server, tool: name } = openTask(seals, call, message.params?.get('taskId'));
   const holder = view.server(server);
   if (!holder || !view.watches(holder, { kind: 'tool', name })) throw new Refusal('The tool is no longer allowed.');
   const marks = policy.rules?.marksOf(call.caller, server, { kind: 'tool', name }) ?? [];

@@ -6,6 +6,7 @@ import type { Call, Caller } from '../../protocol/call.ts';
 import { Fault, StreamsFull, tooManyStreams } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { META } from '../../protocol/methods.ts';
+import { KeyedCounter } from '../../runtime/keyed-counter.ts';
 import { waitAtMost, withTimeout } from '../../runtime/timeout.ts';
 import type { SessionIndex } from '../../upstream/session-index.ts';
 import type { Owners } from '../routing/resolve-name.ts';
@@ -39,6 +40,8 @@ export class SubscriptionRegistry {
   private readonly byCaller = new Map<string, Set<Subscription>>();
   private readonly parts: Parts & SubscriptionParts;
   private readonly capacity: number;
+  /** The streams of extensions, by caller. Each has a stream to a server too. */
+  private readonly reserved = new KeyedCounter();
 
   constructor(parts: Parts) {
     this.parts = { ...parts, ownStreams: { count: 0 } };
@@ -70,6 +73,17 @@ export class SubscriptionRegistry {
     return Message.result(id, { resultType: 'complete', _meta: { [META.subscriptionId]: id } });
   }
 
+  /** Counts another kind of stream against the same caps, until the function that it returns is called. */
+  reserve({ caller }: Call): () => void {
+    this.requireRoom(caller);
+    this.reserved.add(caller.key, 1);
+    this.parts.ownStreams.count++;
+    return () => {
+      this.reserved.add(caller.key, -1);
+      this.parts.ownStreams.count--;
+    };
+  }
+
   /** Brings each subscription in line with what its caller now sees. `always` announces a change even if the servers are the same. */
   review(always: boolean): void {
     for (const subscription of this.open) {
@@ -97,8 +111,9 @@ export class SubscriptionRegistry {
 
   private requireRoom({ key }: Caller): void {
     const { bounds, ownStreams } = this.parts;
-    if ((this.byCaller.get(key)?.size ?? 0) >= bounds.streamsPerCaller) throw tooManyStreams(bounds.streamsPerCaller);
-    if (this.open.size + ownStreams.count / SERVER_STREAMS_PER_STREAM >= this.capacity)
+    const held = (this.byCaller.get(key)?.size ?? 0) + this.reserved.of(key);
+    if (held >= bounds.streamsPerCaller) throw tooManyStreams(bounds.streamsPerCaller);
+    if (this.open.size + this.reserved.total + ownStreams.count / SERVER_STREAMS_PER_STREAM >= this.capacity)
       throw new StreamsFull(this.capacity);
   }
 

@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
-import { LISTEN } from '../../protocol/methods.ts';
+import { STREAM_METHODS } from '../../protocol/methods.ts';
 import { DAY_MS, dayOf, type Sql, USAGE_TABLES, type UsageColumn } from '../database/tables.ts';
 import { type Dimension, dimensionsOf, FAILURES, type Scope, type UsageQuery } from '../query.ts';
 import type { UsageReport } from '../results.ts';
@@ -16,8 +16,8 @@ const SUMS = {
   errors: ['calls', isAnyOf('outcome', FAILURES)],
   tool_errors: ['calls', isAnyOf('outcome', ['tool_error'])],
   // A stream lasts as long as its host stays. A legacy host's is a GET, which has no method.
-  timed: ['calls', sql`method not in ('', ${LISTEN})`],
-  micros: ['micros', sql`method not in ('', ${LISTEN})`],
+  timed: ['calls', sql`method not in ('', ${sql.join(STREAM_METHODS)})`],
+  micros: ['micros', sql`method not in ('', ${sql.join(STREAM_METHODS)})`],
 } as const;
 
 type Row = Record<keyof typeof SUMS, number> & Record<`by_${Dimension}` | 'host', string | number | null>;

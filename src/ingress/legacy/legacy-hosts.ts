@@ -4,7 +4,7 @@ import type { Pipeline } from '../../gateway/pipeline/pipeline.ts';
 import type { Caller } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
-import { CANCELLED, INITIALIZED, LISTEN, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/methods.ts';
+import { CANCELLED, INITIALIZED, LISTEN, MODERN_ONLY, REMOVED_METHODS, SESSION_ENDED } from '../../protocol/methods.ts';
 import { LEGACY_VERSIONS } from '../../protocol/versions.ts';
 import type { State } from '../../state/state.ts';
 import { gauge } from '../../telemetry/metrics/gauges.ts';
@@ -114,7 +114,7 @@ export class LegacyHosts {
   private answer(exchange: Exchange, session: HostSession, request: Message): Promise<void> {
     const { method } = request;
     if (REMOVED_METHODS.has(method)) return this.answerLocally(exchange, session, request);
-    if (method === 'server/discover' || method === LISTEN || method.startsWith('tasks/')) {
+    if (method === 'server/discover' || method === LISTEN || MODERN_ONLY.methods.test(method)) {
       return Promise.resolve(exchange.fail(new Fault('unknown_method', `Method not found: ${method}`), 200));
     }
     return this.calls.serve(exchange, session, request);

@@ -2,7 +2,7 @@ import { Json } from '../../json/json.ts';
 import { Splice } from '../../json/splice.ts';
 import type { Call, Notify, Target } from '../../protocol/call.ts';
 import { Message } from '../../protocol/message.ts';
-import { Refusal, refuse } from '../refusal.ts';
+import { Refusal, type Ruling, refuse } from '../refusal.ts';
 import type { Answer, Guard, GuardRequest, Stage } from './guard.ts';
 
 /** All that a guard may change in a request. The rest has been routed and authorized. */
@@ -18,8 +18,20 @@ const MAX_QUEUED = 256;
 
 export type GuardOutcome = Answer['action'] | 'failed';
 
+/** A guard blocked a notification, or failed to check it. */
+export class BlockedNotification extends Refusal {
+  constructor(
+    message: string,
+    readonly ruling: Ruling,
+  ) {
+    super(message);
+  }
+}
+
 /** The guards of one call. */
 export class GuardChain {
+  /** The last guard that rewrote the result, and the result as the server sent it. */
+  resultRewrite: { readonly guard: string; readonly original: Json } | undefined;
   /** Resolves once the notifications that wait for a guard have gone out. */
   private drained: Promise<void> | undefined;
   private queued = 0;
@@ -89,7 +101,7 @@ export class GuardChain {
     for (const guard of this.guards.filter(({ entry }) => entry.on.some((each) => each === side))) {
       const refusal = (decision: string, why: string) =>
         stage === 'notification'
-          ? new Refusal(why)
+          ? new BlockedNotification(why, { decision, rule: guard.label })
           : refuse(call.record, { decision, rule: guard.label }, `${what}: ${why}`);
       let answer: Answer;
       try {
@@ -102,7 +114,9 @@ export class GuardChain {
       this.observe(guard, stage, answer.action);
       if (answer.action === 'block')
         throw refusal('blocked', answer.message ?? `the guard "${guard.label}" blocked it.`);
-      if (answer.action === 'rewrite') body = answer.body;
+      if (answer.action !== 'rewrite') continue;
+      body = answer.body;
+      if (stage === 'result') this.resultRewrite = { guard: guard.label, original };
     }
     return body;
   }

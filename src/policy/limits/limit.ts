@@ -1,6 +1,6 @@
 import type { LimitEntry } from '../../config/schema/limits.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
-import { LISTEN } from '../../protocol/methods.ts';
+import { isStream } from '../../protocol/methods.ts';
 import { type Keys, randomId } from '../../state/keys.ts';
 import { QUOTA_PREFIX } from '../../state/store/quota.ts';
 import { glob, type Matcher } from '../glob.ts';
@@ -29,7 +29,7 @@ export class Limit {
     if (this.server && !this.server(target.server)) return false;
     if (this.tool) return target.method === 'tools/call' && target.kind === 'tool' && this.tool(target.name);
     // A subscription would hold its slot for hours, and streams have a bound of their own.
-    return this.meter.windowMs !== undefined || target.method !== LISTEN;
+    return this.meter.windowMs !== undefined || !isStream(target.method);
   }
 
   quotaOf(caller: Caller): LocalQuota {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Variables } from '../../config/schema/condition.ts';
 import type { Json } from '../../json/json.ts';
 import type { Caller, Target } from '../../protocol/call.ts';
@@ -62,7 +63,7 @@ export class CallerRulesCache {
     const isTool = target.kind === 'tool';
     const annotations = readsAnnotations && isTool && definition ? this.annotationsText(definition) : '';
     const kept = plans.get(target.name);
-    if (kept?.annotations === annotations && kept.plan.target.method === target.method) return kept.plan;
+    if (kept?.annotations === annotations && isSameUse(kept.plan.target, target)) return kept.plan;
 
     const variables = { ...known, ...targetVariables(target) };
     if (readsAnnotations && (definition || !isTool)) {
@@ -122,6 +123,10 @@ export class CallerRulesCache {
     this.common.clear();
     this.remembered = 0;
   }
+}
+
+function isSameUse(a: Target, b: Target): boolean {
+  return a.method === b.method && (a.skills === b.skills || isDeepStrictEqual(a.skills, b.skills));
 }
 
 /** Whether the candidate has yet to read the caller, or holds an error whose text may describe them. */

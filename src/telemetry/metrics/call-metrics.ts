@@ -1,5 +1,5 @@
 import type { CallRecord } from '../../protocol/call.ts';
-import { LISTEN } from '../../protocol/methods.ts';
+import { isStream } from '../../protocol/methods.ts';
 import { attributesOf, type Ending, knownCode, knownMethod, knownVersion, listedName, OTHER } from '../conventions.ts';
 import { Durations, type Labels, type MetricsRegistry } from './durations.ts';
 
@@ -52,7 +52,7 @@ export class CallMetrics {
     observe(this.served, [server, listedName(record), method, outcome, code, knownVersion(record.version), status], ms);
 
     // The waits of a merged list overlap, and those of a stream or a cancelled call have not ended yet.
-    if (server === undefined || method === LISTEN || outcome === 'cancelled') return;
+    if (server === undefined || isStream(method) || outcome === 'cancelled') return;
     this.overhead.series([method], Infinity)?.observe(Math.max(0, ms - record.upstreamMs) / 1000);
   }
 

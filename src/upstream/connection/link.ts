@@ -47,10 +47,10 @@ export interface Receiver {
 export type Dial<L extends Link = Link> = (receiver: Receiver) => L;
 
 /** On a link that callers share, one slow host must not pause the rest. Once it is far behind, it misses messages. */
-export function neverPausing(notify: Notify): Notify {
+export function neverPausing(notify: Notify, onMissed?: () => void): Notify {
   let unread = 0;
   return (message) => {
-    if (unread > MAX_UNREAD_BYTES) return undefined;
+    if (unread > MAX_UNREAD_BYTES) return void onMissed?.();
     const slow = notify(message);
     if (slow) unread += message.bytes.length;
     slow?.then(() => (unread -= message.bytes.length));

@@ -3,7 +3,7 @@ import { gone } from '../../cluster/mailbox/rpc.ts';
 import { type Call, NOBODY, type Notify, ownCall } from '../../protocol/call.ts';
 import { Fault, unavailable } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
-import { LISTEN } from '../../protocol/methods.ts';
+import { isStream } from '../../protocol/methods.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
 import { SlotSet } from '../../runtime/slot-set.ts';
 import { waitAtMost } from '../../runtime/timeout.ts';
@@ -130,7 +130,7 @@ export class Relay {
     const { budget, state } = this.context;
     const { replyTo, session, credential, logLevelImplied } = head;
     const reservation = budget.reservation(head.caller);
-    const release = request.method === LISTEN ? undefined : this.hold();
+    const release = isStream(request.method) ? undefined : this.hold();
     // The sender watches this, and so learns that the call is over even if Redis lost the response.
     const presence = state.mailbox.open(() => {}, replyTo);
     const unwatch = state.mailbox.watch(replyTo, () => cancellation.cancel());

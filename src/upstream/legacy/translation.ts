@@ -3,7 +3,7 @@ import type { Splice } from '../../json/splice.ts';
 import { Fault, URL_ELICITATION_REQUIRED } from '../../protocol/errors.ts';
 import { ELICIT, HOST_ERROR, lacking } from '../../protocol/input-requests.ts';
 import { Message } from '../../protocol/message.ts';
-import { CACHEABLE_METHODS, INTERACTIVE_METHODS, META, TASKS_EXTENSION } from '../../protocol/methods.ts';
+import { CACHEABLE_METHODS, INTERACTIVE_METHODS, META, MODERN_ONLY } from '../../protocol/methods.ts';
 import { amend, inputRequired, refusalOf, UNCACHED } from '../../protocol/results.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
 import { repairResponse } from '../repair-response.ts';
@@ -46,7 +46,7 @@ export function lift(sent: Message, request: Message, session?: string): Message
 export function discoveryOf(handshake: Json, request: Message): Message {
   const declared = handshake.get('capabilities');
   const offered = declared?.get('extensions');
-  const extensions = offered && amend(offered, { [TASKS_EXTENSION]: undefined });
+  const extensions = offered && amend(offered, Object.fromEntries(MODERN_ONLY.extensions.map((id) => [id, undefined])));
   return Message.result(request.id, {
     resultType: 'complete',
     supportedVersions: [MODERN_VERSION],

@@ -1,7 +1,7 @@
 import type { Catalog } from '../../../catalog/catalog.ts';
 import type { Policy } from '../../../policy/policy.ts';
 import { type CallRecord, methodTarget } from '../../../protocol/call.ts';
-import { LISTEN } from '../../../protocol/methods.ts';
+import { isStream } from '../../../protocol/methods.ts';
 import { andThen } from '../../../runtime/and-then.ts';
 import type { Context, Step } from '../step.ts';
 
@@ -26,7 +26,7 @@ export function limit({ policy, catalog }: { policy: Policy; catalog: Catalog })
       return andThen(policy.limits.admit(call, target), (release) => {
         catalog.budget.admitted(call.record);
         // A subscription is not work in progress, so it holds no place.
-        if (target.method === LISTEN) release?.();
+        if (isStream(target.method)) release?.();
         else context.release = release;
       });
     },

@@ -1,6 +1,6 @@
 import type { Catalog } from '../../../catalog/catalog.ts';
 import type { Json } from '../../../json/json.ts';
-import type { Call } from '../../../protocol/call.ts';
+import type { Call, Target } from '../../../protocol/call.ts';
 import { HEADER_MISMATCH } from '../../../protocol/errors.ts';
 import { checkParamHeaders, deriveParamHeaders, type Mirror, mirrorsOf } from '../../../protocol/http/param-headers.ts';
 import type { Item } from '../../../protocol/item.ts';
@@ -10,6 +10,8 @@ import type { Context, Step } from '../step.ts';
 
 /** The cache may hold the very schema that is in doubt. */
 const RENEWED = { renew: true, optional: true, charged: true };
+
+type Routed = Pick<Context, 'call' | 'target' | 'item'>;
 
 const mirrorsByTool = new WeakMap<Item, readonly Mirror[]>();
 
@@ -22,14 +24,14 @@ export function verifyParamHeaders({ catalog }: { catalog: Catalog }): Step {
     request(context) {
       const { server, call, target } = context;
       const { paramHeaders } = call;
-      if (!server || !paramHeaders || target.method !== 'tools/call') return undefined;
+      if (!server || !paramHeaders || (target.method !== 'tools/call' && target.kind !== 'event')) return undefined;
       const check = (tool: Item | undefined) => {
         const mirrors = mirrorsIn(tool);
         if (mirrors.length > 0) checkParamHeaders(mirrors, call.request.params?.get('arguments'), paramHeaders);
       };
       const known = knownTool(catalog, context, server);
       try {
-        if (known || catalog.latestOf(server, 'tools/list') || Object.keys(paramHeaders).length === 0)
+        if (known || catalog.latestOf(server, listOf(target)) || Object.keys(paramHeaders).length === 0)
           return check(known);
       } catch {
         // The schema may have changed since we saw it, so the refusal waits for a fresh one.
@@ -40,7 +42,7 @@ export function verifyParamHeaders({ catalog }: { catalog: Catalog }): Step {
 }
 
 /** Sends a tool's call, with `Mcp-Param-*` headers made from its arguments if its host sent none. */
-export function sendWithParamHeaders(catalog: Catalog, context: Context, server: Server): Promise<Message> {
+export function sendWithParamHeaders(catalog: Catalog, context: Routed, server: Server): Promise<Message> {
   const { call } = context;
   if (call.paramHeaders) return server.send(call);
   const known = knownTool(catalog, context, server);
@@ -51,13 +53,18 @@ export function sendWithParamHeaders(catalog: Catalog, context: Context, server:
   });
 }
 
-function knownTool(catalog: Catalog, { item, call, target }: Context, server: Server): Item | undefined {
-  return item ?? catalog.lastSeen(server, call, 'tools/list', target.name);
+/** An event type mirrors its arguments as a tool does. */
+function listOf({ kind }: Target) {
+  return kind === 'event' ? 'events/list' : 'tools/list';
 }
 
-async function renewedTool(catalog: Catalog, { call, target }: Context, server: Server, known: Item | undefined) {
+function knownTool(catalog: Catalog, { item, call, target }: Routed, server: Server): Item | undefined {
+  return item ?? catalog.lastSeen(server, call, listOf(target), target.name);
+}
+
+async function renewedTool(catalog: Catalog, { call, target }: Routed, server: Server, known: Item | undefined) {
   try {
-    return (await catalog.get(server, call, 'tools/list', RENEWED)).items.get(target.name);
+    return (await catalog.get(server, call, listOf(target), RENEWED)).items.get(target.name);
   } catch {
     return known;
   }

@@ -41,7 +41,7 @@ export function requireListed({ catalog, policy }: { catalog: Catalog; policy: P
   const lookAgain = async (
     context: Context,
     server: Server,
-    kind: 'tool' | 'prompt',
+    kind: Item['kind'],
     first: Snapshot | Promise<Snapshot>,
   ) => {
     const { call, view } = context;
@@ -93,7 +93,7 @@ function shownIn(
 function refusal({ asked: { request, record }, view }: Context, kind: Item['kind']): Fault {
   note(record, view.concealed ?? UNLISTED);
   const reference = request.params?.get('ref')?.get(kind === 'resource' ? 'uri' : 'name');
-  return unknown(kind, request.name ?? reference?.string ?? '');
+  return unknown(kind, request.name ?? (reference ?? request.params?.get('uri'))?.string ?? '');
 }
 
 function lettersOf(method: string): string {

@@ -2,10 +2,9 @@ import { Json } from '../../../json/json.ts';
 import { Splice, toBytes } from '../../../json/splice.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import { Message } from '../../../protocol/message.ts';
-import { META, TASKS_EXTENSION } from '../../../protocol/methods.ts';
+import { META, MODERN_ONLY } from '../../../protocol/methods.ts';
 import { amend } from '../../../protocol/results.ts';
 import { GATEWAY_INFO, LEGACY_VERSIONS } from '../../../protocol/versions.ts';
-import { removeWithin } from '../translate/remove-within.ts';
 
 /** The capabilities for input requests, which need a stream to the host. */
 const INPUT_CAPABILITIES = ['sampling', 'elicitation', 'roots'];
@@ -30,7 +29,7 @@ export function readProfile({ params }: Message, takesStreams: boolean): Profile
   if (asked === undefined || !declared?.isObject || !info?.isObject) {
     throw new Fault('invalid_params', 'initialize needs "protocolVersion", "capabilities" and "clientInfo".');
   }
-  const offered = Json.read(withoutTasks(declared));
+  const offered = Json.read(withoutModernOnly(declared));
   const carried = takesStreams ? offered : withoutInputCapabilities(offered);
   const clientInfo = carried.bytes.length + info.bytes.length <= USUAL_BYTES ? info : nameAndVersion(info);
   return {
@@ -52,7 +51,7 @@ export function initializeResult(id: Json | undefined, version: string, discover
   const capabilities = discovered.get('capabilities');
   const fields = {
     protocolVersion: version,
-    capabilities: capabilities?.isObject ? withoutTasks(capabilities) : {},
+    capabilities: capabilities?.isObject ? withoutModernOnly(capabilities) : {},
     serverInfo: discovered.get('_meta')?.get(META.serverInfo) ?? GATEWAY_INFO,
     supportedVersions: undefined,
     resultType: undefined,
@@ -62,10 +61,14 @@ export function initializeResult(id: Json | undefined, version: string, discover
   return Message.result(id, amend(discovered, fields), 'ok');
 }
 
-/** The tasks of 2025-11-25 and those of the extension are different protocols, and neither is bridged. */
-function withoutTasks(capabilities: Json): Buffer {
+/** The tasks of 2025-11-25 and those of the extension are different protocols, and neither is bridged. Events are modern only. */
+function withoutModernOnly(capabilities: Json): Buffer {
   const splice = new Splice(capabilities).remove(capabilities, 'tasks');
-  return removeWithin(splice, capabilities, 'extensions', TASKS_EXTENSION).toBytes();
+  const extensions = capabilities.get('extensions');
+  const dropped = extensions?.members.filter(({ key }) => MODERN_ONLY.extensions.includes(key)) ?? [];
+  if (dropped.length > 0 && dropped.length === extensions?.members.length) splice.remove(capabilities, 'extensions');
+  else for (const { key } of dropped) splice.remove(extensions, key);
+  return splice.toBytes();
 }
 
 function nameAndVersion(info: Json): Json {

@@ -97,14 +97,14 @@ function notify(call: Call, notification: Message): ReturnType<Notify> {
 
 /** Headers are made for this hop from the message itself. Of the host's own, only `Mcp-Param-*` cross. */
 function postOf(call: Call, onEvent?: HttpRequest['onEvent']): HttpRequest {
-  const { request, cancellation, reservation } = call;
+  const { request, cancellation, reservation, nameParam } = call;
   const headers: Record<string, string> = {
     'content-type': JSON_TYPE,
     accept: EITHER_TYPE,
     'mcp-protocol-version': MODERN_VERSION,
     'mcp-method': request.method,
   };
-  const { name } = request;
+  const name = request.name ?? (nameParam === undefined ? undefined : request.params?.get(nameParam)?.string);
   if (name !== undefined) headers['mcp-name'] = encodeHeaderValue(name);
   Object.assign(headers, requestIdHeader(call.record), call.paramHeaders, call.credential);
   return { method: 'POST', headers, body: request.bytes, cancellation, reservation, onEvent };

@@ -1,7 +1,8 @@
 import { type Call, NOBODY, sideCall } from '../../../protocol/call.ts';
 import { Fault } from '../../../protocol/errors.ts';
+import { EVENTS } from '../../../protocol/extensions/events.ts';
 import type { Message } from '../../../protocol/message.ts';
-import { CANCELLED, LIST_FLAGS, LISTEN, LOG, META } from '../../../protocol/methods.ts';
+import { CANCELLED, isStream, LIST_FLAGS, LISTEN, LOG, META } from '../../../protocol/methods.ts';
 import { MODERN_VERSION } from '../../../protocol/versions.ts';
 import type { Cancellation } from '../../../runtime/cancellation.ts';
 import { neverPausing, type Slow } from '../../connection/link.ts';
@@ -69,11 +70,11 @@ export class ModernProcess implements PooledConnection {
     };
     use(1);
     try {
-      const response = await this.multiplexer.request({ ...call, notify: neverPausing(call.notify) });
+      const response = await this.request(call);
       if (request.meta?.get(META.logLevel)) this.noteEnd(call.caller.key);
       return repairResponse(response, call, 'modern').withId(request.id);
     } catch (error) {
-      if (request.method !== LISTEN) this.noteEnd(call.caller.key);
+      if (!isStream(request.method)) this.noteEnd(call.caller.key);
       throw error;
     } finally {
       use(-1);
@@ -82,6 +83,16 @@ export class ModernProcess implements PooledConnection {
 
   close(): Promise<void> {
     return this.multiplexer.link.close();
+  }
+
+  /** A stream of events ends rather than skip one, since its host can resume by cursor. */
+  private request(call: Call): Promise<Message> {
+    const { multiplexer } = this;
+    if (call.request.method !== EVENTS.stream)
+      return multiplexer.request({ ...call, notify: neverPausing(call.notify) });
+    return call.cancellation.scope((cancellation) =>
+      multiplexer.request({ ...call, cancellation, notify: neverPausing(call.notify, () => cancellation.cancel()) }),
+    );
   }
 
   private receive(message: Message): Slow {
@@ -94,7 +105,7 @@ export class ModernProcess implements PooledConnection {
   /** On stdio a log line names no call, so it is passed on only when it can be no other caller's. The gateway's own requests hold no secret. */
   private passLog(message: Message): Slow {
     const requests = this.multiplexer.requests.filter(
-      ({ request, caller }) => request.method !== LISTEN && caller.key !== NOBODY.key,
+      ({ request, caller }) => !isStream(request.method) && caller.key !== NOBODY.key,
     );
     const reader = requests.find(({ request }) => wantsLog(request, message));
     if (!reader || requests.some(({ caller }) => caller.key !== reader.caller.key)) return undefined;
