@@ -146,13 +146,15 @@ export class SubscriptionRegistry {
         await withTimeout(singleServer.name, mergedList, (bounded) => bounded.race(all), call.cancellation)
       ).flat();
     }
-    const agreed: Agreement[] = [];
-    const collected = Promise.allSettled(own.map(async (each) => agreed.push(...(await each))));
+    const agreed = own.map((): Agreement[] => []);
+    const collected = Promise.allSettled(
+      own.map((each, i) => each.then((agreements) => agreed.splice(i, 1, agreements))),
+    );
     await Promise.all([
       subscription.audience?.settled,
       waitAtMost(collected, isListsOnly(filter) ? SHORT_WAIT_MS : mergedList),
     ]);
-    return agreed;
+    return agreed.flat();
   }
 
   /**
