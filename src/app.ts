@@ -61,14 +61,14 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const identityKeys = new SigningKeys(state.keys, 'identity');
   const credentials = await openCredentials({ ...base, signIn, identityKeys });
   auth.revocations.onAdded((revocation) =>
-    credentials.connections.removeWhere((owner) => covers(revocation, { ...owner, claims: { iss: publicUrl } })),
+    credentials.removeWhere((owner) => covers(revocation, { ...owner, claims: { iss: publicUrl } })),
   );
 
   const stopping = new Cancellation();
   const openServer = (name: string, entry: ServerEntry) => {
     const context = { ...base, name, entry, bounds, publicUrl, stopping };
-    const transport = openTransport(context);
-    return new Server(credentials.wrap(transport, context), context, transport);
+    const { upstream, transport } = credentials.open(context, openTransport);
+    return new Server(upstream, context, transport);
   };
   // Servers from the admin API are checked against the rules, guards and limits that are in force.
   let current = config;

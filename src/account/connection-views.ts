@@ -1,4 +1,4 @@
-import type { Connection } from '../credentials/sources/oauth/records.ts';
+import type { Account } from '../credentials/connect/connections.ts';
 import { addressesOf } from '../credentials/sources/oauth/urls.ts';
 import type { Person } from '../oauth-server/sign-in.ts';
 import { html } from '../pages/html.ts';
@@ -6,18 +6,24 @@ import { csrfField, type Page, row } from '../pages/page.ts';
 
 export interface Row {
   readonly server: string;
-  readonly connection: Connection | undefined;
+  readonly connection: Account | undefined;
+  /** The person enters values, and does not sign in at the server. */
+  readonly isPersonal: boolean;
 }
 
 /** `justConnected` comes from the URL, so it is shown only if that server really is connected. */
 export function connectionsPage(person: Person, rows: readonly Row[], publicUrl: string, justConnected: unknown): Page {
   const done = rows.find(({ server, connection }) => connection && server === justConnected);
-  const items = rows.map(({ server, connection }) => {
+  const items = rows.map(({ server, connection, isPersonal }) => {
     const { page, disconnect } = addressesOf(publicUrl, server);
     const action = connection
       ? html`<form method="post" action="${disconnect}">${csrfField(person)}<button aria-label="Disconnect ${server}">Disconnect</button></form>`
       : html`<form method="post" action="${page}">${csrfField(person)}<button class="primary" aria-label="Connect ${server}">Connect</button></form>`;
-    return html`<li><div><strong>${server}</strong>${statusOf(connection)}</div>${action}</li>`;
+    const change =
+      connection &&
+      isPersonal &&
+      html`<small><a href="${page}" aria-label="Replace your values for ${server}">Replace your values</a></small>`;
+    return html`<li><div><strong>${server}</strong>${statusOf(connection)}${change}</div>${action}</li>`;
   });
   return {
     title: done ? `${done.server} is connected` : 'Your connections',
@@ -44,7 +50,7 @@ ${scopes.length > 0 && row('Also needs', html`<code>${scopes.join(' ')}</code>`)
   };
 }
 
-function statusOf(connection: Connection | undefined) {
+function statusOf(connection: Account | undefined) {
   if (!connection) return html`<small>Not connected</small>`;
   const { connectedAt, grantedScopes: scopes = connection.scopes } = connection;
   const day = new Date(connectedAt).toISOString().slice(0, 10);

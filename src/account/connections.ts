@@ -2,6 +2,7 @@ import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
 import { PerUser } from '../credentials/connect/per-user.ts';
 import { Declined } from '../credentials/faults.ts';
 import { CONNECTIONS_PATH } from '../credentials/sources/oauth/urls.ts';
+import { PersonalValues } from '../credentials/sources/personal/personal-values.ts';
 import type { Person } from '../oauth-server/sign-in.ts';
 import { field, Notice, sendPage, servePages } from '../pages/page.ts';
 import type { Caller } from '../protocol/call.ts';
@@ -9,6 +10,7 @@ import { Fault } from '../protocol/errors.ts';
 import type { Server } from '../upstream/server.ts';
 import { connectionsPage, connectPage } from './connection-views.ts';
 import type { AccountParts } from './parts.ts';
+import { inputName, personalPage } from './personal-form.ts';
 import { SCHEMAS } from './route-schemas.ts';
 
 const SERVER_PATH = `${CONNECTIONS_PATH}/:server`;
@@ -45,7 +47,8 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
   /** The scopes that a link asks for. Elicitation, "Phishing": only the person whom it was made for may use it. */
   async function scopesOf(link: string, server: PerUser, person: Person): Promise<readonly string[]> {
     if (link === '') {
-      if (isShown(server, await signIn.asCaller(person))) return [];
+      // Rules may depend on the OAuth client, so one who has connected by a link can always come back.
+      if (isShown(server, await signIn.asCaller(person)) || (await server.accounts.read(person.key))) return [];
       throw nothingHere();
     }
     const invitation = server.prompts.open(link);
@@ -68,12 +71,35 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
     return new Notice(502, title, `${what} Try again. If it goes on, the gateway's log tells your administrator why.`);
   }
 
+  async function sendForm(
+    reply: FastifyReply,
+    person: Person,
+    values: PersonalValues,
+    link: string,
+    problems?: Map<string, string>,
+  ) {
+    const entered = await values.enteredBy(person.key);
+    return sendPage(reply, personalPage(person, values, { publicUrl: config.publicUrl, link, entered, problems }));
+  }
+
+  /** A post that names no value, such as a Connect button's, asks for the form. */
+  async function saveValues(request: FastifyRequest, reply: FastifyReply, person: Person, values: PersonalValues) {
+    const link = field(request, 'link');
+    if (!values.fields.some(({ name }) => inputName(name) in (request.body as object)))
+      return sendForm(reply, person, values, link);
+    const problems = await values.save(person, (name) => field(request, inputName(name)));
+    if (problems.size > 0) return sendForm(reply, person, values, link, problems);
+    return reply.redirect(`${overview}?connected=${values.server}`, 303);
+  }
+
   const list: Handler = async (request, reply, person) => {
     const caller = await signIn.asCaller(person);
     const rowsOf = async ({ name, upstream }: Server) => {
       if (!(upstream instanceof PerUser)) return [];
       const connection = await upstream.accounts.read(person.key);
-      return connection || isShown(upstream, caller) ? [{ server: name, connection }] : [];
+      return connection || isShown(upstream, caller)
+        ? [{ server: name, connection, isPersonal: !upstream.connector }]
+        : [];
     };
     const rows = (await Promise.all(registry.servers().map(rowsOf))).flat();
     return sendPage(reply, connectionsPage(person, rows, config.publicUrl, queryOf(request).get('connected')));
@@ -82,13 +108,15 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
   const offer: Handler = async (request, reply, person) => {
     const [server, link] = [serverOf(request), queryOf(request).get('link') ?? ''];
     const scopes = await scopesOf(link, server, person);
+    if (server.accounts instanceof PersonalValues) return sendForm(reply, person, server.accounts, link);
     return sendPage(reply, connectPage(person, server.accounts.server, scopes, link));
   };
 
   const begin: Handler = async (request, reply, person) => {
     const server = serverOf(request);
     const scopes = await scopesOf(field(request, 'link'), server, person);
-    const url = await server.connector
+    if (server.accounts instanceof PersonalValues) return saveValues(request, reply, person, server.accounts);
+    const url = await connectorOf(server)
       .begin(person, scopes)
       .catch((error) => Promise.reject(failure(server, person, error)));
     return reply.redirect(url.href, 303);
@@ -96,7 +124,7 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
 
   const complete: Handler = async (request, reply, person) => {
     const server = serverOf(request);
-    const connected = await server.connector
+    const connected = await connectorOf(server)
       .complete(person, queryOf(request).toString())
       .catch((error) => Promise.reject(failure(server, person, error)));
     if (!connected) throw new Notice(400, 'That attempt has expired, or was not yours', START_AGAIN);
@@ -117,6 +145,11 @@ export function connectionRoutes(parts: AccountParts): FastifyPluginAsync {
     app.get(`${SERVER_PATH}/callback`, { schema: SCHEMAS.callback }, signedIn(complete));
     app.post(`${SERVER_PATH}/disconnect`, { schema: SCHEMAS.disconnect }, signedIn(disconnect));
   };
+}
+
+function connectorOf({ connector }: PerUser) {
+  if (!connector) throw nothingHere();
+  return connector;
 }
 
 function nothingHere(): Notice {

@@ -119,5 +119,5 @@ function personalValue({ server }: Place, name: string): string {
 }
 
 function literal(text: string, { server }: Place): string {
-  return server?.key === 'args' || server?.key === 'env' ? escapePerCaller(text) : text;
+  return ['args', 'env', 'headers'].includes(String(server?.key)) ? escapePerCaller(text) : text;
 }

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
-import { perCallerUses } from './per-caller.ts';
 import type { Config } from './schema/config.ts';
 import type { ServerEntry } from './schema/servers.ts';
 import { slugOf } from './slug.ts';
 import { keyThatNames } from './state-location.ts';
 import type { Problem } from './tree.ts';
+import { checkPersonal } from './validation/personal-checks.ts';
 
 type Reader = (file: string) => string;
 
@@ -13,12 +13,7 @@ export type Protected = readonly [path: string, remedy: string];
 
 /** Why a server with a valid entry must not be served. */
 export function* refusals(name: string, entry: ServerEntry, secrets: readonly Protected[]): Generator<Problem> {
-  // Nothing supplies personal values, and a placeholder's own text must never reach a server.
-  const { personal } = perCallerUses(entry);
-  if (personal.length > 0) {
-    const message = `asks each person for "${personal.join('", "')}", which Portico cannot do. Write \${NAME} or \${file:PATH} to give everyone one value`;
-    yield { path: ['mcpServers', name], message };
-  }
+  yield* checkPersonal(name, entry);
   for (const [path, remedy] of secrets) {
     const key = keyThatNames(entry, path);
     const message = `names a folder that holds ${path}, so any caller could read the gateway's secrets. Name a narrower folder, or ${remedy}`;

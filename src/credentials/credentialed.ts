@@ -67,23 +67,28 @@ export class Credentialed implements Upstream {
   }
 
   private sendWith(call: Call, credential: Credential): Promise<Message> {
-    return this.transport.send(carrying(call, credential)).catch(async (error) => {
+    return this.attempt(call, credential).catch(async (error) => {
       const challenge = challengeOf(error);
       if (challenge?.status !== 401 && challenge?.error !== 'insufficient_scope') throw error;
       const next = await call.cancellation.race(this.cache.replace(call.caller, credential, challenge.status));
       if (next.token === credential.token) throw error;
-      return this.transport.send(carrying(call, next));
+      return this.attempt(call, next);
     });
   }
 
+  private attempt(call: Call, credential: Credential): Promise<Message> {
+    const sending = this.transport.send(carrying(call, credential));
+    return this.cache.source.explain?.(sending, credential) ?? sending;
+  }
+
   /** The gateway has no account of its own and borrows no one's, so it sees only what the server shows to anyone. */
-  private sendBare(call: Call): Promise<Message> {
+  private async sendBare(call: Call): Promise<Message> {
+    const { name, entry } = this.context;
+    if (entry.command !== undefined)
+      throw new Fault('not_connected', `The server "${name}" starts only with a person's own values.`);
     return this.transport.send(call).catch((error) => {
       if (!challengeOf(error)) throw error;
-      throw new Fault(
-        'not_connected',
-        `The server "${this.context.name}" is up, and answers only to a caller's own account.`,
-      );
+      throw new Fault('not_connected', `The server "${name}" is up, and answers only to a caller's own account.`);
     });
   }
 }
@@ -93,6 +98,10 @@ function throwUnsent(error: unknown): never {
   throw error instanceof Fault ? new Fault(error.kind, error.message, { ...error.details, unsent: true }) : error;
 }
 
+/** A call with personal values may get a second credential from the server's `auth`. */
 function carrying(call: Call, credential: Credential | undefined): Call {
-  return { ...call, credential: credential?.headers, connection: credential?.connection };
+  if (!credential) return call;
+  const { headers, connection = call.connection } = credential;
+  const all = call.credential ? { ...call.credential, ...headers } : headers;
+  return { ...call, credential: all, connection };
 }

@@ -81,8 +81,8 @@ export class Detection implements Upstream {
     else await Promise.all(this.candidates.map((candidate) => candidate.deliver(call)));
   }
 
-  release(caller: string): void {
-    for (const candidate of this.candidates) candidate.release?.(caller);
+  release(caller: string, exceptConnection?: string): void {
+    for (const candidate of this.candidates) candidate.release?.(caller, exceptConnection);
   }
 
   async idle(): Promise<void> {

@@ -34,7 +34,7 @@ export interface Upstream {
   /** For operators. Each is absent until it has been detected. */
   readonly detected: { era?: 'modern' | 'legacy'; transport?: 'http' | 'sse' | 'stdio' | 'openapi' };
   /** Ends the sessions that this replica holds for a caller, whose credential is no longer theirs to use. */
-  release?(caller: string): void;
+  release?(caller: string, exceptConnection?: string): void;
   /** Winds down: hands over what other replicas use here, and resolves when no call is parked or runs for them. */
   idle(): Promise<void>;
   close(): Promise<void>;
@@ -50,6 +50,12 @@ export interface CommonSession {
 export interface UpstreamContext {
   readonly name: string;
   readonly entry: ServerEntry;
+  /** The names of the headers with personal values. A transport gets them with each call, and not in `entry`. */
+  readonly personalHeaders?: readonly string[];
+  /** In the context of one stdio process: the values of the person whom it is for. */
+  readonly personalValues?: Readonly<Record<string, string>> | undefined;
+  /** Whether the credential of a call tells the server who is calling. */
+  readonly identifiesCallers?: boolean;
   readonly publicUrl: string;
   readonly bounds: Bounds;
   readonly budget: ByteBudget;

@@ -84,12 +84,6 @@ test('a server that asks for a value in its arguments is left out with an error,
   expect(serverErrors).toEqual([expect.stringMatching(/mcpServers.db.args\[0\] asks each person for "dsn"/)]);
 });
 
-test('a server that needs personal values is never sent their placeholders', () => {
-  const { config, serverErrors } = load({ mcpServers: { a: { url: 'http://a', headers: { key: '${input:key}' } } } });
-  expect(config.mcpServers).toEqual({});
-  expect(serverErrors).toEqual([expect.stringMatching(/mcpServers.a asks each person for "key"/)]);
-});
-
 test("an entry's secrets include what variables put into its arguments", () => {
   const entry = stdio({ args: ['--token=${TOKEN}', 'plain'], env: { KEY: 'written' } }, { TOKEN: 'filled' });
   expect(secretsOf({ ...entry })).toEqual(['written', 'filled']);

@@ -12,9 +12,16 @@ import { reasonOf } from '../../telemetry/error-summary.ts';
 import type { Server } from '../../upstream/server.ts';
 
 /** What a failure means for a server with `auth`. `undefined`: it has nothing to do with the credential. */
-export function explainRefusal(error: unknown, { auth }: ServerEntry, config: Config): IssuerFinding | undefined {
+export function explainRefusal(
+  error: unknown,
+  { auth, command }: ServerEntry,
+  config: Config,
+): IssuerFinding | undefined {
   if (isNotConnected(error)) {
-    return { ok: true, found: "It is up, and wants each caller's own account.", fix: 'Its tools were not checked.' };
+    const found = command
+      ? "It starts only with a person's own values."
+      : "It is up, and wants each caller's own account.";
+    return { ok: true, found, fix: 'Its tools were not checked.' };
   }
   if (auth?.type !== 'identity' || !challengeOf(error)) return undefined;
   const trust = `It must trust the issuer ${config.publicUrl}${IDENTITY_PATH}, and fetch its keys from the running gateway.`;
@@ -25,21 +32,23 @@ export function explainRefusal(error: unknown, { auth }: ServerEntry, config: Co
 /** Whether people could connect their accounts, and what has to be registered for that. */
 export async function checkConnecting({ name, upstream }: Server, config: Config): Promise<IssuerFinding[]> {
   if (!(upstream instanceof PerUser)) return [];
-  const { callback } = addressesOf(config.publicUrl, name);
+  const { connector } = upstream;
+  const { page, callback } = addressesOf(config.publicUrl, name);
   const register = `Register this redirect URI there: ${callback}`;
   if (!signsPeopleIn(config)) {
     return [
       {
         ok: false,
         found: 'No one can connect an account without signing in.',
-        fix: `Set auth.login. Its redirect URI is ${callback}`,
+        fix: connector ? `Set auth.login. Its redirect URI is ${callback}` : 'Set auth.login.',
       },
     ];
   }
+  if (!connector) return [{ ok: true, found: `Each person enters their own values at ${page}` }];
   try {
-    const { metadata, clientId } = await upstream.connector.plan();
+    const { metadata, clientId } = await connector.plan();
     const found = `People connect at ${metadata.issuer}`;
-    const { auth } = upstream.connector;
+    const { auth } = connector;
     if (auth.clientId) return [{ ok: true, found: `${found}.`, fix: register }];
     if (!clientId) return [{ ok: true, found: `${found}, where the gateway registers itself with ${callback}` }];
     const fix = clientId === auth.clientMetadataUrl ? `It must list this redirect URI: ${callback}` : undefined;

@@ -8,6 +8,7 @@ import { splitCommand, withHomeExpanded } from './command-line.ts';
 import { COMMON, type Dialect, dialectOf, permissionsOf } from './dialects.ts';
 import { adoptEntry } from './entry.ts';
 import { type Findings, withoutForeignKeys, withoutHarmlessKeys } from './ignored-keys.ts';
+import { withInputLabels } from './inputs.ts';
 import { applyPermissions } from './permissions.ts';
 import { isSwitchedOff } from './server-lists.ts';
 
@@ -48,11 +49,12 @@ export function adoptHostFile(source: ConfigSource, base: Omit<Surroundings, 'wo
     : withoutHarmlessKeys(sections, []);
   const servers = valueAt(file, dialect.servers);
   const entries = Object.entries(mappingOf(servers)).filter(([name]) => name !== '$schema');
+  const inputs = valueAt(file, [...dialect.servers.slice(0, -1), 'inputs']);
   const confirmations: Mapping[] = [];
   const adopted = entries.flatMap(([name, written]) => {
     if (!isMapping(written)) return [[name, written]];
     const at = ['mcpServers', name];
-    const entry = translate(written, dialect, isHostFile, { ...base, workspace });
+    const entry = withInputLabels(translate(written, dialect, isHostFile, { ...base, workspace }), inputs);
     if (entry.disabled === true || (isHostFile && isSwitchedOff(file, name, entry))) return [];
     if (HOST_TRANSPORTS.has(entry.type)) {
       findings.notes.push({ path: at, message: `is left out: its type, ${entry.type}, is not an MCP transport` });

@@ -7,8 +7,8 @@ import { INTERACTIVE_METHODS } from '../../protocol/methods.ts';
 import { inputRequired, refusalOf } from '../../protocol/results.ts';
 import type { UpstreamContext } from '../../upstream/upstream.ts';
 import type { CredentialCache } from '../credential-cache.ts';
-import type { Accounts } from '../sources/oauth/accounts.ts';
 import { addressesOf } from '../sources/oauth/urls.ts';
+import type { Accounts, Need } from './accounts.ts';
 import { CONNECT, textResult } from './connect-tool.ts';
 
 const LINK = 'connect-link';
@@ -22,14 +22,6 @@ const STATE = 'portico/connect ';
 export interface ConnectPrompt {
   readonly caller: string;
   readonly scopes: readonly string[];
-}
-
-/** Why a call cannot go on. */
-export interface Need {
-  /** The id of the connection that the server refused, if there is one. */
-  readonly replaces?: string | undefined;
-  /** The scopes that the server asked for, in a step-up. */
-  readonly scopes?: readonly string[] | undefined;
 }
 
 /** Asks callers to connect an account: by URL elicitation where their host has it, and otherwise in words. */
@@ -46,7 +38,7 @@ export class ConnectPrompts {
     const { id, method, isRetry } = call.request;
     const elicits = INTERACTIVE_METHODS.has(method) && !isRetry && capabilitiesOf(call).get('elicitation')?.get('url');
     if (!elicits || !this.canSignIn(call.caller)) return this.describe(call, need);
-    const elicitation = { mode: 'url', url: this.linkFor(call.caller, need), message: this.wording(need) };
+    const elicitation = { mode: 'url', url: this.linkFor(call.caller, need), message: this.accounts.wording(need) };
     return inputRequired(id, { [CONNECT]: { method: ELICIT, params: elicitation } }, STATE + JSON.stringify(need));
   }
 
@@ -57,8 +49,15 @@ export class ConnectPrompts {
       return refusal(request, `The server "${this.context.name}" needs your own account. ${who}`);
     }
     const url = this.linkFor(caller, need);
-    const text = `${this.wording(need)} Open this link in a browser, and then try again: ${url}`;
+    const text = `${this.accounts.wording(need)} Open this link in a browser, and then try again: ${url}`;
     return isConnect(request) ? textResult(request.id, text) : refusal(request, text, { url });
+  }
+
+  /** For a server that knows the account, and answers 403. */
+  forbidden({ request }: Call): Message {
+    const { name, publicUrl } = this.context;
+    const advice = `Ask its owner for access, or connect again at ${addressesOf(publicUrl, name).page}`;
+    return refusal(request, `The server "${name}" does not allow your account to do this. ${advice}`);
   }
 
   /** What the call needed, if this request answers an input request of `ask`. The gateway has checked its seal. */
@@ -117,18 +116,12 @@ export class ConnectPrompts {
     const link = state.keys.seal(LINK, this.accounts.binding, JSON.stringify(prompt), LINK_MS);
     return `${addressesOf(publicUrl, name).page}?link=${link}`;
   }
-
-  private wording({ replaces, scopes }: Need): string {
-    const { name } = this.context;
-    if (scopes) return `The server "${name}" needs more access to your account for this.`;
-    return replaces ? `Connect your account at "${name}" again.` : `Connect your account at "${name}".`;
-  }
 }
 
 export function isConnect({ method, name }: Message): boolean {
   return method === 'tools/call' && name === CONNECT;
 }
 
-export function refusal(request: Message, text: string, data?: object): Message {
+function refusal(request: Message, text: string, data?: object): Message {
   return refusalOf(request, new Fault('not_connected', text, { data }));
 }

@@ -5,9 +5,9 @@ import { CACHEABLE_METHODS, isListMethod, LISTEN } from '../../protocol/methods.
 import type { Upstream } from '../../upstream/upstream.ts';
 import { challengeOf } from '../challenge.ts';
 import { isNotConnected } from '../faults.ts';
-import type { Accounts } from '../sources/oauth/accounts.ts';
 import type { Connector } from '../sources/oauth/connector.ts';
-import { type ConnectPrompts, isConnect, type Need, refusal } from './connect-prompt.ts';
+import type { Accounts, Need } from './accounts.ts';
+import { type ConnectPrompts, isConnect } from './connect-prompt.ts';
 import { CONNECT, connectTool, listOf, textResult, unconnectedResponse } from './connect-tool.ts';
 import { listen } from './connection-subscription.ts';
 
@@ -22,7 +22,8 @@ export class PerUser implements Upstream {
     private readonly server: Upstream,
     readonly accounts: Accounts,
     readonly prompts: ConnectPrompts,
-    readonly connector: Connector,
+    /** Absent where people enter values, and do not sign in. */
+    readonly connector?: Connector,
   ) {
     const definition = JSON.stringify(connectTool(accounts.server));
     this.connectTool = { name: CONNECT, definition, invite: (call) => prompts.describe(call, {}) };
@@ -101,10 +102,7 @@ export class PerUser implements Upstream {
 
     // Asking for the same scopes again would get the same answer.
     const isNew = (scope: string) => !connection?.scopes.includes(scope);
-    if (scopes && !(challenge?.error === 'insufficient_scope' && scopes.some(isNew))) {
-      const advice = 'Ask its owner for access, or connect again at /connections on this gateway.';
-      return refusal(request, `The server "${accounts.server}" does not allow your account to do this. ${advice}`);
-    }
+    if (scopes && !(challenge?.error === 'insufficient_scope' && scopes.some(isNew))) return prompts.forbidden(call);
     const need = { replaces: connection?.id, scopes };
     const isLoop = justConnected && !scopes;
     const response =

@@ -29,7 +29,7 @@ export class Issuer {
 
   constructor(
     private readonly auth: Exclude<CredentialsEntry, IdentityEntry>,
-    private readonly transport: Upstream,
+    private readonly transport: Pick<Upstream, 'send'>,
     private readonly context: UpstreamContext,
   ) {
     const { entry, outbound } = context;

@@ -45,6 +45,8 @@ export interface PoolKey {
   /** The key of the caller that it counts against. */
   readonly owner: string;
   readonly idleMs: number;
+  /** The caller's account that it was opened with, if they connected one. */
+  readonly connection?: string;
 }
 
 export type Opener<P extends PooledConnection = PooledConnection> = (cancellation: Cancellation) => Promise<P>;
@@ -119,8 +121,12 @@ export class Pool {
     return this.entries.get(key)?.opening;
   }
 
-  ownedBy(owner: string): Promise<PooledConnection>[] {
-    return [...this.entries.values()].filter(({ poolKey }) => poolKey.owner === owner).map(({ opening }) => opening);
+  ownedBy(owner: string, exceptConnection?: string): Promise<PooledConnection>[] {
+    return [...this.entries.values()]
+      .filter(
+        ({ poolKey }) => poolKey.owner === owner && (!exceptConnection || poolKey.connection !== exceptConnection),
+      )
+      .map(({ opening }) => opening);
   }
 
   hasRoomFor(poolKey: PoolKey): boolean {

@@ -70,8 +70,8 @@ export class LegacyServer implements Candidate {
     await this.ifOpen(call, call.session === undefined ? undefined : this.sessionKeys.ofHostSession(call));
   }
 
-  release(caller: string): void {
-    this.sessions.release(caller);
+  release(caller: string, exceptConnection?: string): void {
+    this.sessions.release(caller, exceptConnection);
   }
 
   giveUp(reason: Fault): void {

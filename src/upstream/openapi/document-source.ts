@@ -1,5 +1,4 @@
 import { readFile, stat } from 'node:fs/promises';
-import { perCallerUses } from '../../config/per-caller.ts';
 import { type HeaderFields, NOBODY } from '../../protocol/call.ts';
 import { Fault, formatBytes } from '../../protocol/errors.ts';
 import type { Cancellation } from '../../runtime/cancellation.ts';
@@ -53,17 +52,12 @@ export async function fetchDocument(
 ): Promise<DocumentVersion | undefined> {
   const { name, entry, budget } = context;
   const origins = serviceUrls(entry).map((url) => new URL(url).origin);
-  const isEveryones = (value: string) => perCallerUses({ args: [value], env: {}, headers: {} }).personal.length === 0;
-  const own = {
-    ...entry,
-    headers: Object.fromEntries(Object.entries(entry.headers).filter(([, value]) => isEveryones(value))),
-  };
   const bare = { ...entry, headers: {}, tls: entry.tls?.ca ? { ca: entry.tls.ca } : undefined };
 
   let url = new URL(href);
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const isService = origins.includes(url.origin);
-    const address = new Address(url.href, { ...context, entry: isService ? own : bare });
+    const address = new Address(url.href, { ...context, entry: isService ? entry : bare });
     const reservation = budget.reservation(NOBODY.key);
     const headers = {
       accept: 'application/json, application/yaml;q=0.9, */*;q=0.5',

@@ -91,11 +91,15 @@ export class DocumentWatcher {
       this.seen.validator = validator;
       return;
     }
-    const { name, entry, bounds } = this.context;
+    const { name, entry, bounds, personalHeaders = [] } = this.context;
     const settings = {
       documentUrl: isUrl(this.location) ? this.location : undefined,
       serviceUrl: entry.url?.[0],
-      headers: [...Object.keys(entry.headers), ...(entry.auth?.type === 'identity' ? [entry.auth.header] : [])],
+      headers: [
+        ...Object.keys(entry.headers),
+        ...personalHeaders,
+        ...(entry.auth?.type === 'identity' ? [entry.auth.header] : []),
+      ],
       maxBytes: bounds.serverMessage,
     };
     const outcome = await convertInThread({ file: bytes, settings }, this.closed);

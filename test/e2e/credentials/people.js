@@ -15,6 +15,7 @@ export async function signIn(gateway, user) {
     token,
     visitor,
     overview,
+    form: (server) => visitor.go(`${gateway.url}/connections/${server}`),
     host: (name, via = gateway) => via.host(name, { token }),
     /** These resolve with the page at which the browser ends. */
     follow: async (link) => {
@@ -24,4 +25,10 @@ export async function signIn(gateway, user) {
     connect: (server) => post(server),
     disconnect: (server) => post(`${server}/disconnect`),
   };
+}
+
+/** Types personal values into a server's form. Resolves with the page at which the browser ends. */
+export async function enter(person, server, values) {
+  const fields = Object.entries(values).map(([name, value]) => [`value.${name}`, value]);
+  return person.visitor.submit(await person.form(server), Object.fromEntries(fields));
 }

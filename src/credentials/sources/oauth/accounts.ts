@@ -1,59 +1,28 @@
-import { EventEmitter } from 'node:events';
 import type { OAuthEntry } from '../../../config/schema/credentials.ts';
 import type { Caller } from '../../../protocol/call.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
+import { Accounts, type Need } from '../../connect/accounts.ts';
+import type { Connections } from '../../connect/connections.ts';
 import { Declined, noCredential } from '../../faults.ts';
 import type { Issuer } from '../../issuer/issuer.ts';
 import type { TokenEndpoint, Tokens } from '../../issuer/token-endpoint.ts';
-import { bearer, type Credential, lasting, type Source } from '../../source.ts';
-import type { Connections } from './connections.ts';
+import { bearer, type Credential, lasting, RECHECK_MS } from '../../source.ts';
 import type { Connection } from './records.ts';
 
-/** How long a replica uses a token without reading the store, in case it missed a change event. */
-const RECHECK_MS = 60_000;
 /** GitHub has its own error code for `invalid_grant`. */
 const GRANT_ENDED = ['invalid_grant', 'bad_refresh_token'];
 const CLIENT_UNKNOWN = ['invalid_client', 'unauthorized_client'];
-const ANYONE = Symbol('anyone');
 
-/** People's accounts at one server, by their callers' keys. */
-export class Accounts implements Source {
-  readonly shows = 'account';
-  readonly close: () => void;
-  private readonly changes = new EventEmitter().setMaxListeners(0);
-
+/** The accounts that people have connected at one server by OAuth. */
+export class OAuthAccounts extends Accounts<Connection> {
   constructor(
     private readonly auth: OAuthEntry,
     private readonly issuer: Issuer,
-    private readonly connections: Connections,
-    private readonly context: UpstreamContext,
+    connections: Connections<Connection>,
+    context: UpstreamContext,
   ) {
-    this.close = connections.onChange((key, removed) => {
-      const [binding, caller = ''] = key.split(':');
-      if (binding !== issuer.binding) return;
-      this.changes.emit(ANYONE, caller, removed);
-      this.changes.emit(caller);
-    });
-  }
-
-  get server(): string {
-    return this.context.name;
-  }
-
-  get binding(): string {
-    return this.issuer.binding;
-  }
-
-  /** These listeners run before those of `watch`. */
-  onChange(listener: (caller: string, removed: boolean) => void): void {
-    this.changes.on(ANYONE, listener);
-  }
-
-  /** Calls `listener` when one caller connects or disconnects, on any replica. Returns a function that stops it. */
-  watch(caller: string, listener: () => void): () => void {
-    this.changes.on(caller, listener);
-    return () => this.changes.off(caller, listener);
+    super(issuer.binding, connections, context);
   }
 
   read(caller: string): Promise<Connection | undefined> {
@@ -74,8 +43,9 @@ export class Accounts implements Source {
     });
   }
 
-  keyOf(caller: Caller): string {
-    return caller.key;
+  wording({ replaces, scopes }: Need): string {
+    if (scopes) return `The server "${this.server}" needs more access to your account for this.`;
+    return `Connect your account at "${this.server}"${replaces ? ' again' : ''}.`;
   }
 
   async obtain(caller: Caller, refused?: string): Promise<Credential> {
@@ -112,10 +82,6 @@ export class Accounts implements Source {
       throw error;
     }
   };
-
-  private nameOf(caller: string): string {
-    return `${this.binding}:${caller}`;
-  }
 }
 
 /** The part of a connection that a token response fills in. */

@@ -2,10 +2,11 @@ import type { OAuthEntry } from '../../../config/schema/credentials.ts';
 import type { IssuerMetadata } from '../../../net/discovery.ts';
 import { randomId } from '../../../state/keys.ts';
 import type { UpstreamContext } from '../../../upstream/upstream.ts';
+import type { Owner } from '../../connect/connections.ts';
 import type { IssuerClient } from '../../issuer/client-authentication.ts';
 import type { Issuer, IssuerSettings } from '../../issuer/issuer.ts';
-import { type Accounts, tokenFields } from './accounts.ts';
-import { type Attempt, attemptRecord, type Owner } from './records.ts';
+import { type OAuthAccounts, tokenFields } from './accounts.ts';
+import { type Attempt, attemptRecord } from './records.ts';
 import { registeredClient } from './registration.ts';
 import { addressesOf } from './urls.ts';
 
@@ -33,7 +34,7 @@ export class Connector {
   constructor(
     readonly auth: OAuthEntry,
     private readonly issuer: Issuer,
-    private readonly accounts: Accounts,
+    private readonly accounts: OAuthAccounts,
     private readonly context: UpstreamContext,
   ) {
     this.addresses = addressesOf(context.publicUrl, context.name);

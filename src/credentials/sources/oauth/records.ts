@@ -1,12 +1,6 @@
 import { z } from 'zod';
 import type { IssuerMetadata } from '../../../net/discovery.ts';
-
-const owner = z.object({
-  issuer: z.string(),
-  subject: z.string(),
-  email: z.string().optional(),
-  aliases: z.array(z.string()).optional(),
-});
+import { accountRecord, type ConnectionKind } from '../../connect/connections.ts';
 
 /** The gateway's client at an issuer. The secret of a configured client stays in the config. */
 export const clientRecord = z.object({
@@ -29,18 +23,20 @@ export const attemptRecord = request.extend({ state: z.string(), verifier: z.str
 
 /** One person's account at one server. */
 export const connectionRecord = request.extend({
-  /** New each time that the person connects. */
-  id: z.string(),
-  owner,
-  server: z.string(),
-  connectedAt: z.number(),
-  /** What the issuer granted, where it said so. Otherwise that is what was asked for (RFC 6749 §5.1). */
-  grantedScopes: z.array(z.string()).optional(),
+  ...accountRecord.shape,
   accessToken: z.string(),
   refreshToken: z.string().optional(),
   lifetime: z.object({ renewAt: z.number(), expiresAt: z.number() }).optional(),
 });
 
-export type Owner = z.output<typeof owner>;
 export type Attempt = z.output<typeof attemptRecord>;
 export type Connection = z.output<typeof connectionRecord>;
+
+export const OAUTH_CONNECTIONS: ConnectionKind<Connection> = {
+  prefix: 'connection:',
+  schema: connectionRecord,
+  describe: ({ metadata, scopes, grantedScopes = scopes }) => ({
+    serverIssuer: metadata.issuer,
+    scopes: grantedScopes,
+  }),
+};

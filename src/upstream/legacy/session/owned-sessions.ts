@@ -8,6 +8,7 @@ import type { PooledConnection } from '../../connection/pool.ts';
 import { withReplacementNotice } from '../../connection/replacement-notice.ts';
 import type { Address } from '../../transports/http/address.ts';
 import type { LoadBalancer } from '../../transports/http/load-balancer.ts';
+import { contextFor } from '../../transports/stdio/launch.ts';
 import { StdioLink } from '../../transports/stdio/stdio-link.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { SseLink } from '../http/sse-link.ts';
@@ -43,7 +44,7 @@ export class OwnedSessions extends SessionProvider {
     const over = (dial: Dial) => initializeSession(this.session(dial, sessionKey, call), cancellation);
     const overSse = (address: Address) => over((receiver) => new SseLink(receiver, address, sessionKey.owner, context));
     const overStdio = () =>
-      over((receiver) => new StdioLink(receiver, sessionKey.owner, context, context.entry.shared));
+      over((receiver) => new StdioLink(receiver, sessionKey.owner, contextFor(context, call), context.entry.shared));
     return addresses?.use(false, overSse) ?? overStdio();
   }
 }

@@ -5,8 +5,6 @@ import type { UpstreamContext } from '../../upstream.ts';
 import { clientCapabilitiesOf } from '../client-capabilities.ts';
 
 const COMMON_IDLE_MS = 30_000;
-/** With these, the server sees who is calling. */
-const PERSONAL_CREDENTIALS: readonly string[] = ['identity', 'tokenExchange', 'oauth'];
 
 export interface SessionKey extends PoolKey {
   /** The capabilities that the session declares, as JSON. */
@@ -35,12 +33,12 @@ export class SessionKeys {
   });
 
   constructor(
-    { entry, bounds }: UpstreamContext,
+    { entry, bounds, identifiesCallers }: UpstreamContext,
     private readonly isStdio: boolean,
   ) {
     this.idleMs = bounds.idleSession;
     this.roots = !isStdio || entry.roots;
-    this.anonymous = !PERSONAL_CREDENTIALS.includes(entry.auth?.type ?? '');
+    this.anonymous = !identifiesCallers;
     const forAll = { key: 'all', owner: NOBODY.key, idleMs: this.idleMs, clientCapabilities: '{}', shared: true };
     this.forAll = entry.shared && this.anonymous ? forAll : undefined;
   }
@@ -72,7 +70,7 @@ export class SessionKeys {
     hostSession: string | undefined,
   ): SessionKey {
     const key = `${hostSession === undefined ? clientCapabilities : `session ${hostSession}`} ${caller.key} ${connection}`;
-    return { key, owner: caller.key, idleMs: this.idleMs, clientCapabilities, shared: false, hostSession };
+    return { key, owner: caller.key, idleMs: this.idleMs, clientCapabilities, shared: false, hostSession, connection };
   }
 
   /** Only a host with a session can say that its roots changed. */

@@ -41,9 +41,11 @@ export abstract class SessionProvider {
   }
 
   /** Ends a caller's sessions as their host would, so that no replica goes on with them. */
-  async release(caller: string): Promise<void> {
+  async release(caller: string, exceptConnection?: string): Promise<void> {
     const end = ownCall(Message.notification(SESSION_ENDED), this.context.budget.reservation(caller));
-    await Promise.allSettled(this.pool.ownedBy(caller).map(async (opening) => (await opening).send(end)));
+    await Promise.allSettled(
+      this.pool.ownedBy(caller, exceptConnection).map(async (opening) => (await opening).send(end)),
+    );
   }
 
   /** Since when this replica has been receiving what a session's server sends between calls. `Infinity` if it is not. */

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fillPerCaller, perCallerUses } from '../../../config/per-caller.ts';
 import type { ServerEntry } from '../../../config/schema/servers.ts';
+import type { Call } from '../../../protocol/call.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import { environmentOf } from './environment.ts';
 import { packageCaches } from './package-caches.ts';
@@ -17,11 +18,19 @@ export interface Launch {
   readonly temp: string | undefined;
 }
 
+/** The context of a process that a call starts. A program takes no headers, so its credential is the caller's own values. */
+export function contextFor(context: UpstreamContext, { credential }: Call): UpstreamContext {
+  return credential ? { ...context, personalValues: credential } : context;
+}
+
 /** Unless it `servesAll`, a process gets its caller's home, and a temporary folder of its own. */
-export function prepareLaunch({ name, entry, state }: UpstreamContext, caller: string, servesAll: boolean): Launch {
+export function prepareLaunch(context: UpstreamContext, caller: string, servesAll: boolean): Launch {
+  const { name, entry, state, personalValues: personal = {} } = context;
+  const missing = perCallerUses(entry).personal.find((each) => !Object.hasOwn(personal, each));
+  if (missing) throw new Error(`The personal value "${missing}" is missing.`);
   const isPrivate = !servesAll && !setsHome(entry) && !state.homes.isOperator(caller);
   const own = isPrivate || perCallerUses(entry).callerHome ? state.homes.open(name, caller) : undefined;
-  const fill = (text: string) => fillPerCaller(text, own ? { callerHome: own.home } : {});
+  const fill = (text: string) => fillPerCaller(text, own ? { callerHome: own.home, personal } : { personal });
   const env = Object.fromEntries(Object.entries(entry.env).map(([key, value]) => [key, fill(value)]));
   const base = { command: entry.command as string, args: entry.args.map(fill), cwd: entry.cwd };
   if (!own || !isPrivate) return { ...base, env: environmentOf(env, process.env), temp: undefined };

@@ -12,7 +12,7 @@ import { Relay } from '../../connection/relay.ts';
 import { type Candidate, type Reconsider, retryMismatch } from '../../detection.ts';
 import { isGone, NothingToWatch } from '../../faults.ts';
 import type { UpstreamContext } from '../../upstream.ts';
-import { setsHome } from './launch.ts';
+import { contextFor, setsHome } from './launch.ts';
 import { ModernProcess, watchesListsOnly } from './modern-process.ts';
 
 /**
@@ -53,6 +53,11 @@ export class ModernStdio implements Candidate {
     if (call.session === undefined) await this.toHolder(call);
   }
 
+  release(caller: string, exceptConnection?: string): void {
+    for (const opening of this.pool.ownedBy(caller, exceptConnection))
+      opening.then((process) => process.close(false)).catch(() => {});
+  }
+
   giveUp(reason: Fault): void {
     this.pool.stopOpening(reason);
   }
@@ -69,13 +74,17 @@ export class ModernStdio implements Candidate {
     return this.router.send(key, call, (cancellation) => this.open(key, call, cancellation));
   }
 
-  /** Looking starts no process for a caller. One who has none is answered by the process that belongs to no one. */
+  /**
+   * Looking starts no process for a caller. One who has none is answered by the process that belongs to no one,
+   * unless the program needs personal values.
+   */
   private async browse(call: Call): Promise<Message> {
     try {
       return await this.router.send(this.keyOf(call), call);
     } catch (error) {
       if (!isGone(error)) throw error;
-      if (call.request.method !== LISTEN) return this.toHolder(call, this.common);
+      if (call.request.method !== LISTEN)
+        return this.toHolder(call, this.context.identifiesCallers ? undefined : this.common);
       // The shared watch has all that there is to hear.
       call.notify(Message.notification(ACKNOWLEDGED, { notifications: {} }));
       throw new NothingToWatch(this.context.name);
@@ -85,7 +94,12 @@ export class ModernStdio implements Candidate {
   /** A caller's process is indexed as a session is, so that their lists and their changes come from it. */
   private async open({ owner }: PoolKey, call: Call, cancellation: Cancellation): Promise<ModernProcess> {
     const { name: server, sessionIndex } = this.context;
-    const process = await ModernProcess.open(this.context, call, cancellation, this.perCaller ? owner : undefined);
+    const process = await ModernProcess.open(
+      contextFor(this.context, call),
+      call,
+      cancellation,
+      this.perCaller ? owner : undefined,
+    );
     if (owner === NOBODY.key) return process;
     const name = { server, caller: owner, hostSession: '', key: randomId() };
     process.ended.on(sessionIndex.track(name));
@@ -94,8 +108,9 @@ export class ModernStdio implements Candidate {
     return process;
   }
 
-  private keyOf({ caller: { key } }: Call): PoolKey {
-    return this.perCaller && key !== NOBODY.key ? { ...this.common, key, owner: key } : this.common;
+  private keyOf({ caller: { key: owner }, connection }: Call): PoolKey {
+    if (!this.perCaller || owner === NOBODY.key) return this.common;
+    return { ...this.common, key: connection ? `${owner} ${connection}` : owner, owner, connection };
   }
 }
 

@@ -8,13 +8,13 @@ const ANYWHERE_LENGTH = 8;
 const NO_SECRET = /^(.{0,3}|true|false|none|null|trace|debug|info|warn|warning|error|production|development)$/i;
 const SECRET_FLAG = /^-[\w-]*(key|token|secret|password|passwd|credential|auth|header)s?(=|$)/i;
 
-/** Hides an entry's secrets in what its process prints. */
+/** Hides an entry's secrets, and its caller's personal values, in what its process prints. */
 export class SecretMask {
   private readonly secrets: string[];
   private readonly pattern: RegExp | undefined;
 
-  constructor(entry: ServerEntry) {
-    const values = [...secretsOf(entry), ...secretArguments(entry.args)];
+  constructor(entry: ServerEntry, personal: Readonly<Record<string, string>> = {}) {
+    const values = [...secretsOf(entry), ...secretArguments(entry.args), ...Object.values(personal)];
     const forms = values.flatMap(partsOf).flatMap((part) => (NO_SECRET.test(part) ? [] : spellingsOf(part)));
     this.secrets = [...new Set(forms)].sort((a, b) => b.length - a.length);
     const patterns = this.secrets.map((secret) => {

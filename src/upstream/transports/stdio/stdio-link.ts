@@ -41,7 +41,11 @@ export class StdioLink implements Link {
     this.group = start(context, owner, servesAll);
     this.reservation = budget.reservation(owner);
     const { stdin, stdout, stderr, pid } = this.group.leader;
-    this.output = new OutputLog(telemetry.log, { server: name, childPid: pid }, new SecretMask(entry));
+    this.output = new OutputLog(
+      telemetry.log,
+      { server: name, childPid: pid },
+      new SecretMask(entry, context.personalValues),
+    );
     const messages = new Lines(bounds.serverMessage, this.reservation, { line: this.read, dropped: this.drop });
     const errors = new Lines(MAX_LINE_LENGTH, this.reservation, {
       line: (line) => this.output.print('stderr', line),
