@@ -5,6 +5,8 @@ import type { Trouble } from './schemas/troubles.ts';
 export interface ConfigStatus {
   /** Why the last reload was rejected. */
   readonly rejected?: readonly string[];
+  /** Why a changed file was not applied by itself. */
+  readonly held?: readonly string[];
   /** Why servers of the file are left out. */
   readonly serverErrors?: readonly string[];
   /** The sections that have changed, and are read only at the start. */
@@ -30,6 +32,12 @@ export function replicaTroubles(config: ConfigStatus, { problem }: Store): Troub
     severity: 'error',
     message: 'The config file was rejected. The previous config is still running.',
     fix: 'Correct the file and save it again.',
+  });
+  add(config.held, {
+    kind: 'restart_needed',
+    severity: 'warning',
+    message: "A change to the config is not applied, because a server's callers could have made it.",
+    fix: 'Check the file, then send SIGHUP or restart the gateway.',
   });
   add(config.serverErrors, {
     kind: 'server_left_out',

@@ -2,6 +2,7 @@ import { watchFile } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { Counter, Gauge } from 'prom-client';
 import type { App } from '../app.ts';
+import { editsByCallers } from '../config/editable-files.ts';
 import type { Loaded, LoadOptions } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
 import { SerialQueue } from '../runtime/serial-queue.ts';
@@ -26,6 +27,8 @@ const SETTLE_MS = POLL_MS + 100;
 const RULES_GONE =
   'rules has become empty, which would let everyone use everything. If that is meant, restart, or write: rules: [{ server: "*", action: allow }]';
 
+const HELD = 'The change is not applied by itself. Check the file, then send SIGHUP or restart the gateway.';
+
 type Trigger = 'file' | 'signal';
 
 type Load = (options: Pick<LoadOptions, 'onFile'>) => Loaded;
@@ -33,6 +36,7 @@ type Load = (options: Pick<LoadOptions, 'onFile'>) => Loaded;
 /** Applies a changed config to the running gateway, one reload at a time. */
 export class Reloader {
   private readonly queue = new SerialQueue();
+  private running: Config;
   private stopped = false;
   private settling: NodeJS.Timeout | undefined;
   private readonly watched = new Set<string>();
@@ -40,11 +44,13 @@ export class Reloader {
   private readonly current: Gauge;
 
   constructor(
-    private running: Config,
+    /** What was last applied. Sections that need a restart may differ from those that are running. */
+    private applied: Loaded,
     private readonly load: Load,
     private readonly app: Promise<App>,
     private readonly telemetry: Telemetry,
   ) {
+    this.running = applied.config;
     const registers = [telemetry.registry];
     this.reloads = new Counter({
       name: 'portico_config_reloads_total',
@@ -88,6 +94,8 @@ export class Reloader {
       const loaded = this.load({ onFile: (file) => this.watch(file) });
       const { config } = loaded;
       if (certificateProblem) throw new Error(certificateProblem);
+      const edits = trigger === 'file' ? editsByCallers(this.applied, loaded) : [];
+      if (edits.length > 0) return this.hold(app, edits);
       if (hasRules(this.running) && !hasRules(config)) throw new Error(RULES_GONE);
       const sections = Object.keys({ ...this.running, ...config }) as (keyof Config)[];
       const differing = sections.filter((key) => !isDeepStrictEqual(this.running[key], config[key]));
@@ -97,19 +105,27 @@ export class Reloader {
       const next = { ...this.running, ...Object.fromEntries(changed.map((key) => [key, config[key]])) };
       if (changed.length > 0) await app.reload(next);
       this.running = next;
+      this.applied = loaded;
 
       logFindings(loaded, log);
       if (needsRestart.length > 0) log.warn(`Changes to ${needsRestart.join(', ')} take effect after a restart.`);
       audit.event('config.reloaded', { trigger, changed, needsRestart });
-      app.reportConfig({ rejected: [], serverErrors: loaded.serverErrors, needsRestart });
+      app.reportConfig({ rejected: [], held: [], serverErrors: loaded.serverErrors, needsRestart });
       this.count('applied');
     } catch (error) {
       const problems = (error as Error).message.split('\n');
       log.error({ problems }, 'The config file was rejected. The old config is still running.');
       audit.event('config.rejected', { trigger, problems });
       this.count('rejected');
-      (await this.app).reportConfig({ rejected: problems });
+      (await this.app).reportConfig({ rejected: problems, held: [] });
     }
+  }
+
+  private hold(app: App, problems: string[]): void {
+    this.telemetry.log.warn({ problems }, HELD);
+    this.telemetry.audit.event('config.rejected', { trigger: 'file', problems });
+    this.count('rejected');
+    app.reportConfig({ rejected: [], held: problems });
   }
 
   private count(outcome: 'applied' | 'rejected'): void {

@@ -43,7 +43,7 @@ export async function run(options: ServeOptions, command: string[]): Promise<voi
   logFindings(loaded, log);
   await telemetry.start();
   const starting = startApp(config, telemetry);
-  const reloader = new Reloader(config, load, starting, telemetry);
+  const reloader = new Reloader(loaded, load, starting, telemetry);
   process.on('SIGHUP', () => reloader.request('signal'));
   for (const path of [...files, ...Object.values(config.listen.tls ?? {})]) reloader.watch(path);
 

@@ -36,6 +36,8 @@ export interface Loaded {
   readonly serverErrors: string[];
   /** Present with embedded state and no `stateDir`. */
   readonly defaultState: StateLocation | undefined;
+  /** The text of each file that the config was made from, by absolute path. */
+  readonly files: ReadonlyMap<string, string>;
 }
 
 type Reader = (file: string) => string;
@@ -53,9 +55,12 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
   const source = new ConfigSource(file, text);
   if (!isMapping(source.value))
     throw new ConfigError([`${file}:1: The config must be a map with the key "mcpServers".`]);
+  const files = new Map([[resolve(file), text]]);
   const read: Reader = (path) => {
     onFile?.(path);
-    return readText(path);
+    const content = files.get(resolve(path)) ?? readText(path);
+    files.set(resolve(path), content);
+    return content;
   };
 
   const { config: adopted, names, workspace, notes, restrictions } = adoptHostFile(source, { env, read });
@@ -95,6 +100,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
   const stateDir = (isDefault ? stateInUse : undefined) ?? defaultState?.current ?? resolve(folder, config.stateDir);
 
   const secrets = resolved.secretFiles.map((path): Protected => [path, 'keep that file elsewhere']);
+  if (resolved.hasWrittenSecret) secrets.push([resolve(file), 'write its secrets as ${NAME}']);
   const canMove = defaultState && defaultState.wanted !== stateDir;
   const remedy = `${canMove ? 'restart the gateway to move the state, or ' : ''}move that folder elsewhere and name it in "stateDir"`;
   if (!config.redis) secrets.push([stateInUse ?? defaultState?.wanted ?? stateDir, remedy]);
@@ -113,6 +119,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
     ]),
     serverErrors: source.describe([...serverProblems, ...refused]),
     defaultState,
+    files,
   };
 }
 

@@ -17,6 +17,8 @@ export interface ResolvedValues {
   readonly filled: Map<unknown, string[]>;
   /** The files that hold the gateway's own secrets. */
   readonly secretFiles: string[];
+  /** One of those secrets is in the config file itself. */
+  readonly hasWrittenSecret: boolean;
 }
 
 /**
@@ -28,6 +30,7 @@ export function resolveValues(tree: Mapping, source: ConfigSource, around: Surro
   const serverProblems: Problem[] = [];
   const filled = new Map<unknown, string[]>();
   const secretFiles: string[] = [];
+  let hasWrittenSecret = false;
 
   const fill = (text: string, path: Path) => {
     const [section, name, key] = path;
@@ -38,6 +41,7 @@ export function resolveValues(tree: Mapping, source: ConfigSource, around: Surro
       if (isSecret) secretFiles.push(file);
       return around.read(file);
     };
+    if (isSecret && !text.includes('${')) hasWrittenSecret = true;
     if (isSecret && FOREIGN_PLACEHOLDER.test(text))
       problems.push({ path, message: 'is a placeholder that was not filled in. Write ${NAME} or ${file:PATH}.' });
     try {
@@ -64,5 +68,5 @@ export function resolveValues(tree: Mapping, source: ConfigSource, around: Surro
     if (types.has('number') && !types.has('string') && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
     return text && isFilePath(path, text) ? absolutePath(text, around) : text;
   });
-  return { values: mappingOf(values), problems, serverProblems, filled, secretFiles };
+  return { values: mappingOf(values), problems, serverProblems, filled, secretFiles, hasWrittenSecret };
 }
