@@ -32,7 +32,7 @@ const MAY_IMPORT = {
   cluster: STATE,
 };
 /** Pure functions, which any folder may use. */
-const PURE = /(config\/(per-caller|secrets)|policy\/glob)\.ts$/;
+const PURE = /(config\/(per-caller|secrets|validation\/spelling)|policy\/glob)\.ts$/;
 const IMPORT = /(?:(?:import|export)\s+(type\s+)?[^'";]*?from\s*|import\s*\(?\s*)'(\.[^']+)'/g;
 
 function allowed(from, to, typeOnly) {

@@ -13,6 +13,7 @@ import type { ServerEntry } from './config/schema/servers.ts';
 import { parseServerEntry } from './config/server-entry.ts';
 import { openCredentials } from './credentials/credentials.ts';
 import { createGateway } from './gateway/gateway.ts';
+import { UnlistedToolLog } from './gateway/unlisted-tool-log.ts';
 import { openHistory } from './history/history.ts';
 import { renewCertificate } from './ingress/http/certificate.ts';
 import { drain } from './ingress/http/drain.ts';
@@ -81,6 +82,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
 
   const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
   credentials.onChange(gateway.accountChanged);
+  const unlistedTools = new UnlistedToolLog(config, gateway.catalog, registry, telemetry.log);
   const admin = createAdmin({
     ...base,
     auth,
@@ -109,6 +111,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
       current = previous;
       throw error;
     });
+    unlistedTools.configure(next);
   };
   const close = async () => {
     await Promise.all([ingress.listener.close(), admin.listener.close(), registry.close()]);

@@ -4,6 +4,7 @@ import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema/config.ts';
 import { Outbound } from '../net/outbound.ts';
 import { checkLogin } from '../oauth-server/login/check-login.ts';
+import { type ListedServer, unlistedTools } from '../policy/unlisted-tools.ts';
 import { describeStore } from '../state/store/describe.ts';
 import { hideSecrets, reasonOf } from '../telemetry/error-summary.ts';
 import { type DryRun, startDryRun } from './check/dry-run.ts';
@@ -36,9 +37,7 @@ export async function run(options: ConfigOption): Promise<void> {
   let dryRun: DryRun | undefined;
   try {
     dryRun = await startDryRun(config);
-    for (const [name, entry] of Object.entries(config.mcpServers)) {
-      checks.push([`server ${name}`, checkServer(name, entry, config, dryRun)]);
-    }
+    checks.push(...checkServers(config, dryRun));
   } catch (error) {
     checks.push([
       'start-up',
@@ -50,6 +49,22 @@ export async function run(options: ConfigOption): Promise<void> {
   await Promise.all([dryRun?.close(), outbound.close()]);
   console.error(failures === 0 ? '\nAll checks passed.' : `\n${failures} of the checks failed.`);
   process.exitCode = Number(failures > 0);
+}
+
+/** Each server, and then the names in the policy against the tools that they listed. */
+function checkServers(config: Config, dryRun: DryRun): Check[] {
+  const entries = Object.entries(config.mcpServers);
+  const listed = new Map<string, ListedServer['tools']>();
+  const checks = entries.map(([name, entry]): Check => {
+    const parts = { ...dryRun, onTools: (tools: ListedServer['tools']) => listed.set(name, tools) };
+    return [`server ${name}`, checkServer(name, entry, config, parts)];
+  });
+  const names = Promise.all(checks.map(([, findings]) => findings)).then(() => {
+    const servers = entries.map(([name, entry]) => ({ name, entry, tools: listed.get(name) }));
+    const fix = 'It restricts nothing unless the server has that tool for some callers. Correct it or remove it.';
+    return [...unlistedTools(config, servers)].map(({ message, isTypo }) => ({ ok: !isTypo, found: message, fix }));
+  });
+  return [...checks, ['policy', names]];
 }
 
 /** The checks run at once, and are printed in order. Returns how many failed. */

@@ -17,7 +17,11 @@ test("a config that a file server's callers can edit is applied only on SIGHUP",
   const [{ url }, key] = [await startMockServer(), join(tempFolder().path, 'key')];
   writeFileSync(key, 'first');
   const wiki = { url, headers: { 'x-key': `\${file:${key}}` } };
-  const config = { stateDir: tempFolder().path, admin: { token: '${TOKEN}' }, mcpServers: { wiki, files: fileServer('.') } };
+  const config = {
+    stateDir: tempFolder().path,
+    admin: { token: '${TOKEN}' },
+    mcpServers: { wiki, files: fileServer('.') },
+  };
   const gateway = await startGateway(config, { env: { TOKEN: ADMIN_TOKEN } });
   const written = readFileSync(gateway.configFile, 'utf8');
   gateway.config.admin.token = ADMIN_TOKEN;
@@ -36,7 +40,9 @@ test("a config that a file server's callers can edit is applied only on SIGHUP",
   expect(await served('added')).toBe(false);
   const details = [expect.stringMatching(/portico.yaml has changed, and callers of the server "files"/)];
   expect(await troubles(gateway)).toMatchObject([{ fix: expect.stringContaining('SIGHUP'), details }]);
-  expect(gateway.logs).toContainEqual(expect.objectContaining({ msg: expect.stringContaining('SIGHUP'), problems: details }));
+  expect(gateway.logs).toContainEqual(
+    expect.objectContaining({ msg: expect.stringContaining('SIGHUP'), problems: details }),
+  );
 
   void gateway.kill('SIGHUP');
   await expect.poll(() => served('added')).toBe(true);
@@ -50,7 +56,9 @@ test('so is an envFile that they can edit', async () => {
   writeFileSync(envFile, 'MODE=a');
   const gateway = await startGateway({ mcpServers: { files: { ...fileServer(folder), envFile } } });
   writeFileSync(envFile, 'MODE=b');
-  await expect.poll(() => events(gateway, 'config.rejected')).toMatchObject([{ problems: [expect.stringContaining(envFile)] }]);
+  await expect
+    .poll(() => events(gateway, 'config.rejected'))
+    .toMatchObject([{ problems: [expect.stringContaining(envFile)] }]);
 });
 
 test("a file server is not served when it is given a config that holds the gateway's secrets", async () => {
