@@ -5,6 +5,7 @@ import { UNCOMPILED } from '../net/uncompiled.ts';
 import { byAdminToken } from './api/admin-token.ts';
 import { api } from './api/api.ts';
 import type { AdminParts } from './parts.ts';
+import { portalRoutes } from './portal/routes.ts';
 import { publicRoutes } from './public-routes.ts';
 import type { ConfigStatus } from './replica-troubles.ts';
 import { Replicas } from './replicas.ts';
@@ -64,6 +65,7 @@ export function createAdmin(parts: AdminParts): Admin {
     revocationRoutes(parts.auth.revocations),
     keyRoutes(parts),
     signOutRoute(parts.signIn),
+    portalRoutes(parts),
   ].flat();
   listener.register(api([...routes, meRoute(routes)], byAdminToken(token ?? generatedToken), telemetry.log), {
     prefix: '/api',

@@ -7,6 +7,7 @@ import { Reads } from '../catalog/reads.ts';
 import { SnapshotStore } from '../catalog/snapshot-store.ts';
 import { Watches } from '../catalog/watches.ts';
 import type { Config } from '../config/schema/config.ts';
+import type { People } from '../config/schema/sign-in.ts';
 import type { Outbound } from '../net/outbound.ts';
 import type { Version } from '../policy/pins/versions.ts';
 import { Policy } from '../policy/policy.ts';
@@ -16,6 +17,7 @@ import type { State } from '../state/state.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Registry } from '../upstream/registry.ts';
 import type { SessionIndex } from '../upstream/session-index.ts';
+import { Directory } from './directory.ts';
 import { OwnMethods } from './methods/dispatch.ts';
 import { Lists } from './methods/list.ts';
 import { Search } from './methods/search.ts';
@@ -49,6 +51,9 @@ export interface Gateway {
   readonly catalog: Catalog;
   readonly pinning: Pinning;
   readonly preview: Preview;
+  readonly directory: Directory;
+  /** Every set of approvers that a rule names. */
+  approvers(): People[];
   /** A caller has connected or disconnected their account at a server. */
   accountChanged(server: string, caller: string): void;
   reload(config: Config): Promise<void>;
@@ -115,6 +120,8 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
     catalog,
     pinning,
     preview: new Preview(endpoints, catalog, policy, budget),
+    directory: new Directory({ endpoints, views, catalog, policy }),
+    approvers: () => policy.approvers,
     accountChanged: (server, caller) => subscriptions.accountChanged(server, caller),
     // Only the first step can fail, and nothing waits, so no call meets new servers under old rules.
     async reload(next) {

@@ -15,3 +15,11 @@ export function recordMessage(
   record.arguments = message.params?.get('arguments');
   telemetry.callStarted(record, message, headers);
 }
+
+/** Notes how a call ended. */
+export function recordResponse(record: CallRecord, response: Message): void {
+  const { outcome } = response;
+  record.outcome = outcome;
+  record.errorCode = response.errorCode;
+  if (!response.isOwnError && (outcome === 'tool_error' || outcome === 'rpc_error')) record.failure = response;
+}

@@ -11,7 +11,7 @@ const STYLE_HASH = createHash('sha256').update(STYLE).digest('base64');
 const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; frame-ancestors 'none'`;
 
 /** Where someone goes when nothing better is known, below `publicUrl`. */
-export const HOME = { label: 'See your connections', path: 'connections' };
+export const HOME = { label: 'Go to the portal', path: '' };
 
 export type Link = readonly [label: string, href: string];
 
@@ -38,7 +38,7 @@ export class Notice extends Error {
   }
 }
 
-function renderPage({ title, body, status = 200, leavesSite = false }: Page) {
+function renderPage({ title, body, status = 200, leavesSite = false }: Page, home: string) {
   const headers = {
     'content-type': 'text/html; charset=utf-8',
     'content-security-policy': leavesSite ? POLICY : `${POLICY}; form-action 'self'`,
@@ -57,7 +57,7 @@ function renderPage({ title, body, status = 200, leavesSite = false }: Page) {
 <style>${new Html(STYLE)}</style>
 </head>
 <body>
-<header>Portico</header>
+<header><a href="${home}">Portico</a></header>
 <main>
 <h1>${title}</h1>
 ${body}
@@ -68,7 +68,7 @@ ${body}
 }
 
 export function sendPage(reply: FastifyReply, page: Page): FastifyReply {
-  const { status, headers, markup } = renderPage(page);
+  const { status, headers, markup } = renderPage(page, homeFrom(reply.request));
   return reply.code(status).headers(headers).send(markup);
 }
 
@@ -92,10 +92,15 @@ export function sendFailure(reply: FastifyReply, error: unknown, log: Log, links
   return sendPage(reply, { status, title, body });
 }
 
-/** The links are relative, since a proxy may have taken a prefix off the path. */
-function usualLinks({ method, url, headers }: FastifyRequest, status: number): Link[] {
+/** The link to the portal. It is relative, since a proxy may have taken a prefix off the path. */
+function homeFrom({ url }: FastifyRequest): string {
   const [path = ''] = url.split('?');
-  const home: Link = [HOME.label, `./${'../'.repeat(path.split('/').length - 2)}${HOME.path}`];
+  return `./${'../'.repeat(path.split('/').length - 2)}${HOME.path}`;
+}
+
+function usualLinks(request: FastifyRequest, status: number): Link[] {
+  const { method, headers } = request;
+  const home: Link = [HOME.label, homeFrom(request)];
   if (status === 501) return [];
   if (method === 'GET') return status >= 429 ? [['Try again', ''], home] : [home];
   const form = URL.parse(headers.referer ?? '');

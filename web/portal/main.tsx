@@ -1,12 +1,5 @@
 import { render } from 'preact';
-import { Page } from '../shared/components/page.tsx';
-import { Shell } from '../shared/components/shell.tsx';
+import { Portal } from './portal.tsx';
+import './portal.css';
 
-render(
-  <Shell name="Portal" links={[]}>
-    <Page title="Portico" lead="One address for all your MCP servers.">
-      <a href="connections">Your connected accounts</a>
-    </Page>
-  </Shell>,
-  document.body,
-);
+render(<Portal />, document.body);

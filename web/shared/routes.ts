@@ -4,6 +4,7 @@ import type * as history from '../../src/admin/schemas/history.ts';
 import type * as keys from '../../src/admin/schemas/keys.ts';
 import type * as me from '../../src/admin/schemas/me.ts';
 import type * as pins from '../../src/admin/schemas/pins.ts';
+import type * as portal from '../../src/admin/schemas/portal.ts';
 import type * as revocations from '../../src/admin/schemas/revocations.ts';
 import type { Received, RouteSchema, Sent } from '../../src/admin/schemas/route-schema.ts';
 import type * as serverEdits from '../../src/admin/schemas/server-edits.ts';
@@ -20,6 +21,7 @@ type Schemas =
   | SchemasIn<typeof keys>
   | SchemasIn<typeof me>
   | SchemasIn<typeof pins>
+  | SchemasIn<typeof portal>
   | SchemasIn<typeof revocations>
   | SchemasIn<typeof serverEdits>
   | SchemasIn<typeof servers>

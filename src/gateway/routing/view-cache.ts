@@ -21,10 +21,15 @@ export class Views {
     throw new Fault('not_found', 'No server or group has this name. Check the URL.');
   }
 
+  /** Absent unless the caller can see the endpoint. */
+  find(caller: Caller, name: string): View | undefined {
+    const view = this.of(caller, name);
+    return name === '' || view?.exists ? view : undefined;
+  }
+
   /** Absent when the subscription may no longer go on. */
   ofSubscription({ caller, endpoint }: Call): View | undefined {
-    const view = this.of(caller, endpoint);
-    return endpoint === '' || view?.exists ? view?.forMethod(LISTEN) : undefined;
+    return this.find(caller, endpoint)?.forMethod(LISTEN);
   }
 
   private of(caller: Caller, name: string): View | undefined {

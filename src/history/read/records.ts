@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { FAULTS } from '../../protocol/errors.ts';
+import { FAULTS, RESOURCE_NOT_FOUND } from '../../protocol/errors.ts';
 import { AUDIT_KIND } from '../../telemetry/audit.ts';
 import { columnText, type Sql } from '../database/tables.ts';
 import type { RecordsQuery, Scope } from '../query.ts';
@@ -64,9 +64,13 @@ export async function readRecords(
   return { records, next: last ? `${last.time}-${last.seq}` : null };
 }
 
+/** The ways to say "there is no such thing". Legacy hosts have a code of their own for resources. */
+const NOT_FOUND_CODES = new Set<unknown>([FAULTS.invalid_params.code, FAULTS.not_found.code, RESOURCE_NOT_FOUND]);
+
 /** Leaves out what names internal addresses and rules, or tells a hidden server, tool or resource from an absent one. */
 function asShownToCaller({ cause, decision, rule, dryRun, ...record }: AuditRecord): AuditRecord {
-  if (record.errorCode !== FAULTS.invalid_params.code && record.errorCode !== FAULTS.not_found.code) return record;
+  // The caller was told of any other refusal when it was made.
+  if (!NOT_FOUND_CODES.has(record.errorCode)) return record.outcome === 'ok' ? record : { ...record, decision };
   const { server, name, errorKind, errorText, ...rest } = record;
   return rest;
 }

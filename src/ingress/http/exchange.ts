@@ -12,6 +12,7 @@ import { withRequestId } from '../../protocol/request-id.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import type { ByteReservation } from '../../runtime/byte-budget.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
+import { recordResponse } from '../record-message.ts';
 
 /** JSON may begin with any amount of space, which keeps a connection alive for a host that takes no streams. */
 const JSON_HEARTBEAT = Buffer.from(' ');
@@ -178,12 +179,8 @@ export class Exchange {
 
   /** Records how the call ended, and returns the response as it is to be sent. */
   protected noteResponse(response: Message): Message {
-    const { record } = this;
-    const { outcome } = response;
-    record.outcome = outcome;
-    record.errorCode = response.errorCode;
-    if (!response.isOwnError && (outcome === 'tool_error' || outcome === 'rpc_error')) record.failure = response;
-    return withRequestId(response, record);
+    recordResponse(this.record, response);
+    return withRequestId(response, this.record);
   }
 
   private event({ pieces }: Message, last: boolean): Buffer[] {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { STATUS_CODES } from 'node:http';
+import { type IncomingHttpHeaders, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import cors from '@fastify/cors';
 import Fastify, { type FastifyInstance, type FastifyPluginAsync, type FastifyReply } from 'fastify';
@@ -8,7 +8,7 @@ import type { Bounds } from '../../config/schema/bounds.ts';
 import type { Config } from '../../config/schema/config.ts';
 import { UNCOMPILED } from '../../net/uncompiled.ts';
 import { Fault, formatBytes } from '../../protocol/errors.ts';
-import { JSON_TYPE } from '../../protocol/http/headers.ts';
+import { JSON_TYPE, SSE_TYPE } from '../../protocol/http/headers.ts';
 import { Message } from '../../protocol/message.ts';
 import type { Log } from '../../telemetry/log.ts';
 import type { McpEndpoint } from '../endpoint.ts';
@@ -61,7 +61,7 @@ export function createListener(
     send(reply, fault, fault.kind === 'internal' ? 500 : error.statusCode);
   });
 
-  app.register(async (mcp) => serveMcp(mcp, endpoint));
+  app.register(async (mcp) => serveMcp(mcp, endpoint, config.publicUrl));
   app.register(async (rest) => {
     rest.addHook('onRequest', async (request) => origins.checkHost(request.headers));
     rest.register(async (preflight) => servePreflight(preflight, origins));
@@ -71,7 +71,7 @@ export function createListener(
 }
 
 /** The endpoint takes over at the first hook, since the token is checked before the body is read. */
-function serveMcp(app: FastifyInstance, endpoint: McpEndpoint): void {
+function serveMcp(app: FastifyInstance, endpoint: McpEndpoint, publicUrl: string): void {
   for (const { url, transport } of MCP_PATHS) {
     for (const method of [...MCP_METHODS, ...OTHER_METHODS]) {
       app.route<{ Params: { name?: string } }>({
@@ -79,13 +79,24 @@ function serveMcp(app: FastifyInstance, endpoint: McpEndpoint): void {
         method,
         schema: mcpRouteSchema(transport, method, url),
         onRequest(request, reply) {
+          const { name = '' } = request.params;
+          if (method === 'GET' && wantsPage(request.headers)) {
+            reply.header('cache-control', 'no-store');
+            return void reply.redirect(`${publicUrl}/#/connect${name && `?endpoint=${encodeURIComponent(name)}`}`);
+          }
           reply.hijack();
-          endpoint.accept(request.raw, reply.raw, transport, request.params.name ?? '', request.ip);
+          endpoint.accept(request.raw, reply.raw, transport, name, request.ip);
         },
         handler() {},
       });
     }
   }
+}
+
+/** Whether a person has opened the URL in a browser. Every name leads to the portal, so strangers learn none. */
+function wantsPage({ accept = '', authorization, 'mcp-protocol-version': version }: IncomingHttpHeaders): boolean {
+  const isHost = authorization !== undefined || version !== undefined;
+  return !isHost && accept.includes('text/html') && !accept.includes(SSE_TYPE) && !accept.includes(JSON_TYPE);
 }
 
 async function servePreflight(app: FastifyInstance, origins: OriginGuard): Promise<void> {

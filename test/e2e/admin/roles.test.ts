@@ -13,6 +13,16 @@ const DECISIONS = {
   'GET /api/me': 'user',
   'DELETE /api/me/session': 'user',
   'GET /api/me/calls': 'user',
+  'POST /api/me/calls': 'user',
+  'GET /api/me/endpoints': 'user',
+  'GET /api/me/tools': 'user',
+  'GET /api/me/skills': 'user',
+  'GET /api/me/tool': 'user',
+  'GET /api/me/accounts': 'user',
+  'DELETE /api/me/accounts/{server}': 'user',
+  'GET /api/me/hosts': 'user',
+  'DELETE /api/me/hosts/{id}': 'user',
+  'GET /api/me/approvals': 'user',
   'GET /api/gateway': 'auditor any-owner',
   'GET /api/troubles': 'auditor any-owner',
   'GET /api/traffic': 'auditor any-owner',
@@ -125,7 +135,8 @@ describe('on the public port', () => {
   test('no read tells an owner of another server', async () => {
     await expect.poll(async () => (await people.admin('GET', '/calls')).text).toMatch(/orders/);
     await expect.poll(async () => (await people.admin('GET', '/traffic')).json.all.total.calls).toBe(2);
-    const reads = ROUTES.filter((route) => /^GET [^{]+$/.test(route)).map((route) => route.slice('GET /api'.length));
+    // What is under /me/ follows the rules, which here let everyone use every server.
+    const reads = ROUTES.filter((route) => /^GET \/api\/(?!me\/)[^{]+$/.test(route)).map((route) => route.slice('GET /api'.length)).concat('/me/calls');
     for (const path of [...reads, '/usage?by=server', '/calls?server=orders', '/calls?format=csv', '/servers/orders']) {
       expect((await people.otherOwner('GET', path)).text, path).not.toMatch(/orders|sales/);
     }

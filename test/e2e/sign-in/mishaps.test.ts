@@ -58,8 +58,8 @@ describe('with one-time codes', () => {
     const referer = `${gateway.url}/connections?connected=a`;
     const page = await visitor.go(`${gateway.url}/connections/crm/disconnect`, formOf(form, {}, { referer }));
     expect([page.status, linkTo(page, 'Try again')]).toEqual([403, referer]);
-    expect(linkTo(await visitor.go(`${gateway.url}/oauth/consent/gone`), 'See your connections')).toBe(
-      `${gateway.url}/connections`,
+    expect(linkTo(await visitor.go(`${gateway.url}/oauth/consent/gone`), 'Go to the portal')).toBe(
+      `${gateway.url}/`,
     );
   });
 
