@@ -1,9 +1,9 @@
 import { CONNECTIONS_PATH } from '../../credentials/sources/oauth/urls.ts';
-import { APPROVAL_PATH } from '../../policy/approvals/approvals.ts';
 import { RequestIds } from '../../ingress/http/request-ids.ts';
 import { recordMessage, recordResponse } from '../../ingress/record-message.ts';
 import { readable } from '../../json/canonical.ts';
 import { Json } from '../../json/json.ts';
+import { APPROVAL_PATH } from '../../policy/approvals/approvals.ts';
 import { type Call, CallRecord, ownCall, ownRequest } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
 import { readHostMessage } from '../../protocol/host-message.ts';
@@ -63,7 +63,13 @@ export function callRoute({ config, gateway, budget, telemetry }: AdminParts, ca
     const caller = await callers.caller(request);
     const record = new CallRecord(ids.next(), request.reply.request.ip, endpoint);
     Object.assign(record, { caller, version: MODERN_VERSION });
-    const call = { ...ownCall(asked, budget.reservation(caller.key)), caller, endpoint, record, paramHeaders: undefined };
+    const call = {
+      ...ownCall(asked, budget.reservation(caller.key)),
+      caller,
+      endpoint,
+      record,
+      paramHeaders: undefined,
+    };
     return { requestId: record.requestId, ...describe(await run(call, request), record, config.publicUrl) };
   });
 }

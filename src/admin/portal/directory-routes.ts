@@ -35,13 +35,22 @@ export function directoryRoutes({ config, gateway, budget }: AdminParts, callers
     })),
 
     route(listOwnTools, async (request) => {
-      const { page, ...found } = searchListings(await list(request, request.query.endpoint, 'tools/list'), request.query);
+      const { page, ...found } = searchListings(
+        await list(request, request.query.endpoint, 'tools/list'),
+        request.query,
+      );
       return { tools: page.map(({ entry, definition }) => ({ ...entry, readOnly: isReadOnly(definition) })), ...found };
     }),
 
     route(listOwnSkills, async (request) => {
-      const { page, ...found } = searchListings(await list(request, request.query.endpoint, SKILLS.list), request.query);
-      return { skills: page.map(({ entry, definition }) => ({ ...entry, uri: definition.get('uri')?.string })), ...found };
+      const { page, ...found } = searchListings(
+        await list(request, request.query.endpoint, SKILLS.list),
+        request.query,
+      );
+      return {
+        skills: page.map(({ entry, definition }) => ({ ...entry, uri: definition.get('uri')?.string })),
+        ...found,
+      };
     }),
 
     route(getOwnTool, async (request) => {

@@ -136,7 +136,9 @@ describe('on the public port', () => {
     await expect.poll(async () => (await people.admin('GET', '/calls')).text).toMatch(/orders/);
     await expect.poll(async () => (await people.admin('GET', '/traffic')).json.all.total.calls).toBe(2);
     // What is under /me/ follows the rules, which here let everyone use every server.
-    const reads = ROUTES.filter((route) => /^GET \/api\/(?!me\/)[^{]+$/.test(route)).map((route) => route.slice('GET /api'.length)).concat('/me/calls');
+    const reads = ROUTES.filter((route) => /^GET \/api\/(?!me\/)[^{]+$/.test(route))
+      .map((route) => route.slice('GET /api'.length))
+      .concat('/me/calls');
     for (const path of [...reads, '/usage?by=server', '/calls?server=orders', '/calls?format=csv', '/servers/orders']) {
       expect((await people.otherOwner('GET', path)).text, path).not.toMatch(/orders|sales/);
     }

@@ -31,13 +31,21 @@ beforeAll(async () => {
 afterAll(stopAll);
 
 const get = async (who, path) => (await who('GET', `/me/${path}`)).json;
-const run = async (who, server, name, args) =>
-  (await who('POST', '/me/calls', { server, name, arguments: args })).json;
+const run = async (who, server, name, args) => (await who('POST', '/me/calls', { server, name, arguments: args })).json;
 const recordOf = (id) => until(async () => (await get(staff, `calls?requestId=${id}`)).calls[0]);
 
 test('a person is shown the tools that their host is, and no server or group that is hidden from them', async () => {
   const { endpoints } = await get(staff, 'endpoints');
-  expect(endpoints.map(({ name }) => name).toSorted()).toEqual(['', 'crm', 'down', 'extra', 'handbook', 'orders', 'sales', 'wiki']);
+  expect(endpoints.map(({ name }) => name).toSorted()).toEqual([
+    '',
+    'crm',
+    'down',
+    'extra',
+    'handbook',
+    'orders',
+    'sales',
+    'wiki',
+  ]);
   expect(endpoints.find(({ kind }) => kind === 'group').servers).toEqual(['orders', 'crm']);
 
   const { access_token: token } = await (await OAuthHost.register(cluster)).signIn({ user: 'staff' });

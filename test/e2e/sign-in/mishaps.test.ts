@@ -58,9 +58,7 @@ describe('with one-time codes', () => {
     const referer = `${gateway.url}/connections?connected=a`;
     const page = await visitor.go(`${gateway.url}/connections/crm/disconnect`, formOf(form, {}, { referer }));
     expect([page.status, linkTo(page, 'Try again')]).toEqual([403, referer]);
-    expect(linkTo(await visitor.go(`${gateway.url}/oauth/consent/gone`), 'Go to the portal')).toBe(
-      `${gateway.url}/`,
-    );
+    expect(linkTo(await visitor.go(`${gateway.url}/oauth/consent/gone`), 'Go to the portal')).toBe(`${gateway.url}/`);
   });
 
   test.skipIf(!hasBrowser)('on a small phone, a mistyped code shows its error and has the focus', async () => {

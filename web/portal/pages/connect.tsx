@@ -9,7 +9,10 @@ export function ConnectPage() {
   const [name, setName] = useParam('endpoint');
   const listed = useApi('GET /me/endpoints');
   return (
-    <Page title="Add to a host" lead="A host is an app in which you use AI. Give it one address, and it asks you to sign in.">
+    <Page
+      title="Add to a host"
+      lead="A host is an app in which you use AI. Give it one address, and it asks you to sign in."
+    >
       <Loaded of={listed}>
         {({ endpoints }) => {
           const chosen = endpoints.find((endpoint) => endpoint.name === name);

@@ -63,7 +63,10 @@ export function ServersPage() {
           </div>
           <Copyable text={everything.url} what="the address" />
         </section>
-        <Section title="Servers" actions={<Search label="Find a server or group" value={search} onSearch={setSearch} />}>
+        <Section
+          title="Servers"
+          actions={<Search label="Find a server or group" value={search} onSearch={setSearch} />}
+        >
           {servers.length > 0 ? (
             <Table rows={servers} keyOf={({ name }) => name} columns={[NAME, { title: 'Tools', cell: toolsOf }, ADD]} />
           ) : (
@@ -74,7 +77,11 @@ export function ServersPage() {
         </Section>
         {groups.length > 0 && (
           <Section title="Groups">
-            <Table rows={groups} keyOf={({ name }) => name} columns={[NAME, { title: 'Servers', cell: members }, ADD]} />
+            <Table
+              rows={groups}
+              keyOf={({ name }) => name}
+              columns={[NAME, { title: 'Servers', cell: members }, ADD]}
+            />
           </Section>
         )}
       </>

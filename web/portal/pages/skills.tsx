@@ -8,7 +8,10 @@ export function SkillsPage() {
   const query = useSearch();
   const found = useApi('GET /me/skills', { query });
   return (
-    <Page title="Skills" lead="Instructions for a kind of task. A host that supports skills loads one when it is needed.">
+    <Page
+      title="Skills"
+      lead="Instructions for a kind of task. A host that supports skills loads one when it is needed."
+    >
       <Filters label="Search skills" />
       <Loaded of={found}>
         {({ skills, ...rest }) => (

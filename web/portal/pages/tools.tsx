@@ -1,6 +1,6 @@
-import { Badge } from '../../shared/components/status.tsx';
 import { Loaded } from '../../shared/components/loaded.tsx';
 import { Page } from '../../shared/components/page.tsx';
+import { Badge } from '../../shared/components/status.tsx';
 import { href } from '../../shared/location.ts';
 import { useApi } from '../../shared/use-api.ts';
 import { Filters, Results, useSearch } from '../search.tsx';

@@ -7,7 +7,10 @@ export function SignInPage() {
   usePlace();
   return (
     <div class="card sign-in">
-      <Page title="Welcome" lead="Sign in to see the servers and tools that you may use, and to add them to your AI apps.">
+      <Page
+        title="Welcome"
+        lead="Sign in to see the servers and tools that you may use, and to add them to your AI apps."
+      >
         <a class="button primary" href={`oauth/login?${new URLSearchParams({ next: `/${location.hash}` })}`}>
           Sign in
         </a>

@@ -68,7 +68,10 @@ export function ArgumentsForm({ tool, onRun }: { tool: Reply<'GET /me/tool'>; on
     </>
   );
   return (
-    <Section title="Try it" actions={fields && <Choices label="Enter as" options={MODES} value={mode} onChoose={setMode} />}>
+    <Section
+      title="Try it"
+      actions={fields && <Choices label="Enter as" options={MODES} value={mode} onChoose={setMode} />}
+    >
       <div class="card padded">
         <Form onSubmit={run} actions={actions}>
           {isForm ? (

@@ -54,7 +54,8 @@ function controlFor(schema: Schema): Omit<SchemaField, 'name' | 'required'> {
   const values = 'const' in schema ? [schema.const] : listOf(schema.enum ?? (only === 'boolean' && [true, false]));
   const plain = only === 'string' ? 'text' : only === 'number' || only === 'integer' ? 'number' : 'json';
   const kind = values.length > 0 ? 'choice' : plain;
-  const example = only === 'array' ? 'A JSON list, such as ["a", "b"].' : only === 'object' ? 'A JSON object.' : 'JSON.';
+  const example =
+    only === 'array' ? 'A JSON list, such as ["a", "b"].' : only === 'object' ? 'A JSON object.' : 'JSON.';
   const hints = [
     typeof schema.description === 'string' && schema.description,
     kind === 'json' && example,
