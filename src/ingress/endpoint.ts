@@ -13,6 +13,8 @@ import { MODERN_VERSION } from '../protocol/versions.ts';
 import { afterReads } from '../runtime/after-reads.ts';
 import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { State } from '../state/state.ts';
+import { recordMessage } from '../telemetry/record-message.ts';
+import { RequestIds } from '../telemetry/request-ids.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import { checkEnvelope, nameParamOf, paramHeadersOf } from './envelope.ts';
 import { readBody } from './http/body.ts';
@@ -20,10 +22,8 @@ import { Exchange } from './http/exchange.ts';
 import type { InFlight } from './http/in-flight.ts';
 import type { LoadShedding } from './http/load-shedding.ts';
 import { EXPOSED_HEADERS, type OriginGuard } from './http/origin.ts';
-import { RequestIds } from './http/request-ids.ts';
 import { isLegacy } from './legacy/era.ts';
 import { LegacyHosts } from './legacy/legacy-hosts.ts';
-import { recordMessage } from './record-message.ts';
 import { SseHosts } from './sse/sse-hosts.ts';
 
 export interface EndpointParts {

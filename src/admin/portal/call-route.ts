@@ -1,6 +1,4 @@
 import { CONNECTIONS_PATH } from '../../credentials/sources/oauth/urls.ts';
-import { RequestIds } from '../../ingress/http/request-ids.ts';
-import { recordMessage, recordResponse } from '../../ingress/record-message.ts';
 import { readable } from '../../json/canonical.ts';
 import { Json } from '../../json/json.ts';
 import { APPROVAL_PATH } from '../../policy/approvals/approvals.ts';
@@ -9,6 +7,8 @@ import { Fault } from '../../protocol/errors.ts';
 import { readHostMessage } from '../../protocol/host-message.ts';
 import { Message } from '../../protocol/message.ts';
 import { MODERN_VERSION } from '../../protocol/versions.ts';
+import { recordMessage, recordResponse } from '../../telemetry/record-message.ts';
+import { RequestIds } from '../../telemetry/request-ids.ts';
 import { ApiError } from '../api/api-error.ts';
 import { type Route, route } from '../api/route.ts';
 import type { AdminParts } from '../parts.ts';

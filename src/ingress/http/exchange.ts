@@ -12,7 +12,7 @@ import { withRequestId } from '../../protocol/request-id.ts';
 import { Alarm } from '../../runtime/alarm.ts';
 import type { ByteReservation } from '../../runtime/byte-budget.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';
-import { recordResponse } from '../record-message.ts';
+import { recordResponse } from '../../telemetry/record-message.ts';
 
 /** JSON may begin with any amount of space, which keeps a connection alive for a host that takes no streams. */
 const JSON_HEARTBEAT = Buffer.from(' ');

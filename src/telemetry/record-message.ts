@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { CallRecord } from '../protocol/call.ts';
 import type { Message } from '../protocol/message.ts';
-import type { Telemetry } from '../telemetry/telemetry.ts';
+import type { Telemetry } from './telemetry.ts';
 
 /** Notes what a host's message asks for, in its audit record and its trace. */
 export function recordMessage(
