@@ -23,7 +23,8 @@ import { Workstation } from './support/workstation.js';
 
 const OVER_SSE = { path: '/sse', deployments: [TWO_REPLICAS] };
 
-describeHost('Claude Code', claudeCode);
+// It listens again 6, 8 and 12 s after a stream ends, and the gateway also takes time to start.
+describeHost('Claude Code', claudeCode, { outageSeconds: 6 });
 describeHost('Codex', codex, { listsOnce: true });
 describeHost('Gemini CLI', gemini);
 describeHost('opencode', opencode);
@@ -33,7 +34,7 @@ describeHost("Python's mcp", python('mcp'), { acceptsForms: true, deployments: [
 describeHost('FastMCP', python('fastmcp'), { acceptsForms: true, deployments: [TWO_REPLICAS] });
 
 describeHost("Python's mcp over HTTP+SSE", python('mcp'), { ...OVER_SSE, acceptsForms: true, reconnectsByHand: true });
-describeHost('Claude Code over HTTP+SSE', claudeCode, OVER_SSE);
+describeHost('Claude Code over HTTP+SSE', claudeCode, { ...OVER_SSE, outageSeconds: 6 });
 describeHost('opencode over HTTP+SSE', opencode, { ...OVER_SSE, rolling: true, outageSeconds: 0 });
 
 describe('Codex, with a FastMCP server,', () => {

@@ -37,6 +37,17 @@ export function describeHost(name, setUp, options = {}) {
       chat = await host.chat();
     };
 
+    async function restart(downSeconds) {
+      for (const replicas of options.rolling ? gateway.replicas.map((each) => [each]) : [gateway.replicas]) {
+        await Promise.all(replicas.map((replica) => replica.kill('SIGTERM')));
+        await sleep(downSeconds * 1000);
+        await Promise.all(replicas.map((replica) => replica.start()));
+      }
+      if (options.reconnectsByHand) await newChat();
+      // Over HTTP+SSE no call can be made until the host has reopened its stream.
+      if (path === '/sse') await expect.poll(() => reaches(`back-${Date.now()}`), { interval: 2000 }).toBe(true);
+    }
+
     beforeAll(async () => {
       const [servers, model, personAt] = await Promise.all([startServers(), startModel(), startPerson()]);
       wiki = servers.wiki;
@@ -81,6 +92,14 @@ export function describeHost(name, setUp, options = {}) {
 
     scenario('refreshes its token', async () => {
       const issued = events('token.issued').length;
+      // Later tokens have the usual length. With short ones, Gemini CLI corrupts its own token file by refreshing in
+      // parallel, and any host that refreshes during the outage may sign out.
+      if (outageSeconds > 0 && tokenSeconds < 60) {
+        for (const replica of gateway.replicas) {
+          replica.writeConfig({ ...replica.config, auth: { ...replica.config.auth, lifetimes: {} } });
+        }
+        await restart(0);
+      }
       await sleep(tokenSeconds * 1200);
       await echoes('after-expiry');
       await expect.poll(() => events('token.issued').length).toBeGreaterThan(issued);
@@ -109,28 +128,7 @@ export function describeHost(name, setUp, options = {}) {
       expect(await chat.call('crm__whoami')).toContain('account-a');
     });
 
-    async function restart(downSeconds) {
-      for (const replicas of options.rolling ? gateway.replicas.map((each) => [each]) : [gateway.replicas]) {
-        await Promise.all(replicas.map((replica) => replica.kill('SIGTERM')));
-        await sleep(downSeconds * 1000);
-        await Promise.all(replicas.map((replica) => replica.start()));
-      }
-      if (options.reconnectsByHand) await newChat();
-      // Over HTTP+SSE no call can be made until the host has reopened its stream.
-      if (path === '/sse') await expect.poll(() => reaches(`back-${Date.now()}`), { interval: 2000 }).toBe(true);
-    }
-
     scenario('lives through a restart', async () => {
-      // Some hosts sign out when a refresh fails, so an outage is tried with tokens of the usual length.
-      if (outageSeconds >= tokenSeconds) {
-        for (const replica of gateway.replicas) {
-          replica.writeConfig({ ...replica.config, auth: { ...replica.config.auth, lifetimes: {} } });
-        }
-        await restart(0);
-        await sleep(tokenSeconds * 1200);
-        await echoes('with-a-longer-token');
-        if (!options.listsOnce) await expect.poll(() => gateway.metric('portico_open_streams')).toBeGreaterThan(0);
-      }
       wiki.tools.push({ ...wiki.tools[0], name: 'added' });
       await restart(outageSeconds);
       await echoes('after-restart');
