@@ -5,7 +5,7 @@ import { glob } from './glob.ts';
 
 type ToolFilter = (name: string, definition: Json | undefined) => boolean;
 
-const TAG = /^\s*tag:\s*/i;
+export const TAG = /^\s*tag:\s*/i;
 
 const filters = new WeakMap<ServerEntry, ToolFilter>();
 

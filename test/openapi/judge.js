@@ -53,6 +53,9 @@ export function argumentsFor(schema) {
 export async function judgeOf(file) {
   let document = JSON.parse(readFileSync(file, 'utf8'));
   if (document.swagger) document = (await peer('swagger2openapi').convertObj(document, { patch: true })).openapi;
+  // The validator drops a request's final slash, and then cannot match a path that has one.
+  const paths = Object.entries(document.paths ?? {}).map(([path, item]) => [path.replace(/(.)\/$/, '$1'), item]);
+  document.paths = Object.fromEntries(paths);
   const operations = Object.values(document.paths ?? {}).flatMap((item) => METHODS.flatMap((each) => item[each] ?? []));
   for (const [index, operation] of operations.entries()) {
     Object.assign(operation, { operationId: `${index}`, responses: {}, security: [] });

@@ -14,12 +14,13 @@ export function documentOf(paths, rest = {}) {
  */
 export async function startRestService(document) {
   const service = { document, documentRequests: [], requests: [], answer: () => ({}) };
+  service.answerDocument = () => ({ body: service.document });
   const server = createServer(async (incoming, response) => {
     const { method, url, headers } = incoming;
     const request = { method, url, headers, body: await buffer(incoming) };
     const isDocument = url === '/openapi.json';
     (isDocument ? service.documentRequests : service.requests).push(request);
-    const reply = isDocument ? { body: service.document } : await service.answer(request);
+    const reply = await (isDocument ? service.answerDocument(request) : service.answer(request));
     const { status = 200, body = { ok: true } } = reply;
     response.writeHead(status, { 'content-type': 'application/json', ...reply.headers });
     response.end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));

@@ -11,6 +11,7 @@ import type { Registry } from '../../upstream/registry.ts';
 import type { Server } from '../../upstream/server.ts';
 import { checkConnecting, explainRefusal } from './credential.ts';
 import { diagnose } from './diagnosis.ts';
+import { leftOut, unusedTags } from './openapi.ts';
 
 /** Long enough for `npx` to fetch a server. */
 const TIMEOUT_MS = 30_000;
@@ -51,7 +52,10 @@ export async function checkServer(
       const operations = server.openApi?.operations;
       if (operations) {
         onOperations?.(operations);
-        found.push(...leftOut(operations), ...(await server.probeService(discover).then(() => [], explain)));
+        found.push(
+          ...leftOut(operations, MAX_WITHHELD),
+          ...(await server.probeService(discover).then(() => [], explain)),
+        );
       }
       return [...found, ...(await checkConnecting(server, config))];
     } catch (error) {
@@ -92,20 +96,9 @@ async function survey(server: Server, discover: Call, onTools: CheckParts['onToo
     { ok: true, found: `${kind}, with ${count} tool${count === 1 ? '' : 's'}.` },
     ...withheld,
     ...unused,
+    ...(tools ? unusedTags(server.entry, tools.items) : []),
     ...(tools?.problem
       ? [{ ok: true, found: `Its list of tools ends early: ${tools.problem}.`, fix: 'Fix its paging.' }]
       : []),
   ];
-}
-
-function leftOut(operations: readonly OperationSummary[]): IssuerFinding[] {
-  const all = operations
-    .filter((operation) => operation.leftOut)
-    .map(({ name, method, path, leftOut }) => `The operation "${name}" (${method} ${path}) is left out: ${leftOut}.`);
-  const rest = all.length > MAX_WITHHELD ? [`${all.length - MAX_WITHHELD} more operations are left out.`] : [];
-  return [...all.slice(0, MAX_WITHHELD), ...rest].map((found) => ({
-    ok: true,
-    found,
-    fix: 'Fix the document, if hosts need that.',
-  }));
 }

@@ -73,8 +73,9 @@ export async function fetchDocument(
     const { location, etag, 'www-authenticate': challenge } = reply.headers;
     if (status === 304) return undefined;
     if (status < 300) return { bytes: body, validator: etag };
-    if ((status === 401 && isService) || (status >= 502 && status <= 504))
-      throw refusedByStatus(name, status, challenge?.toString());
+    // A challenge makes the gateway replace a token. That must not be a person's, which is never sent for the document.
+    const isChallenge = status === 401 && isService && entry.auth?.type === 'clientCredentials';
+    if (isChallenge || (status >= 502 && status <= 504)) throw refusedByStatus(name, status, challenge?.toString());
     const next = status < 400 && location ? URL.parse(String(location), url.href) : undefined;
     if (!next) throw new DocumentFault(name, `cannot be fetched: HTTP ${status}`);
     if (next.protocol !== 'https:' && next.protocol !== url.protocol)

@@ -129,6 +129,8 @@ export class DocumentWatcher {
   }
 
   private report(failure: Fault | undefined): void {
+    // The token has expired while no one called. The next call brings another.
+    if (this.current && failure?.details.response?.status === 401) return;
     const [before, reason] = [this.failure, failure].map((fault) => fault && reasonOf(fault.cause ?? fault));
     this.failure = failure;
     if (!failure || reason === before || this.closed.reason) return;

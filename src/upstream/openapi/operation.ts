@@ -14,6 +14,8 @@ export interface Parameter extends Serialization {
   readonly name: string;
   readonly in: 'path' | 'query' | 'querystring' | 'header' | 'cookie';
   readonly required: boolean;
+  /** What its schema rules out. An object or an array would be written as several parameters. */
+  readonly refuses: readonly string[];
 }
 
 /** One field of a form or a multipart body. */

@@ -82,6 +82,7 @@ describe('changing a server', () => {
 
   test.each([
     ['registered', { url: ELSEWHERE }],
+    ['registered', { openapi: ELSEWHERE }],
     ['registered', { url: null, command: 'true' }],
     ['registered', { headers: { host: 'other.internal' } }],
     ['registered', { headers: { 'x-forwarded-host': 'other.internal' } }],

@@ -48,7 +48,12 @@ let host;
 beforeAll(async () => {
   service = await startRestService(document);
   gateway = await startGateway({
-    mcpServers: { orders: { openapi: service.documentUrl, headers: { 'x-api-key': KEY, cookie: 'session=ours' } } },
+    mcpServers: {
+      orders: {
+        openapi: service.documentUrl,
+        headers: { 'x-api-key': KEY, cookie: 'session=ours', Accept: 'application/vnd.orders+json' },
+      },
+    },
   });
   host = await gateway.host('orders');
 });
@@ -76,7 +81,12 @@ describe('requests', () => {
       await sent('listOrders', { tenant: 'a&b=c', 'X-Trace': 't', theme: 'dark; a=b', after: null }),
     ).toMatchObject({
       url: '/v2/orders?tenant=a%26b%3Dc',
-      headers: { 'x-trace': 't', 'x-api-key': KEY, cookie: 'session=ours; theme=dark%3B%20a%3Db' },
+      headers: {
+        'x-trace': 't',
+        accept: 'application/vnd.orders+json',
+        'x-api-key': KEY,
+        cookie: 'session=ours; theme=dark%3B%20a%3Db',
+      },
     });
   });
 
@@ -119,7 +129,8 @@ describe('requests', () => {
     ['getOrder', { id: '../../admin' }, '".."'],
     ['getOrder', { id: '..\\admin' }, '".."'],
     ['getOrder', { id: '' }, 'cannot be empty'],
-    ['getOrder', { id: '/' }, 'another operation'],
+    ['getOrder', { id: '/' }, 'cannot be empty'],
+    ['getOrder', { id: 'export.json' }, 'another operation'],
     ['getOrder', { id: 'export' }, 'another operation'],
     ['getOrder', { id: 'EXPORT/' }, 'another operation'],
     ['getOrder', { id: '1/secrets' }, 'another operation'],
@@ -130,6 +141,9 @@ describe('requests', () => {
     ['listOrders', { Tenant: 'other' }, 'This tool takes tenant, after'],
     ['listOrders', { filter: { 'Tenant[]': 'other' } }, 'another parameter'],
     ['listOrders', { filter: { _method: 'DELETE' } }, 'another parameter'],
+    ['listOrders', { tenant: { admin: true } }, 'cannot be an object'],
+    ['listOrders', { tenant: ['a', 'b'] }, 'cannot be an array'],
+    ['form', { body: { _method: 'DELETE' } }, 'another operation'],
     ['createOrder', {}, '"body" is required'],
     ['image', { body: 'not base64!' }, 'base64'],
   ])('%s with %j is refused, and nothing is sent', async (name, args, reason) => {

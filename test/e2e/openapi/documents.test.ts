@@ -23,6 +23,7 @@ const PATHS = {
 let service;
 let elsewhere;
 let flaky;
+let guarded;
 let gateway;
 let file;
 
@@ -37,6 +38,9 @@ const sendJson = (method, path, body) =>
 beforeAll(async () => {
   [service, flaky] = await Promise.all([startRestService(documentOf(PATHS)), startRestService(documentOf(PATHS))]);
   elsewhere = await startRestService(documentOf(PATHS, { servers: [{ url: service.url }] }));
+  guarded = await startRestService(documentOf(PATHS));
+  guarded.answerDocument = ({ headers }) =>
+    headers.authorization ? { body: guarded.document, headers: { etag: '"1"' } } : { status: 401 };
   const issuer = await startServerIssuer();
   file = join(tempFolder().path, 'orders.yaml');
   writeFileSync(file, 'openapi: 3.0.3\npaths:\n  /a: { get: { operationId: first } }\n');
@@ -49,6 +53,7 @@ beforeAll(async () => {
       flaky: { openapi: flaky.documentUrl },
       apart: { openapi: elsewhere.documentUrl, url: service.url, headers: { 'x-api-key': KEY } },
       machine: { openapi: service.documentUrl, auth: { type: 'clientCredentials', ...CLIENT, issuer: issuer.url } },
+      guarded: { openapi: guarded.documentUrl, auth: { type: 'clientCredentials', ...CLIENT, issuer: issuer.url } },
       named: { openapi: service.documentUrl, auth: { type: 'identity' } },
     },
     rules: [
@@ -83,6 +88,11 @@ test('a refused token is replaced once', async () => {
   service.answer = () => (service.requests.length === 1 ? { status: 401 } : {});
   expect((await (await gateway.host('machine')).call('listUsers')).result.isError).toBeUndefined();
   expect(new Set(service.requests.map(({ headers }) => headers.authorization)).size).toBe(2);
+});
+
+test("a document behind the gateway's own token is read with it", async () => {
+  expect(await names('guarded')).toHaveLength(4);
+  guarded.answerDocument = () => ({ body: documentOf({ '/b': get('second') }) });
 });
 
 test('a changed file is served and announced, and a bad one leaves the last good one', async () => {
@@ -156,6 +166,19 @@ test('a document that is missing at first is served once it is there', async () 
   expect(await names('late')).toContain('cannot be used');
   late.document = documentOf({ '/a': get('first') });
   await expect.poll(() => names('late')).toEqual(['first']);
+});
+
+test('a document that changes at its URL is served', async () => {
+  await expect.poll(() => names('guarded')).toEqual(['second']);
+  expect(guarded.documentRequests.map(({ headers }) => headers['if-none-match'])).toContain('"1"');
+});
+
+test('check names a tag that no operation has', async () => {
+  const entry = { openapi: service.documentUrl, exclude: ['tag:intrenal', 'tag:internal'] };
+  const { json } = await sendJson('POST', '/api/servers/new/test', { entry });
+  expect(json.findings.filter(({ found }) => found.includes('tag:'))).toMatchObject([
+    { found: 'No tool has "tag:intrenal".' },
+  ]);
 });
 
 test('serve --openapi needs no config file', async () => {

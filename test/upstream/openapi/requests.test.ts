@@ -133,6 +133,8 @@ describe('where requests go', () => {
       'https://orders.example@other.example',
     ])
       await expect(pathWith([{ url }])).rejects.toThrow('Set "url"');
+    const inClear = { documentUrl: 'http://orders.example/api.json' };
+    await expect(pathWith([{ url: 'https://orders.example' }], inClear)).rejects.toThrow('Set "url"');
   });
 
   test("an operation's own server counts only beneath the url", async () => {

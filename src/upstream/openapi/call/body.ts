@@ -3,6 +3,9 @@ import type { Json } from '../../../json/json.ts';
 import { BODY_ARGUMENT, type Body, type Field, isJsonType, type Serialization } from '../operation.ts';
 import { BadArguments, joinPairs, pairsOf, present, queryEncoder, textOf, verbatim } from './styles.ts';
 
+/** Many frameworks let a field or a query parameter of this name replace the request's method. */
+export const METHOD_OVERRIDE = '_method';
+
 const FORM: Serialization = { style: 'form', explode: true };
 const AS_JSON: Serialization = { style: 'json', explode: false };
 const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?((?:;[^;,]*)*?);base64,/;
@@ -20,6 +23,10 @@ interface File {
 
 /** JSON is sent as the caller's own bytes. */
 export function payloadOf({ kind, mediaType, fields }: Body, value: Json): Payload {
+  if (value.get(METHOD_OVERRIDE) && !fields?.has(METHOD_OVERRIDE))
+    throw new BadArguments(
+      `"${BODY_ARGUMENT}" cannot have the key "${METHOD_OVERRIDE}", which would choose another operation.`,
+    );
   const payload = (content: Buffer | string) => ({
     bytes: typeof content === 'string' ? Buffer.from(content) : content,
     contentType: mediaType,
@@ -34,7 +41,6 @@ export function payloadOf({ kind, mediaType, fields }: Body, value: Json): Paylo
     const { bytes, type } = fileOf(value, BODY_ARGUMENT);
     return { bytes, contentType: (mediaType === 'application/octet-stream' && type) || mediaType };
   }
-  if (kind === 'form' && value.string !== undefined && fields?.size === 0) return payload(value.string);
   if (!value.isObject) throw new BadArguments(`"${BODY_ARGUMENT}" must be an object with the fields of the form.`);
   const members = present(value.members);
   if (kind === 'form') return payload(joinPairs(members.flatMap((each) => formPairs(each, fields?.get(each.key)))));

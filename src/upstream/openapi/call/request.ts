@@ -1,6 +1,6 @@
 import type { Json } from '../../../json/json.ts';
 import { BODY_ARGUMENT, type Operation, type Parameter } from '../operation.ts';
-import { payloadOf } from './body.ts';
+import { METHOD_OVERRIDE, payloadOf } from './body.ts';
 import { decode, type Routes } from './routes.ts';
 import {
   BadArguments,
@@ -16,8 +16,6 @@ import {
 
 /** Servers and proxies resolve these, some after decoding the path, and Java's also with a `;` after them. */
 const DOT_SEGMENT = /[/\\]\.\.?([/\\;]|$)/;
-/** Many frameworks let this query parameter replace the request's method. */
-const METHOD_OVERRIDE = '_method';
 const HEADER_VALUE = /^[\t\x20-\x7e]*$/;
 /** RFC 6265 §4.1.1. */
 const COOKIE_VALUE = /^[!#-:<-[\]-~]*$/;
@@ -34,7 +32,7 @@ export interface RestRequest {
 /** Throws `BadArguments` for arguments that the operation lacks or needs, or that would change where the request goes. */
 export function requestOf(operation: Operation, args: Json | undefined, routes: Routes): RestRequest {
   checkNames(operation, args);
-  const headers: Record<string, string> = { accept: operation.accept };
+  const headers: Record<string, string> = {};
   const inPath = new Map<string, string>();
   const cookies: Pair[] = [];
   let { query } = operation;
@@ -44,9 +42,12 @@ export function requestOf(operation: Operation, args: Json | undefined, routes: 
     const value = args?.get(argument);
     if (!value || value.isNull) {
       if (required) throw new BadArguments(`"${argument}" is required.`);
+    } else if (parameter.refuses.includes(value.kind)) {
+      throw new BadArguments(`"${argument}" cannot be an ${value.kind}.`);
     } else if (parameter.in === 'path') {
       const text = expand(name, value, parameter, percentEncode);
-      if (text === '') throw new BadArguments(`"${argument}" is part of the path, so it cannot be empty.`);
+      if (/^(%2F|%5C)*$/.test(text))
+        throw new BadArguments(`"${argument}" is part of the path, so it cannot be empty.`);
       inPath.set(name, text);
     } else if (parameter.in === 'header') {
       headers[name.toLowerCase()] = checked(expand(name, value, parameter, verbatim), HEADER_VALUE, parameter);

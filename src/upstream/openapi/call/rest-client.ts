@@ -22,14 +22,14 @@ const MIN_SECRET_LENGTH = 8;
 /** Sends tools' calls to a REST service. */
 export class RestClient {
   private readonly addresses: LoadBalancer;
-  private readonly cookie: string | undefined;
+  private readonly headers: Map<string, string>;
   private readonly secrets: string[];
 
   constructor(private readonly context: UpstreamContext) {
     const { entry } = context;
     const url = serviceUrls(entry);
     this.addresses = new LoadBalancer({ ...context, entry: { ...entry, url } });
-    this.cookie = Object.entries(entry.headers).find(([name]) => name.toLowerCase() === 'cookie')?.[1];
+    this.headers = new Map(Object.entries(entry.headers).map(([name, value]) => [name.toLowerCase(), value]));
     this.secrets = [
       ...Object.values(entry.headers),
       ...url.flatMap((each) => [...new URL(each).searchParams.values()]),
@@ -42,7 +42,8 @@ export class RestClient {
     const { method } = operation;
     const made = requestOf(operation, request.params?.get('arguments'), api.router);
     const headers = Object.assign(
-      requestIdHeader(call.record) ?? {},
+      { accept: this.headers.get('accept') ?? operation.accept },
+      requestIdHeader(call.record),
       made.headers,
       credential,
       this.cookiesOf(made, call),
@@ -88,7 +89,7 @@ export class RestClient {
 
   private cookiesOf({ cookies }: RestRequest, { credential }: Call): { cookie: string } | undefined {
     if (cookies.length === 0) return undefined;
-    const own = (credential?.cookie ?? this.cookie)?.split(/;\s*/) ?? [];
+    const own = (credential?.cookie ?? this.headers.get('cookie'))?.split(/;\s*/) ?? [];
     const clash = cookies.find(([name]) => own.some((each) => each.startsWith(`${name}=`)));
     if (clash) throw new BadArguments(`The gateway sets the cookie "${clash[0]}". Leave it out.`);
     return { cookie: [...own, ...cookies.map(([name, value]) => `${percentEncode(name)}=${value}`)].join('; ') };

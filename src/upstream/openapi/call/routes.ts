@@ -9,11 +9,13 @@ interface Branch {
   readonly routes: Route[];
 }
 
+/** Rails and others read it as the format of the reply. */
+const EXTENSION = /\.\w{1,8}$/;
 const PARAMETER = /\{[^{}]+\}/g;
 
 /**
  * The service's routes, to tell where a path may lead. Rules are written for tools, so `getUser` with the id `export`
- * must not become `GET /users/export`. Paths are read as the most lenient router would: in any case, and decoded first.
+ * must not become `GET /users/export`. Paths are read as the most lenient router would: decoded first, in any case, and with or without an extension.
  */
 export class Routes {
   private readonly root = newBranch();
@@ -64,7 +66,9 @@ function matches(branch: Branch, segments: readonly string[], at: number, found:
   const segment = segments[at];
   if (segment === undefined) found.push(...branch.routes);
   else {
-    const literal = branch.literals.get(segment);
+    const literal =
+      branch.literals.get(segment) ??
+      (at === segments.length - 1 && branch.literals.get(segment.replace(EXTENSION, '')));
     if (literal) matches(literal, segments, at + 1, found);
     for (const [shape, next] of branch.templates) if (fitsShape(shape, segment)) matches(next, segments, at + 1, found);
   }

@@ -26,9 +26,8 @@ export class BasePaths {
     const { documentUrl = NO_ORIGIN, serviceUrl } = locations;
     this.declared = this.urlsOf(servers);
     const own = new URL('/', documentUrl);
-    // Behind a proxy, a service may not know that it is reached over HTTPS.
     const [first = own] = this.declared;
-    if (!serviceUrl && first.host !== own.host)
+    if (!serviceUrl && !isOn(first, own))
       throw new Unusable(
         `names the server ${first.origin}, which is not where it came from. Set "url" to the service's address`,
       );
@@ -41,9 +40,9 @@ export class BasePaths {
     const urls = this.urlsOf(servers);
     if (urls.length === 0 || (declared.length === 0 && locations.serviceUrl)) return pathOf(service);
     for (const url of urls) {
-      const root = [service, ...declared].find((each) => url.host === each.host && isUnder(url, each));
+      const root = [service, ...declared].find((each) => isOn(url, each) && isUnder(url, each));
       if (root) return pathOf(service) + pathOf(url).slice(pathOf(root).length);
-      if (!locations.serviceUrl && url.host === service.host) return pathOf(url);
+      if (!locations.serviceUrl && isOn(url, service)) return pathOf(url);
     }
     throw new Unusable(`is served from ${urls[0]?.href.replace(NO_ORIGIN, '/')}, which is outside this server's "url"`);
   }
@@ -65,4 +64,9 @@ function pathOf({ pathname }: URL): string {
 
 function isUnder(url: URL, root: URL): boolean {
   return `${pathOf(url)}/`.startsWith(`${pathOf(root)}/`);
+}
+
+/** Behind a proxy, a service may not know that it is reached over HTTPS. */
+function isOn({ origin }: URL, site: URL): boolean {
+  return origin === site.origin || origin === `http://${site.host}`;
 }

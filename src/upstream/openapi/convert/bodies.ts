@@ -35,7 +35,12 @@ export function bodyOf(written: unknown, parts: Parts): BodyArgument | undefined
   const takesNothing = schema.additionalProperties === false && Object.keys(nodeOf(schema.properties)).length === 0;
   if (takesNothing && fields && required !== true && !schema.patternProperties) return undefined;
   const hasFiles = kind === 'multipart' && [...(fields?.values() ?? [])].some(({ isFile }) => isFile);
-  const texts = new Set([textOf(description), textOf(schema.description), hasFiles && `Files: ${FILE_HINT}`]);
+  const texts = new Set([
+    textOf(description),
+    textOf(schema.description),
+    /patch/i.test(mediaType) && `Sent as ${mediaType}.`,
+    hasFiles && `Files: ${FILE_HINT}`,
+  ]);
   return {
     body: { kind, mediaType, required: required === true, fields },
     schema: { ...schema, description: [...texts].filter(Boolean).join('\n') || undefined },
@@ -70,7 +75,8 @@ function schemaOf(kind: Body['kind'], mediaType: string, media: Node, { schemas 
   if (kind === 'lines' && media.itemSchema) return { type: 'array', items: schemas.inline(media.itemSchema) };
   const schema = schemas.inline(media.schema);
   if (kind === 'lines') return schema.type === 'object' ? { type: 'array', items: schema } : schema;
-  if (kind !== 'text') return kind === 'json' || media.schema ? schema : { type: 'object' };
+  if (kind !== 'text')
+    return kind === 'json' || (media.schema && schemas.allows(schema, 'object')) ? schema : { type: 'object' };
   // JSON is YAML too.
   if (/ya?ml/i.test(mediaType) && schema.type !== 'string' && media.schema) return schema;
   if (schema.type === 'string' && !schema.contentEncoding) return { ...schema, contentMediaType };

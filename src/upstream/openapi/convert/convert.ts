@@ -11,6 +11,7 @@ import { toolOf, type Written } from './tool.ts';
 import { upgrade } from './upgrade.ts';
 
 const METHODS = ['get', 'put', 'post', 'delete', 'options', 'head', 'patch', 'trace', 'query'];
+const MAX_PATH_LENGTH = 2000;
 const MAX_OPERATIONS = 20_000;
 
 export interface Settings extends Locations {
@@ -104,6 +105,7 @@ function operationsIn(document: Document, leftOut: OperationSummary[]): Found[] 
 
 /** Some documents tell operations on one path apart by a query, or by a fragment, which is not sent. */
 function splitPath(written: string): [template: string, query: string] {
+  if (written.length > MAX_PATH_LENGTH) throw new Unusable(`has a path of over ${MAX_PATH_LENGTH} characters`);
   const [, path = '', query = ''] = /^([^?#]*)\??([^#]*)/.exec(written) ?? [];
   if (!path.startsWith('/') || /^\/\/|\\|\/(\.|%2e){1,2}(\/|;|$)/i.test(path) || query.includes('{'))
     throw new Unusable('has a path that does not start with one "/", leads upward, or has parameters after a "?"');

@@ -1,5 +1,5 @@
 import { isNode, listOf, type Node, nodeOf } from './document.ts';
-import { ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, type Schemas } from './schemas.ts';
+import { nameIn, ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, type Schemas } from './schemas.ts';
 
 /** A tool's definitions keep their descriptions up to this many characters, and their rules up to the second. */
 const DESCRIBED_LENGTH = 16_000;
@@ -62,7 +62,7 @@ function formOf(schema: Node): Form {
 }
 
 function namesUsed(schema: Node, names: Set<string>): Set<string> {
-  if (typeof schema.$ref === 'string') names.add(schema.$ref.slice('#/$defs/'.length));
+  if (typeof schema.$ref === 'string') names.add(nameIn(schema.$ref));
   mapSubschemas(schema, (each) => namesUsed(each, names));
   return names;
 }

@@ -72,8 +72,9 @@ export function argumentsOf(
     const serialization = serializationOf(node, STYLES[location]);
     const style = mediaType && isJsonType(mediaType) ? 'json' : serialization.style;
     const required = location === 'path' || node.required === true;
+    const refuses = style === 'json' ? [] : ['object', 'array'].filter((type) => !schemas.allows(schema, type));
     return {
-      parameter: { argument, name, in: location, required, ...serialization, style },
+      parameter: { argument, name, in: location, required, refuses, ...serialization, style },
       schema: {
         ...schema,
         description: textOf(node.description) ?? schema.description,

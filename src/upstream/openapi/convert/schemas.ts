@@ -15,6 +15,12 @@ const NUMBERS = words(
 const TEXTS = words('title description format contentEncoding contentMediaType');
 const ANNOTATIONS = words('$ref title description default deprecated nullable');
 const MAX_EXAMPLE_LENGTH = 200;
+const DEFINITIONS = '#/$defs/';
+
+/** The definition that a converted schema's `$ref` names. */
+export function nameIn(reference: string): string {
+  return reference.slice(DEFINITIONS.length);
+}
 
 /** Whether a schema of the document describes the bytes of a file. */
 export function isBinary({ type, format, contentMediaType, contentEncoding }: Node): boolean {
@@ -51,6 +57,15 @@ export class Schemas {
       this.converted.set(name, schema);
     }
     return schema;
+  }
+
+  /** False if a converted schema's types rule out this one. */
+  allows(schema: Node, type: string, seen = new Set<unknown>()): boolean {
+    const { $ref, allOf, anyOf, oneOf } = schema;
+    if (schema.type) return [schema.type].flat().includes(type);
+    const allows = (each: unknown) => this.allows(nodeOf(each), type, seen);
+    if (typeof $ref === 'string' && !seen.has($ref) && seen.add($ref)) return allows(this.definition(nameIn($ref)));
+    return listOf(allOf).every(allows) && listOf(anyOf ?? oneOf ?? [{ type }]).some(allows);
   }
 
   /** The document's schemas of an object's properties, through references and combinations. */
@@ -94,7 +109,7 @@ export class Schemas {
     if (TEXTS.has(keyword)) return typeof value === 'string' && value ? value : undefined;
     switch (keyword) {
       case '$ref':
-        return typeof value === 'string' ? `#/$defs/${this.nameOf(value)}` : undefined;
+        return typeof value === 'string' ? DEFINITIONS + this.nameOf(value) : undefined;
       case 'type': {
         const types = [...new Set([value].flat())].filter((type) => TYPES.includes(type));
         return types.length > 1 ? types : types[0];

@@ -21,12 +21,12 @@ export async function upgrade(root: Node): Promise<Node> {
 
   const { upgradeFromTwoToThree } = await import('@scalar/openapi-upgrader/2.0-to-3.0');
   const paths = Object.values(nodeOf(root.paths)).map(nodeOf);
-  for (const owner of paths.flatMap((item) => [item, ...Object.values(item).filter(isNode)])) prepare(owner);
+  for (const owner of [root, ...paths.flatMap((item) => [item, ...Object.values(item).filter(isNode)])]) prepare(owner);
   const parameters = Object.entries(nodeOf(root.parameters)).map(([name, each]) => [name, prepareParameter(each)]);
-  // With no `schemes`, the service is reached as the document was, which a relative URL says.
+  // With no `schemes`, or a choice of them, the service is reached as the document was, which a relative URL says.
   const { host, ...rest } = root;
-  const schemes = listOf(root.schemes).length > 0 ? listOf(root.schemes).map((scheme) => `${scheme}:`) : [''];
-  const servers = schemes.map((scheme) => ({ url: `${host ? `${scheme}//${host}` : ''}${root.basePath ?? '/'}` }));
+  const scheme = listOf(root.schemes).length === 1 ? `${root.schemes}:` : '';
+  const servers = [{ url: `${host ? `${scheme}//${host}` : ''}${root.basePath ?? '/'}` }];
   const prepared = {
     ...rest,
     swagger: '2.0',

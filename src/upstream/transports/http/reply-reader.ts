@@ -96,7 +96,9 @@ export class ReplyReader implements Dispatcher.DispatchHandler {
       this.request.onStream?.(status, headers);
     } else {
       const length = Number(headers['content-length']);
-      this.body = new BodyBuffer(this.decoder || length > this.context.bounds.serverMessage ? Number.NaN : length);
+      const { name, bounds } = this.context;
+      if (hasBody && length > bounds.serverMessage) this.fail(oversized(name, bounds.serverMessage));
+      else this.body = new BodyBuffer(this.decoder ? Number.NaN : length);
     }
   }
 
