@@ -53,6 +53,10 @@ export class CredentialCache {
     return this.obtain(slot, caller, refused.token);
   }
 
+  peek(caller: Caller): Credential | undefined {
+    return this.slots.get(this.source.keyOf(caller))?.credential;
+  }
+
   /** A request that is still on its way fills the old slot, which no later call sees. */
   forget(key: string): void {
     this.slots.delete(key);

@@ -112,7 +112,7 @@ export class Credentials {
       for (const listener of this.listeners) listener(context.name, caller);
     });
     const prompts = new ConnectPrompts(accounts, cache, context, (caller) => this.parts.signIn.canSignIn(caller));
-    return new PerUser(new Credentialed(context, upstream, cache), accounts, prompts, connector);
+    return new PerUser(new Credentialed(context, upstream, cache), accounts, cache, prompts, connector);
   }
 
   private cacheOf(type: string, source: Source): CredentialCache {

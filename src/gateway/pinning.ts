@@ -24,6 +24,8 @@ const NOTIFICATIONS: Partial<Record<Version['kind'], string>> = {
 const RENEWED = { renew: true, optional: true };
 /** Servers offer more to hosts that can do more, so a review always asks as the least and the most capable host. */
 const USUAL_CAPABILITIES = ['{}', '{"elicitation":{"form":{},"url":{}},"roots":{},"sampling":{}}'];
+/** A shorter personal value, such as a region, may be in any text by chance. */
+const MIN_SECRET_LENGTH = 8;
 const MAX_CAPABILITIES = 8;
 const MAX_CAPABILITIES_LENGTH = 1024;
 
@@ -80,7 +82,7 @@ export class Pinning {
     // A server that needs a person's credential cannot be asked by the gateway. What callers were shown has to do.
     if (problem && !fingerprints) {
       const { pending, approved } = await this.pins.review(server.name);
-      if (!server.entry.auth || pending.length + approved.length === 0) throw problem;
+      if (!(server.entry.auth || server.upstream.connectTool) || pending.length + approved.length === 0) throw problem;
     }
     return this.pins.approve(server.name, fingerprints, by);
   }
@@ -91,6 +93,7 @@ export class Pinning {
 
   private observe(arrival: Arrival): void {
     const { server, method, snapshot } = arrival;
+    if (repeatsPersonalValue(arrival)) return;
     const audience = this.audienceOf(arrival);
     // What a caller gets before they connect an account says nothing about the server.
     const hasAccounts = server.upstream.connectTool !== undefined;
@@ -155,4 +158,11 @@ export class Pinning {
       this.parts.telemetry.log.warn({ server: server.name }, message);
     }
   }
+}
+
+/** Pins log definitions and show them to admins, which a person's own key must not be. */
+function repeatsPersonalValue({ server, call, snapshot: { result, items } }: Arrival): boolean {
+  const values = server.upstream.personalValuesOf?.(call.caller) ?? [];
+  const isListed = (value: string) => [result, ...items.arrays].some(({ bytes }) => bytes.includes(JSON.stringify(value).slice(1, -1)));
+  return values.some((value) => value.length >= MIN_SECRET_LENGTH && isListed(value));
 }

@@ -1,7 +1,7 @@
 import type { Bounds } from '../config/schema/bounds.ts';
 import type { ServerEntry } from '../config/schema/servers.ts';
 import type { Outbound } from '../net/outbound.ts';
-import type { Call } from '../protocol/call.ts';
+import type { Call, Caller } from '../protocol/call.ts';
 import type { Message } from '../protocol/message.ts';
 import type { ByteBudget } from '../runtime/byte-budget.ts';
 import type { Cancellation } from '../runtime/cancellation.ts';
@@ -29,6 +29,8 @@ export interface Upstream {
   commonSession?(call: Call): CommonSession | undefined;
   /** Present where a caller is offered one tool of the gateway's own, as JSON text, until they connect an account. */
   readonly connectTool?: { readonly name: string; readonly definition: string; invite(call: Call): Message };
+  /** The personal values that the caller's calls carry at the moment, so that they can be kept out of logs. */
+  personalValuesOf?(caller: Caller): readonly string[];
   /** Whether the gateway gave this response in the server's place, so that it says nothing of the server's health. */
   isOwnAnswer?(response: Message): boolean;
   /** For operators. Each is absent until it has been detected. */

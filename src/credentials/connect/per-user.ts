@@ -1,9 +1,10 @@
-import { type Call, NOBODY, sideCall } from '../../protocol/call.ts';
+import { type Call, type Caller, NOBODY, sideCall } from '../../protocol/call.ts';
 import { METHOD_NOT_FOUND } from '../../protocol/errors.ts';
 import type { Message } from '../../protocol/message.ts';
 import { CACHEABLE_METHODS, isListMethod, LISTEN } from '../../protocol/methods.ts';
 import type { Upstream } from '../../upstream/upstream.ts';
 import { challengeOf } from '../challenge.ts';
+import type { CredentialCache } from '../credential-cache.ts';
 import { isNotConnected } from '../faults.ts';
 import type { Connector } from '../sources/oauth/connector.ts';
 import type { Accounts, Need } from './accounts.ts';
@@ -21,6 +22,7 @@ export class PerUser implements Upstream {
   constructor(
     private readonly server: Upstream,
     readonly accounts: Accounts,
+    private readonly cache: CredentialCache,
     readonly prompts: ConnectPrompts,
     /** Absent where people enter values, and do not sign in. */
     readonly connector?: Connector,
@@ -40,6 +42,10 @@ export class PerUser implements Upstream {
     const need = this.prompts.answered(request);
     if (need) return this.resume(call, need);
     return this.forward(call).catch((error) => this.answerUnconnected(call, error, false));
+  }
+
+  personalValuesOf(caller: Caller): string[] {
+    return Object.values(this.cache.peek(caller)?.personalValues ?? {});
   }
 
   isOwnAnswer(response: Message): boolean {

@@ -2,6 +2,10 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stopAll } from '../../support/cleanup.js';
 import { startMockServer, textResult, tool } from '../../support/mock-server.js';
+import { isRunning, startNotebook } from '../../support/notebooks.js';
+import { documentOf, startRestService } from '../../support/rest-service.js';
+import { connectLegacy } from '../../support/sdk-clients.js';
+import { officialStdio } from '../../support/servers.js';
 import { a, b, cluster, everywhere, onAll, put, startSetting } from './oauth-setting.js';
 import { enter, linkIn, signIn, textOf, toolsOf } from './people.js';
 
@@ -41,20 +45,14 @@ beforeAll(async () => {
     headers: { Authorization: `Bearer ${KEY}`, 'x-team': '$${personal:literal}' },
     personal,
   };
-  await startSetting({ mcpServers: { legacy: stdio(), modern: stdio('modern'), remote } });
+  const everything = { ...officialStdio('everything'), env: { KEY }, tools: { 'get-env': { name: 'env' } } };
+  await startSetting({ mcpServers: { legacy: stdio(), modern: stdio('modern'), remote, everything } });
 });
 afterAll(stopAll);
 
 const whoami = async (host) => JSON.parse(textOf(await host.call('whoami')));
 const said = async (host, args) => textOf(await host.call('whoami', args));
 const keysOf = async (person, name) => (await everywhere(person, name, whoami)).map(({ key }) => key);
-const isRunning = (pid) => {
-  try {
-    return pid !== undefined && process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-};
 
 describe.each(['legacy', 'modern', 'remote'])('at a %s server', (name) => {
   const [keyA, keyB, nextKey] = ['a', 'b', 'c'].map((end) => `secret-${name}-${end}`);
@@ -82,7 +80,7 @@ describe.each(['legacy', 'modern', 'remote'])('at a %s server', (name) => {
     await enter(a, name, { key: nextKey });
     expect(await keysOf(a, name)).toEqual(onAll(nextKey));
     expect(await everywhere(a, name, toolsOf)).toEqual(onAll(['whoami', 'for_c']));
-    await expect.poll(() => isRunning(mine.pid)).toBe(false);
+    await expect.poll(() => mine.pid !== undefined && isRunning(mine.pid)).toBe(false);
     expect(await whoami(await b.host(name))).toEqual(theirs);
   });
 
@@ -104,7 +102,7 @@ describe.each(['legacy', 'modern', 'remote'])('at a %s server', (name) => {
     const { pid } = await whoami(await b.host(name));
     await b.disconnect(name);
     expect(await everywhere(b, name, said)).toEqual(onAll(expect.stringContaining('needs your own API key')));
-    await expect.poll(() => isRunning(pid)).toBe(false);
+    await expect.poll(() => pid !== undefined && isRunning(pid)).toBe(false);
   });
 });
 
@@ -126,6 +124,40 @@ test('personal values work beside another credential, and do not follow a server
   expect(web.received('whoami').at(-1).headers['x-who']).toMatch(/ey/);
   await put('added', { url: `${web.origin}/other`, ...entry });
   expect(await everywhere(a, 'added', toolsOf)).toEqual(onAll(['connect']));
+});
+
+test('the official client and the official server work with a personal value and a renamed tool', async () => {
+  const client = await connectLegacy(cluster.endpoint(), { token: a.token });
+  const names = async () => (await client.listTools()).tools.map(({ name }) => name);
+  expect(await names()).toContain('everything__connect');
+  expect((await client.callTool({ name: 'everything__env' })).content[0].text).toContain('/connections/everything');
+  await enter(a, 'everything', { key: 'secret-official' });
+  await expect.poll(names).toContain('everything__env');
+  expect(JSON.parse((await client.callTool({ name: 'everything__env' })).content[0].text).KEY).toBe('secret-official');
+});
+
+test('a session at a legacy HTTP server ends with the key that opened it', async () => {
+  const notebook = await startNotebook();
+  await put('notes', { url: notebook.url, headers: { 'x-key': KEY } });
+  await enter(a, 'notes', { key: 'secret-first' });
+  await everywhere(a, 'notes', toolsOf);
+  const [first] = [...notebook.sessions.keys()].slice(-1);
+  await enter(a, 'notes', { key: 'secret-second' });
+  await everywhere(a, 'notes', toolsOf);
+  await expect.poll(() => notebook.sessions.has(first)).toBe(false);
+});
+
+test('a REST service gets the key in its header, which is no argument, and its 401 leads to the form', async () => {
+  const parameters = [{ name: 'X-Key', in: 'header', required: true, schema: { type: 'string' } }];
+  const service = await startRestService(documentOf({ '/me': { get: { operationId: 'whoami', parameters } } }));
+  service.answer = ({ headers }) => (headers['x-key'] === 'bad-rest' ? { status: 401 } : { body: { key: headers['x-key'] } });
+  await put('rest', { url: `${service.url}/`, openapi: service.documentUrl, headers: { 'x-key': KEY } });
+  await enter(a, 'rest', { key: 'good-rest' });
+  await enter(b, 'rest', { key: 'bad-rest' });
+  await (await a.host('rest')).call('whoami');
+  expect(service.requests.at(-1).headers['x-key']).toBe('good-rest');
+  expect(await said(await b.host('rest'))).toContain('refused your key');
+  expect(service.documentRequests.filter(({ headers }) => headers['x-key'])).toEqual([]);
 });
 
 test('revoking a person deletes their values and ends their process', async () => {
