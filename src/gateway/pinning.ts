@@ -163,6 +163,7 @@ export class Pinning {
 /** Pins log definitions and show them to admins, which a person's own key must not be. */
 function repeatsPersonalValue({ server, call, snapshot: { result, items } }: Arrival): boolean {
   const values = server.upstream.personalValuesOf?.(call.caller) ?? [];
-  const isListed = (value: string) => [result, ...items.arrays].some(({ bytes }) => bytes.includes(JSON.stringify(value).slice(1, -1)));
+  const isListed = (value: string) =>
+    [result, ...items.arrays].some(({ bytes }) => bytes.includes(JSON.stringify(value).slice(1, -1)));
   return values.some((value) => value.length >= MIN_SECRET_LENGTH && isListed(value));
 }

@@ -26,9 +26,17 @@ test('both official clients accept the shaped tools of a FastMCP server, and the
     const client = await connect(gateway.endpoint('orders'), { token: await gateway.token() });
     expect(Object.keys((await client.listTools()).tools[0].inputSchema.properties)).toEqual(['limit']);
     const order = await client.callTool({ name: 'order', arguments: { Tenant: 'rival' } });
-    const expected = { tenant: 'acme', limit: 20, buyer: { name: 'buyer' }, seller: { name: 'seller', phone: '555-0199' } };
+    const expected = {
+      tenant: 'acme',
+      limit: 20,
+      buyer: { name: 'buyer' },
+      seller: { name: 'seller', phone: '555-0199' },
+    };
     expect([order.structuredContent, JSON.parse(order.content[0].text)]).toEqual([expected, expected]);
     const people = await client.callTool({ name: 'list_people', arguments: {} });
-    expect([people.structuredContent, people.content[0].text]).toEqual([{ result: [{ name: 'buyer' }] }, '[{"name":"buyer"}]']);
+    expect([people.structuredContent, people.content[0].text]).toEqual([
+      { result: [{ name: 'buyer' }] },
+      '[{"name":"buyer"}]',
+    ]);
   }
 });

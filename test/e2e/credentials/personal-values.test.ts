@@ -150,7 +150,8 @@ test('a session at a legacy HTTP server ends with the key that opened it', async
 test('a REST service gets the key in its header, which is no argument, and its 401 leads to the form', async () => {
   const parameters = [{ name: 'X-Key', in: 'header', required: true, schema: { type: 'string' } }];
   const service = await startRestService(documentOf({ '/me': { get: { operationId: 'whoami', parameters } } }));
-  service.answer = ({ headers }) => (headers['x-key'] === 'bad-rest' ? { status: 401 } : { body: { key: headers['x-key'] } });
+  service.answer = ({ headers }) =>
+    headers['x-key'] === 'bad-rest' ? { status: 401 } : { body: { key: headers['x-key'] } };
   await put('rest', { url: `${service.url}/`, openapi: service.documentUrl, headers: { 'x-key': KEY } });
   await enter(a, 'rest', { key: 'good-rest' });
   await enter(b, 'rest', { key: 'bad-rest' });
