@@ -48,6 +48,14 @@ test("a modern server's lists and their changes are those of the caller's own pr
   expect([await listed(a), await listed(b)]).toEqual([['second'], []]);
 });
 
+test("what a caller's own process calls public is not served to another caller", async () => {
+  const read = async (user) =>
+    (await (await gateway.host('listing', { user })).request('resources/read', { uri: 'kept://value' })).result;
+  await as('user-f', 'listing', 'save', { value: 'cookie' });
+  expect((await read('user-f')).contents[0].text).toBe('cookie');
+  expect((await read('user-g')).contents[0].text).toBe('');
+});
+
 test('callers who only listen do not keep their processes from making room for others', async () => {
   const small = await startGateway({ mcpServers: { s: keeper('modern', 'resources') }, bounds: { processes: 3 } });
   for (const user of ['user-a', 'user-b', 'user-c', 'user-d']) {

@@ -62,8 +62,9 @@ export class ModernProcess implements PooledConnection {
       this.multiplexer.deliver(request);
       return request;
     }
+    const isPersonal = this.owner !== undefined && this.owner !== NOBODY.key;
     // Every connected host watches lists, so that must not keep a caller's process from making room for another's.
-    const isWatch = this.owner !== undefined && this.owner !== NOBODY.key && watchesListsOnly(request);
+    const isWatch = isPersonal && watchesListsOnly(request);
     const use = (count: number) => {
       if (isWatch) this.usage.wanted += count;
       else this.usage.add(count);
@@ -72,7 +73,8 @@ export class ModernProcess implements PooledConnection {
     try {
       const response = await this.request(call);
       if (request.meta?.get(META.logLevel)) this.noteEnd(call.caller.key);
-      return repairResponse(response, call, 'modern').withId(request.id);
+      const repaired = repairResponse(response, call, 'modern').withId(request.id);
+      return isPersonal ? asPrivate(repaired) : repaired;
     } catch (error) {
       if (!isStream(request.method)) this.noteEnd(call.caller.key);
       throw error;
@@ -121,6 +123,12 @@ export class ModernProcess implements PooledConnection {
     lastEnded.caller = caller;
     lastEnded.at = performance.now();
   }
+}
+
+/** A program that serves one person may call its results public, though they come from that person's files. */
+function asPrivate(response: Message): Message {
+  const scope = response.result?.get('cacheScope');
+  return scope?.string === 'public' ? response.edit((splice) => splice.replace(scope, 'private')) : response;
 }
 
 export function watchesListsOnly({ method, params }: Message): boolean {
