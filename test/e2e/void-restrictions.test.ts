@@ -1,8 +1,14 @@
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { stopAll } from '../support/cleanup.js';
-import { startGateway } from '../support/gateway.js';
+import { stopAll, tempFolder } from '../support/cleanup.js';
+import { PORTICO, startGateway } from '../support/gateway.js';
 import { startIssuer } from '../support/issuer.js';
 import { startMockServer, tool } from '../support/mock-server.js';
+import { ModernHost } from '../support/modern-host.js';
+import { NodeProcess } from '../support/node-process.js';
+import { freePort } from '../support/ports.js';
 
 const ALLOW = { server: '*', action: 'allow' };
 let mock;
@@ -20,8 +26,12 @@ test.each([
 });
 
 test("a tool in a host's disabledTools is hidden and refused", async () => {
-  const gateway = await startGateway({ mcpServers: { hr: { url: mock.url, disabledTools: ['wipe'] } } });
-  const host = await gateway.host('hr');
+  const [cwd, port] = [tempFolder().path, await freePort()];
+  writeFileSync(join(cwd, 'mcp.json'), JSON.stringify({ mcpServers: { hr: { url: mock.url, disabledTools: ['wipe'] } } }));
+  const gateway = new NodeProcess([PORTICO, 'serve', '-c', 'mcp.json', '--port', port, '--admin-port', 0], { cwd });
+  await gateway.ready(() => gateway.stderr.includes('Portico is running'));
+  const token = execFileSync(process.execPath, [PORTICO, 'token', '-c', 'mcp.json'], { cwd, encoding: 'utf8' }).trim();
+  const host = new ModernHost(`http://localhost:${port}/mcp/hr`, { token });
   expect((await host.request('tools/list')).result.tools.map(({ name }) => name)).toEqual(['deploy']);
   expect((await host.call('wipe')).error.code).toBe(-32602);
 });
