@@ -94,7 +94,7 @@ export class Reloader {
       const loaded = this.load({ onFile: (file) => this.watch(file) });
       const { config } = loaded;
       if (certificateProblem) throw new Error(certificateProblem);
-      const edits = trigger === 'file' ? editsByCallers(this.applied, loaded) : [];
+      const edits = trigger === 'file' ? editsByCallers(this.applied, loaded.files) : [];
       if (edits.length > 0) return this.hold(app, edits);
       if (hasRules(this.running) && !hasRules(config)) throw new Error(RULES_GONE);
       const sections = Object.keys({ ...this.running, ...config }) as (keyof Config)[];

@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
+import { withDocumentDigest } from './editable-files.ts';
 import { adoptHostFile } from './hosts/host-file.ts';
 import { escapePerCaller } from './per-caller.ts';
 import { readText } from './read-text.ts';
@@ -107,6 +108,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions = {
   const refused = enabled.flatMap(([name, entry]) => [...refusals(name, entry, secrets)]);
   const served = enabled.filter(([name]) => !refused.some(({ path }) => path[1] === name));
 
+  for (const server of served) server[1] = withDocumentDigest(server[1], served, read);
   const settled = settle({ ...config, stateDir }, served, read);
   return {
     config: settled,

@@ -4,6 +4,7 @@ import { afterAll, expect, test } from 'vitest';
 import { stopAll, tempFolder } from '../support/cleanup.js';
 import { startGateway } from '../support/gateway.js';
 import { startMockServer } from '../support/mock-server.js';
+import { documentOf } from '../support/rest-service.js';
 import { officialStdio } from '../support/servers.js';
 
 afterAll(stopAll);
@@ -59,6 +60,28 @@ test('so is an envFile that they can edit', async () => {
   await expect
     .poll(() => events(gateway, 'config.rejected'))
     .toMatchObject([{ problems: [expect.stringContaining(envFile)] }]);
+});
+
+test('and an OpenAPI file', async () => {
+  const folder = tempFolder().path;
+  const openapi = join(folder, 'orders.json');
+  const save = (operationId) =>
+    writeFileSync(openapi, JSON.stringify(documentOf({ '/orders': { get: { operationId } } })));
+  save('before');
+  const orders = { openapi, url: 'http://127.0.0.1:1' };
+  const gateway = await startGateway({ mcpServers: { files: fileServer(folder), orders } });
+  const host = await gateway.host('orders');
+  const listed = async () => (await host.request('tools/list')).result.tools.map(({ name }) => name);
+  expect(await listed()).toEqual(['before']);
+
+  // Two reloads take longer than the server would need to see the first change.
+  for (const [index, name] of ['between', 'after'].entries()) {
+    save(name);
+    await expect.poll(() => events(gateway, 'config.rejected')).toHaveLength(index + 1);
+  }
+  expect(await listed()).toEqual(['before']);
+  void gateway.kill('SIGHUP');
+  await expect.poll(listed).toEqual(['after']);
 });
 
 test("a file server is not served when it is given a config that holds the gateway's secrets", async () => {

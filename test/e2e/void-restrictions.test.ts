@@ -27,7 +27,10 @@ test.each([
 
 test("a tool in a host's disabledTools is hidden and refused", async () => {
   const [cwd, port] = [tempFolder().path, await freePort()];
-  writeFileSync(join(cwd, 'mcp.json'), JSON.stringify({ mcpServers: { hr: { url: mock.url, disabledTools: ['wipe'] } } }));
+  writeFileSync(
+    join(cwd, 'mcp.json'),
+    JSON.stringify({ mcpServers: { hr: { url: mock.url, disabledTools: ['wipe'] } } }),
+  );
   const gateway = new NodeProcess([PORTICO, 'serve', '-c', 'mcp.json', '--port', port, '--admin-port', 0], { cwd });
   await gateway.ready(() => gateway.stderr.includes('Portico is running'));
   const token = execFileSync(process.execPath, [PORTICO, 'token', '-c', 'mcp.json'], { cwd, encoding: 'utf8' }).trim();

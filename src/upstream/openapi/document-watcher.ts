@@ -64,6 +64,8 @@ export class DocumentWatcher {
   private async watch(): Promise<void> {
     for (;;) {
       await this.check();
+      // Callers could edit this file, so only a reload of the config brings a new version.
+      if (this.current && 'documentDigest' in this.context.entry) return;
       const cost = this.seen?.validator ? 0 : (this.seen?.size ?? 0) / POLL_RATE;
       await this.closed.sleep(isUrl(this.location) ? Math.max(URL_POLL_MS, cost) : FILE_POLL_MS);
     }
