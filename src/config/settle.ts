@@ -23,13 +23,20 @@ export function* refusals(name: string, entry: ServerEntry, secrets: readonly Pr
 
 /** The config with only `servers`, and with servers and groups keyed by slug. */
 export function settle(config: Config, servers: [string, ServerEntry][], read: Reader): Config {
-  const mcpServers = Object.fromEntries(servers.map(([name, entry]) => [slugOf(name), withTlsDigest(entry, read)]));
+  const mcpServers = Object.fromEntries(
+    servers.map(([name, entry]) => [slugOf(name), withTlsDigest(withTitle(name, entry), read)]),
+  );
   const groups = Object.entries(config.groups).map(([name, group]) => {
     const members = [...new Set(group.servers.map(slugOf))].filter((slug) => Object.hasOwn(mcpServers, slug));
     return [slugOf(name), { ...group, servers: members }] as const;
   });
   const redis = config.redis && { redis: withTlsDigest(config.redis, read) };
   return { ...config, ...redis, mcpServers, groups: Object.fromEntries(groups) };
+}
+
+/** Keeps a name that its slug would lose, for pages to show. */
+function withTitle(name: string, entry: ServerEntry): ServerEntry {
+  return name === slugOf(name) ? entry : { title: name, ...entry };
 }
 
 /** Adds a digest of the certificate files, so that a reload sees a renewal as a changed setting. */

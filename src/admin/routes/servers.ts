@@ -16,14 +16,15 @@ export function serverRoutes(parts: AdminParts, reportOn: Reporter): Route[] {
   return [
     route(listServers, async ({ actor, query }) => {
       const visible = parts.registry.servers().filter(({ name }) => actor.sees(name));
-      return { servers: await Promise.all(visible.map((server) => reportOn(server, actor, query.wait))) };
+      const servers = await Promise.all(visible.map((server) => reportOn(server, actor, query.wait)));
+      return { servers: query.tools ? servers : servers.map((report) => ({ ...report, tools: undefined })) };
     }),
 
-    route(getServer, async ({ actor, params, reply }) => {
+    route(getServer, async ({ actor, params, query, reply }) => {
       const server = serverNamed(parts, params.server);
       const etag = tableOf(parts, server.name).etag(server.name);
       if (etag) reply.header('etag', `"${etag}"`);
-      return reportOn(server, actor, true);
+      return reportOn(server, actor, query.wait);
     }),
   ];
 }

@@ -27,6 +27,7 @@ const shownOverride = z
 const reasons = z.array(z.object({ name: z.string(), reason: z.string() }));
 
 const shownEntry = z.object({
+  title: z.string().optional(),
   url: texts.optional(),
   openapi: z.string().optional(),
   headers: hiddenValues,
@@ -76,6 +77,7 @@ const serverReport = z.object({
   transport: z.enum(['http', 'sse', 'stdio', 'openapi']).optional(),
   inFlight: z.int().describe('On this replica.'),
   tools: z.array(z.object({ name: z.string(), description: z.string().optional() })).optional(),
+  toolCount: z.int().optional(),
   withheld: reasons.describe('Items that are kept from hosts: malformed ones, and tools whose overrides do not fit.'),
   unusedOverrides: reasons.describe('Overrides for a tool, an argument or a field that the server lacks, by tool.'),
   pending: z.int().optional().describe('With `pin`: how many definitions wait for approval.'),
@@ -84,15 +86,15 @@ const serverReport = z.object({
 export type Health = z.infer<typeof health>;
 export type ServerReport = z.infer<typeof serverReport>;
 
+const wait = z.stringbool().default(true).describe('`false` answers at once with what was last found, for polling.');
+
 export const listServers = routeSchema({
   method: 'GET',
   path: '/servers',
   roles: ['admin', 'auditor', 'owner'],
   tag,
   summary: 'List the servers, with their health',
-  query: z.object({
-    wait: z.stringbool().default(true).describe('`false` answers at once with what was last found, for polling.'),
-  }),
+  query: z.object({ wait, tools: z.stringbool().default(true).describe('`false` leaves out the lists of tools.') }),
   response: z.object({ servers: z.array(serverReport) }),
   statuses: { 200: 'The servers.' },
 });
@@ -104,6 +106,7 @@ export const getServer = routeSchema({
   tag,
   summary: 'Read one server',
   params: serverParams,
+  query: z.object({ wait }),
   response: serverReport,
   statuses: { 200: 'The server. It has an `ETag` once the API has added or changed it.', 404: NO_SERVER },
 });

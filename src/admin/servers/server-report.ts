@@ -38,6 +38,7 @@ export function createReporter(
       ...server.upstream.detected,
       inFlight: server.inFlight,
       tools: result?.tools,
+      toolCount: result?.tools?.length,
       withheld: withheldOf(gateway.catalog, server),
       unusedOverrides: [...(gateway.catalog.latestOf(server, 'tools/list')?.items.unusedOverrides ?? [])],
       // Health is most wanted while the store is unavailable, so the report then goes without the count.

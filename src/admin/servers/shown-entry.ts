@@ -43,6 +43,7 @@ export function shownEntry(entry: ServerEntry, forAdmin: boolean): ShownEntry {
   const namesOf = (map: object) => Object.fromEntries(Object.keys(map).map((name) => [name, HIDDEN]));
   const client = auth?.type === 'identity' ? undefined : auth;
   return {
+    title: entry.title && maskFilled(entry.title),
     url: url?.map((each) => shownUrl(mask(each))),
     openapi: entry.openapi && (isUrl(entry.openapi) ? shownUrl(mask(entry.openapi)) : mask(entry.openapi)),
     headers: namesOf(headers),

@@ -20,6 +20,7 @@ const documentFile = filePath.regex(/^(?![a-z]+:\/\/)/i).meta({ filePath: true }
 
 export const server = z
   .strictObject({
+    title: z.string().min(1).max(200).optional().describe('The name that pages show. Default: its name as written.'),
     url: oneOrMore(httpUrl)
       .optional()
       .describe(
