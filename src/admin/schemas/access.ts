@@ -1,10 +1,20 @@
 import { z } from 'zod';
 import { routeSchema } from './route-schema.ts';
-import { NO_SERVER } from './servers.ts';
 
 const tag = 'Access';
 const kind = z.enum(['tool', 'prompt', 'resource', 'skill', 'event']);
 const missingScopes = z.array(z.string()).describe('What the host would be asked to sign in for.');
+
+const trail = z.array(
+  z.object({
+    rule: z.string(),
+    action: z.string(),
+    applies: z.boolean(),
+    dryRun: z.boolean().optional(),
+    why: z.string(),
+  }),
+);
+const step = z.enum(['revocations', 'endpoint', 'definition', 'rules', 'arguments', 'guards', 'server']);
 
 const statement = z.strictObject({
   user: z.string().min(1).describe("The token's subject. An address also counts as its verified `email`."),
@@ -31,6 +41,8 @@ const item = z.object({
   missingScopes,
   confirm: z.boolean().describe("Some or all of its calls need the person's approval."),
   dependsOnArguments: z.boolean(),
+  guarded: z.boolean().describe('A guard sees its calls, and may stop them.'),
+  dryRun: z.array(z.string()).describe('The dry runs that may apply to its calls.'),
 });
 const preview = z.object({
   revoked: z.boolean().describe('The caller is shut out. `servers` is what they would see otherwise.'),
@@ -38,6 +50,7 @@ const preview = z.object({
     z.object({
       server: z.string(),
       hiddenBy: z.string().optional().describe('The rule that keeps the whole server from the caller.'),
+      rules: trail.describe('For a hidden server: the rules that name it, and what each makes of the caller.'),
       items: z.array(item),
       problem: z.string().optional().describe('Why some of its lists are missing.'),
     }),
@@ -47,6 +60,7 @@ const preview = z.object({
 const explainRequest = z.strictObject({
   caller: statement,
   server: z.string(),
+  endpoint: z.string().optional().describe("Empty for `/mcp`. Default: the server's own."),
   kind: kind.default('tool'),
   name: z.string().describe("In the server's own names."),
   arguments: z.record(z.string(), z.unknown()).default({}),
@@ -54,23 +68,17 @@ const explainRequest = z.strictObject({
 });
 const explanation = z.object({
   decision: z.enum(['allow', 'confirm', 'insufficient_scope', 'deny']),
-  rule: z.string().optional().describe('The rule that decides, or `default`. Absent when there are no rules.'),
+  rule: z.string().optional().describe('What decides: a rule, a guard, or such as `default`, `pin` or `revoked`.'),
   listed: z.boolean(),
   missingScopes,
   approvers: z.array(z.string()).readonly().optional().describe('The rules whose approvers have to agree.'),
   marks: z.array(z.string()).readonly().optional().describe('The labels that the call would put on the caller.'),
   dryRun: z.array(z.string()).readonly().optional().describe('The dry runs that its audit record would name.'),
-  trail: z
-    .array(
-      z.object({
-        rule: z.string(),
-        action: z.string(),
-        applies: z.boolean(),
-        dryRun: z.boolean().optional(),
-        why: z.string(),
-      }),
-    )
-    .describe('Each rule that was tried, in order.'),
+  trail: trail.describe('Each rule that was tried, in order.'),
+  steps: z
+    .array(z.object({ step, outcome: z.enum(['passes', 'waits', 'unknown', 'stops']), why: z.string() }))
+    .describe('The steps that apply to the call, up to the first that stops it. Limits are not counted.'),
+  decidedBy: step.describe('The first that stops it, or else waits, or else is unknown. Otherwise `rules`.'),
 });
 
 export const previewAccess = routeSchema({
@@ -89,8 +97,8 @@ export const explainCall = routeSchema({
   path: '/explain',
   roles: ['admin', 'auditor'],
   tag,
-  summary: 'Show how the rules would decide one call',
+  summary: 'Show what each step of the pipeline would do with one call. Guards are asked, and the server is not',
   body: explainRequest,
   response: explanation,
-  statuses: { 200: 'The decision.', 404: NO_SERVER, 502: "The server could not be asked for the tool's annotations." },
+  statuses: { 200: 'The decision.', 404: 'There is no such server or endpoint.' },
 });

@@ -56,6 +56,11 @@ export class GuardRegistry {
     );
   }
 
+  /** Whether any guard sees this use of a tool, prompt or resource. */
+  see(use: Target): boolean {
+    return this.guards.some(({ selector }) => selector.server(use.server) && selector.selects(use));
+  }
+
   /** For a call to one server. A guard of a tool also sees that tool's tasks. */
   forCall(call: Call, target: Target, findTool?: GuardRequest['findTool']): GuardChain | undefined {
     if (this.guards.length === 0) return undefined;

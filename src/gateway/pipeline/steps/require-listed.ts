@@ -9,7 +9,7 @@ import type { Item } from '../../../protocol/item.ts';
 import { KNOWN_REQUESTS, TASK_METHODS } from '../../../protocol/methods.ts';
 import type { Server } from '../../../upstream/server.ts';
 import { LIST_OF, unknown } from '../../routing/resolve-name.ts';
-import { isConnectTool } from '../../routing/view.ts';
+import { isConnectTool, type View } from '../../routing/view.ts';
 import type { Context, Step } from '../step.ts';
 
 /** A name that a list this young lacks is not worth asking the server about again. */
@@ -24,19 +24,6 @@ const KNOWN_METHODS = new Set(KNOWN_REQUESTS.map(lettersOf));
  * absent take the same path to the same error.
  */
 export function requireListed({ catalog, policy }: { catalog: Catalog; policy: Policy }): Step {
-  const needsDefinition = ({ view }: Context, server: Server) => {
-    const { pin, validateArguments, include, exclude, tools } = server.entry;
-    return (
-      pin ||
-      validateArguments ||
-      include ||
-      exclude ||
-      tools ||
-      view.restricts(server) ||
-      policy.selectsByName(server.name)
-    );
-  };
-
   /** Rules spare the gateway's own connect tool, so it must be certain that the name has not become the server's. */
   const lookAgain = async (
     context: Context,
@@ -62,7 +49,7 @@ export function requireListed({ catalog, policy }: { catalog: Catalog; policy: P
     request(context) {
       const { server, target, call, view } = context;
       const { kind, name, method } = target;
-      if (!server || TASK_METHODS.has(method) || !needsDefinition(context, server)) return undefined;
+      if (!server || TASK_METHODS.has(method) || !needsDefinition(policy, view, server)) return undefined;
       if (kind === 'method') {
         if (KNOWN_METHODS.has(lettersOf(method))) throw new Fault('unknown_method', `Method not found: ${method}`);
         return undefined;
@@ -78,6 +65,13 @@ export function requireListed({ catalog, policy }: { catalog: Catalog; policy: P
         : lookAgain(context, server, kind, snapshot);
     },
   };
+}
+
+/** Whether policy depends on what the server's tools and prompts are. */
+export function needsDefinition(policy: Policy, view: View, server: Server): boolean {
+  const { pin, validateArguments, include, exclude, tools } = server.entry;
+  if (pin || validateArguments || include || exclude || tools) return true;
+  return view.restricts(server) || policy.selectsByName(server.name);
 }
 
 function shownIn(
