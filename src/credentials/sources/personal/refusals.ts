@@ -34,11 +34,12 @@ export function explainFault({ name, entry }: UpstreamContext, values: Values, f
   const failedToStart = details.unsent && (kind === 'server_unreachable' || kind === 'server_bad_reply');
   if (entry.command !== undefined && failedToStart && !isMissingProgram) return refusedByStatus(name, 401);
   const mask = new SecretMask(entry, values);
-  const [masked, maskedCause] = [
+  const [masked, said, maskedCause] = [
     mask.apply(message, false),
+    details.said && mask.apply(details.said, false),
     typeof cause === 'string' ? mask.apply(cause, false) : cause,
   ];
-  return masked === message && maskedCause === cause
+  return masked === message && said === details.said && maskedCause === cause
     ? fault
-    : new Fault(kind, masked, { ...details, cause: maskedCause });
+    : new Fault(kind, masked, { ...details, said, cause: maskedCause });
 }

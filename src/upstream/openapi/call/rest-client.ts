@@ -7,6 +7,7 @@ import type { Address } from '../../transports/http/address.ts';
 import { LoadBalancer } from '../../transports/http/load-balancer.ts';
 import type { HttpReply, HttpRequest } from '../../transports/http/reply-reader.ts';
 import { isChallenge } from '../../transports/http/response.ts';
+import { SecretMask } from '../../transports/stdio/secret-mask.ts';
 import type { UpstreamContext } from '../../upstream.ts';
 import type { LoadedApi } from '../document-watcher.ts';
 import { type Operation, SAFE_METHODS } from '../operation.ts';
@@ -16,24 +17,20 @@ import { type Mask, resultOf, wordsOf } from './result.ts';
 import { BadArguments, percentEncode } from './styles.ts';
 
 const MAX_REDIRECTS = 3;
-/** Masking shorter values, such as a version, would garble ordinary text. */
-const MIN_SECRET_LENGTH = 8;
 
 /** Sends tools' calls to a REST service. */
 export class RestClient {
   private readonly addresses: LoadBalancer;
   private readonly headers: Map<string, string>;
-  private readonly secrets: string[];
+  /** The query of the service's URL, which may hold a key. */
+  private readonly query: Record<string, string>;
 
   constructor(private readonly context: UpstreamContext) {
     const { entry } = context;
     const url = serviceUrls(entry);
     this.addresses = new LoadBalancer({ ...context, entry: { ...entry, url } });
     this.headers = new Map(Object.entries(entry.headers).map(([name, value]) => [name.toLowerCase(), value]));
-    this.secrets = [
-      ...Object.values(entry.headers),
-      ...url.flatMap((each) => [...new URL(each).searchParams.values()]),
-    ];
+    this.query = Object.fromEntries(url.flatMap((each) => [...new URL(each).searchParams]));
   }
 
   /** Throws `BadArguments` before anything is sent. */
@@ -49,7 +46,9 @@ export class RestClient {
       this.cookiesOf(made, call),
     );
     const http = { method, headers, body: made.body, cancellation, reservation };
-    const mask: Mask = (text) => text && masked(text, [...this.secrets, ...Object.values(credential ?? {})]);
+    // A service may repeat a key in an error, or in the link to the next page.
+    const mask: Mask = (text) =>
+      text && new SecretMask(this.context.entry, { ...this.query, ...credential }).apply(text, false);
 
     const reply = await this.addresses.use(SAFE_METHODS.has(method), async (address) => {
       let [path, reply] = [made.path, await address.send(http, made.path)];
@@ -112,12 +111,4 @@ function redirectOf(
   const target = keepsMethod && headers.location ? address.pathOf(String(headers.location), from) : undefined;
   const [path = ''] = target?.split('?') ?? [];
   return target && `${path}/`.startsWith(`${api.basePath}/`) && !api.router.rival(operation, path) ? target : undefined;
-}
-
-/** A service may repeat a key in an error, or in the link to the next page. */
-function masked(text: string, secrets: readonly string[]): string {
-  return secrets
-    .map((secret) => secret.replace(/^(bearer|basic|token) +/i, ''))
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH && !/^\w+\/[\w.+-]+$|^\d{4}-\d\d-\d\d$/.test(secret))
-    .reduce((rest, secret) => rest.replaceAll(secret, '[hidden]').replaceAll(percentEncode(secret), '[hidden]'), text);
 }
