@@ -38,7 +38,10 @@ export const server = z
     env: z.record(z.string(), z.string()).default({}).describe("The program's environment, beyond a minimal base."),
     envFile: filePath.optional().describe('A dotenv file with more of its environment. `env` wins.'),
     cwd: filePath.optional().describe("The program's working folder. Default: the config file's."),
-    shared: z.boolean().default(false).describe('Lets all callers share one process or session of a legacy server.'),
+    shared: z
+      .boolean()
+      .default(false)
+      .describe('Lets all callers share one process of a stdio server, or one session of a legacy server.'),
     roots: z.boolean().default(false).describe("Offers a stdio server the host's roots."),
     type: z.enum(['http', 'sse', 'stdio']).optional().describe('The transport. Detected when absent.'),
     protocol: z.enum(['auto', 'modern', 'legacy']).default('auto').describe("The server's era."),
