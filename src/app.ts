@@ -17,6 +17,7 @@ import { UnlistedToolLog } from './gateway/unlisted-tool-log.ts';
 import { openHistory } from './history/history.ts';
 import { renewCertificate } from './ingress/http/certificate.ts';
 import { drain } from './ingress/http/drain.ts';
+import { webhookRoute } from './ingress/http/webhook-route.ts';
 import { createIngress } from './ingress/ingress.ts';
 import { Outbound } from './net/outbound.ts';
 import { SignIn } from './oauth-server/sign-in.ts';
@@ -80,7 +81,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const registry = new Registry(config.mcpServers, registered, fileChanges, parseEntry, openServer, telemetry.log);
   registerServerMetrics(registry, telemetry.registry);
 
-  const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations });
+  const gateway = await createGateway({ ...base, registry, signIn, revocations: auth.revocations, apiKeys: auth.keys });
   credentials.onChange(gateway.accountChanged);
   const unlistedTools = new UnlistedToolLog(config, gateway.catalog, registry, telemetry.log);
   const admin = createAdmin({
@@ -97,6 +98,7 @@ export async function assemble(config: Config, telemetry: Telemetry, isReady: ()
   const plugins = [
     cookie as FastifyPluginAsync,
     auth.routes,
+    webhookRoute(gateway.webhookRelay),
     signIn.routes,
     admin.publicRoutes,
     accountRoutes({ ...base, pipeline: gateway.pipeline, registry, signIn, identityKeys }),

@@ -18,6 +18,9 @@ import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Registry } from '../upstream/registry.ts';
 import type { SessionIndex } from '../upstream/session-index.ts';
 import { Directory } from './directory.ts';
+import { WebhookRelay } from './extensions/events/webhooks/relay.ts';
+import { Webhooks } from './extensions/events/webhooks/webhooks.ts';
+import type { ExtensionParts } from './extensions/extension.ts';
 import { OwnMethods } from './methods/dispatch.ts';
 import { Lists } from './methods/list.ts';
 import { Search } from './methods/search.ts';
@@ -42,6 +45,7 @@ export interface GatewayParts {
   readonly telemetry: Telemetry;
   readonly revocations: { matches(caller: Caller): boolean };
   readonly signIn: { canSignIn(caller: Caller): boolean; grantEndOf(caller: Caller): Promise<number> };
+  readonly apiKeys: { hasEnded(caller: Caller): boolean };
   readonly sessionIndex: SessionIndex;
 }
 
@@ -51,6 +55,7 @@ export interface Gateway {
   readonly catalog: Catalog;
   readonly pinning: Pinning;
   readonly preview: Preview;
+  readonly webhookRelay: WebhookRelay;
   readonly directory: Directory;
   /** Every set of approvers that a rule names. */
   approvers(): People[];
@@ -103,22 +108,30 @@ export async function createGateway(parts: GatewayParts): Promise<Gateway> {
   endpoints.onChange(() => subscriptions.review(false));
   approved.onChange(() => subscriptions.review(true));
 
-  const steps = createSteps({
-    ownMethods: new OwnMethods({ policy, catalog, lists, search, subscriptions, listRetry }),
-    router: new Router(owners, seals),
+  const extensionParts: ExtensionParts = {
+    catalog,
+    invalidation,
     policy,
     seals,
-    reads: new Reads(cache, invalidation),
-    catalog,
     views,
     telemetry,
+    webhooks: new Webhooks(parts),
     reserveStream: (call) => subscriptions.reserve(call),
+  };
+  const isRevoked = (caller: Caller) => parts.revocations.matches(caller) || parts.apiKeys.hasEnded(caller);
+
+  const steps = createSteps({
+    ...extensionParts,
+    ownMethods: new OwnMethods({ policy, catalog, lists, search, subscriptions, listRetry }),
+    router: new Router(owners, seals),
+    reads: new Reads(cache, invalidation),
   });
   return {
     pipeline: new Pipeline(views, steps),
     endpoints,
     catalog,
     pinning,
+    webhookRelay: new WebhookRelay({ ...extensionParts, budget, isRevoked }),
     preview: new Preview(endpoints, catalog, policy, budget),
     directory: new Directory({ endpoints, views, catalog, policy }),
     approvers: () => policy.approvers,

@@ -84,6 +84,12 @@ export class ApiKeys {
     return this.accept(token);
   }
 
+  /** Whether a caller whose token is no longer at hand stood for a key that has since been revoked or has expired. */
+  hasEnded({ issuer, subject, client, claims }: Caller): boolean {
+    const isKey = issuer === this.publicUrl && subject === client && subject.startsWith('key:');
+    return isKey && !this.table.get(String(claims.jti));
+  }
+
   /** Runs when a key that was used on this replica is revoked or expires, with the caller that it stood for. */
   onEnded(listener: (caller: Caller) => void): void {
     this.listeners.push(listener);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { auth } from './auth.ts';
 import { bounds } from './bounds.ts';
+import { events } from './events.ts';
 import { history, resolveHistory } from './history.ts';
 import { limits } from './limits.ts';
 import { checkApprovers, policy } from './policy.ts';
@@ -68,6 +69,7 @@ export const configSchema = z
     auth: auth.prefault({}).describe('Who may sign in. Absent: built-in sign-in with one-time codes.'),
     mcpServers: z.record(z.string(), server).describe('The servers, by name.'),
     groups: z.record(z.string(), group).default({}).describe('Merged endpoints over chosen servers and tools.'),
+    events: events.prefault({}).describe('The Events extension.'),
     search: search.prefault({}).describe('How groups with `search: true` rank tools.'),
     ...policy,
     limits,

@@ -1,4 +1,5 @@
 import type { Catalog } from '../../catalog/catalog.ts';
+import type { Invalidation } from '../../catalog/invalidation.ts';
 import type { Json } from '../../json/json.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Call, Target } from '../../protocol/call.ts';
@@ -9,13 +10,16 @@ import type { Seals } from '../pipeline/seals.ts';
 import type { Step } from '../pipeline/step.ts';
 import type { View } from '../routing/view.ts';
 import type { Views } from '../routing/view-cache.ts';
+import type { Webhooks } from './events/webhooks/webhooks.ts';
 
 export interface ExtensionParts {
   readonly catalog: Catalog;
+  readonly invalidation: Invalidation;
   readonly policy: Policy;
   readonly seals: Seals;
   readonly views: Views;
   readonly telemetry: Telemetry;
+  readonly webhooks: Webhooks;
   /** Counts a stream against the caller's and the replica's caps, until the function that it returns is called. */
   readonly reserveStream: (call: Call) => () => void;
 }

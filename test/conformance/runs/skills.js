@@ -9,6 +9,7 @@ const FILES = {
   'pdf/SKILL.md': skillText('pdf', 'See references/forms.md.'),
   'pdf/references/forms.md': 'Forms',
   'acme/refunds/SKILL.md': skillText('refunds'),
+  'acme/refunds/examples/email.md': 'An email',
 };
 
 export async function run({ direct }) {

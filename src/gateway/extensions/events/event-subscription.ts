@@ -1,14 +1,16 @@
 import { Json } from '../../../json/json.ts';
 import { Splice } from '../../../json/splice.ts';
 import { BlockedNotification } from '../../../policy/guards/guard-chain.ts';
+import type { Policy } from '../../../policy/policy.ts';
 import { note, Refusal } from '../../../policy/refusal.ts';
 import type { Requirements } from '../../../policy/rules/plan.ts';
 import { type Call, CallRecord, type Target } from '../../../protocol/call.ts';
 import { Fault } from '../../../protocol/errors.ts';
 import { EVENTS } from '../../../protocol/extensions/events.ts';
 import { Message } from '../../../protocol/message.ts';
-import type { Server } from '../../../upstream/server.ts';
-import type { ExtensionParts } from '../extension.ts';
+import type { Telemetry } from '../../../telemetry/telemetry.ts';
+import type { Seals } from '../../pipeline/seals.ts';
+import type { Views } from '../../routing/view-cache.ts';
 
 /** Sends the host's request to its server, with some changes to the call. */
 export type Send = (changes: Partial<Call>) => Promise<Message>;
@@ -22,8 +24,7 @@ export class EventSubscription {
   private brought: { own: string; sealed: string } | undefined;
 
   constructor(
-    readonly parts: ExtensionParts,
-    readonly server: Server,
+    private readonly parts: { policy: Policy; seals: Seals; views: Views; telemetry: Telemetry },
     /** The request that made the subscription, in the server's own names. */
     readonly call: Call,
     readonly target: Target,
@@ -63,8 +64,8 @@ export class EventSubscription {
 
   /** Throws unless the caller may still have this subscription. */
   async authorize(record = this.call.record): Promise<Requirements> {
-    const { call, server, target, definition, parts } = this;
-    if (parts.views.require(call.caller, call.endpoint, record).server(server.name) === undefined) {
+    const { call, target, definition, parts } = this;
+    if (parts.views.require(call.caller, call.endpoint, record).server(target.server) === undefined) {
       throw new Refusal("The gateway's rules no longer allow these events.");
     }
     return parts.policy.authorize({ ...call, record }, target, definition);
@@ -72,9 +73,10 @@ export class EventSubscription {
 
   /**
    * Takes one event past the rules and the guards, and writes its audit record. Resolves with the event as the host gets
-   * it, or with nothing if a guard blocks it. Rejects if it could not be checked, so that it is delivered again.
+   * it, or with nothing if a guard blocks it. Rejects if it could not be checked or if `deliver` fails, so that it is
+   * delivered again.
    */
-  async admit(event: Json): Promise<Buffer | undefined> {
+  async admit(event: Json, deliver?: (event: Buffer) => Promise<void>): Promise<Buffer | undefined> {
     const record = this.recordOf(event);
     try {
       const { marks } = await this.authorize(record);
@@ -84,7 +86,9 @@ export class EventSubscription {
       if (!checked) return void Object.assign(record, { outcome: 'rpc_error', errorKind: 'denied' });
       const kept = Object.fromEntries(KEPT_FIELDS.map((field) => [field, event.get(field)]));
       const cursor = event.get('cursor') && this.sealed(event.get('cursor'));
-      return new Splice(checked).merge(checked, [], { ...kept, name: this.hostName, cursor }).toBytes();
+      const shown = new Splice(checked).merge(checked, [], { ...kept, name: this.hostName, cursor }).toBytes();
+      await deliver?.(shown);
+      return shown;
     } catch (error) {
       record.outcome = 'rpc_error';
       record.errorKind = Fault.from(error).kind;
@@ -108,20 +112,22 @@ export class EventSubscription {
   }
 
   private get subject(): string {
-    return `${this.server.name} ${this.target.name}`;
+    return `${this.target.server} ${this.target.name}`;
   }
 
   /** An event's record has the request id of the poll, the stream or the subscription that brought it. */
   private recordOf(event: Json): CallRecord {
     const { requestId, address, endpoint, host, version } = this.call.record;
     const { caller } = this.call;
-    const about = { server: this.server.name, method: EVENTS.event, name: this.target.name };
+    const about = { server: this.target.server, method: EVENTS.event, name: this.target.name };
     const eventId = event.get('eventId')?.string;
     return Object.assign(new CallRecord(requestId, address, endpoint), { caller, host, version, eventId }, about);
   }
 }
 
-/** A refusal with the extension's own code, after which hosts do not try again. Any other fault stays as it is. */
-export function asEventsFault(fault: Fault): Fault {
-  return fault.kind === 'denied' || fault.kind === 'not_found' ? new Fault('event_forbidden', fault.message) : fault;
+/** A refusal gets the extension's own code, after which hosts do not try again. A guard that is down has refused nothing. */
+export function asEventsFault(error: unknown, { decision }: CallRecord): Fault {
+  const fault = Fault.from(error);
+  const isRefusal = (fault.kind === 'denied' || fault.kind === 'not_found') && decision !== 'guard_failed';
+  return isRefusal ? new Fault('event_forbidden', fault.message) : fault;
 }

@@ -9,9 +9,9 @@ const AT_ONCE = 8;
 export async function poll(subscription: EventSubscription, send: Send): Promise<Message> {
   const response = await send({});
   const { result } = response;
-  if (!result) return response;
+  if (!result || response.outcome !== 'ok') return response;
   const list = result.get('events');
-  if (list?.kind !== 'array') throw badReply(subscription.server.name, 'answered a poll with no "events" list');
+  if (list?.kind !== 'array') throw badReply(subscription.target.server, 'answered a poll with no "events" list');
 
   const events = list.items.filter((event) => event.isObject);
   const admitted: (Buffer | undefined)[] = [];

@@ -1,9 +1,11 @@
-import type { Notify } from '../../../protocol/call.ts';
+import type { Call, Notify } from '../../../protocol/call.ts';
 import { Fault, StreamsFull } from '../../../protocol/errors.ts';
 import { EVENTS } from '../../../protocol/extensions/events.ts';
 import { Message } from '../../../protocol/message.ts';
 import { META } from '../../../protocol/methods.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
+import type { Server } from '../../../upstream/server.ts';
+import type { ExtensionParts } from '../extension.ts';
 import { asEventsFault, type EventSubscription, type Send } from './event-subscription.ts';
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -12,9 +14,15 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
  * Answers `events/stream`. No message is ever skipped: whatever goes wrong ends the stream, and the host resumes on any
  * replica from the last cursor that it was sent. A stream also ends with its token, its replica and its server's entry.
  */
-export async function stream(subscription: EventSubscription, send: Send, notify: Notify): Promise<Message> {
-  const { call, server } = subscription;
-  const release = reserve(subscription);
+export async function stream(
+  parts: ExtensionParts,
+  subscription: EventSubscription,
+  server: Server,
+  send: Send,
+  notify: Notify,
+): Promise<Message> {
+  const { call } = subscription;
+  const release = reserve(parts, call);
   const end = new Cancellation();
   const stop = (reason?: Fault) => end.cancel(reason);
   const expiry = setTimeout(stop, Math.min(call.caller.expiresAt - Date.now(), MAX_TIMER_MS)).unref();
@@ -24,6 +32,8 @@ export async function stream(subscription: EventSubscription, send: Send, notify
   let hasStarted = false;
   let forwarded = Promise.resolve();
   const forward = async (message: Message) => {
+    // The caller has connected or disconnected an account, so the stream may not be theirs any more.
+    if (parts.invalidation.changedFor(server.name, EVENTS.list, call.caller.key) > call.record.startedAt) stop();
     const shown = end.reason ? undefined : await forHost(subscription, message);
     if (!shown || end.reason) return;
     hasStarted = true;
@@ -37,7 +47,7 @@ export async function stream(subscription: EventSubscription, send: Send, notify
   try {
     return await send({ cancellation: end, notify: enqueue }).finally(() => end.race(forwarded));
   } catch (error) {
-    const fault = asEventsFault(Fault.from(error));
+    const fault = asEventsFault(error, call.record);
     if (!hasStarted || (fault.kind !== 'cancelled' && fault.kind !== 'event_forbidden')) throw error;
     const _meta = { [META.subscriptionId]: call.request.id };
     if (fault.kind === 'event_forbidden') {
@@ -54,7 +64,7 @@ export async function stream(subscription: EventSubscription, send: Send, notify
 }
 
 /** A full replica answers 503, after which a host tries another. The caller's own cap is the extension's error. */
-function reserve({ parts, call }: EventSubscription): () => void {
+function reserve(parts: ExtensionParts, call: Call): () => void {
   try {
     return parts.reserveStream(call);
   } catch (error) {
