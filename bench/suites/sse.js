@@ -4,7 +4,7 @@ const STREAMABLE = 'Streamable HTTP';
 
 /** One call at a time from the official 1.x client, over each of its transports. */
 export default async function sse(rig, compare) {
-  const mcpServers = { wiki: { url: (await rig.server()).url } };
+  const mcpServers = { wiki: { url: `${(await rig.server()).url}?large=1` } };
   const holder = await rig.portico({ mcpServers });
   const { redis, secret } = holder.config;
   const other = await rig.portico({ mcpServers, redis, secret });
@@ -20,18 +20,17 @@ export default async function sse(rig, compare) {
     }),
   };
 
-  const rows = (text) =>
+  const rows = (tool) =>
     Object.entries(clients).map(([name, client]) => ({
       name,
       against: name === STREAMABLE ? undefined : STREAMABLE,
       async run({ seconds }) {
         const started = performance.now();
         let calls = 0;
-        for (; performance.now() - started < seconds * 1000; calls++)
-          await client.callTool({ name: 'small', arguments: { text } });
+        for (; performance.now() - started < seconds * 1000; calls++) await client.callTool({ name: tool });
         return { ms: (performance.now() - started) / calls };
       },
     }));
-  await compare('A small call from a legacy host', rows('hello'));
-  await compare('A call with 1 MB of arguments', rows('x'.repeat(1_000_000)));
+  await compare('A small call from a legacy host', rows('small'));
+  await compare('A result of 1 MB', rows('base64-1MB'));
 }
