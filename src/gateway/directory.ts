@@ -1,4 +1,5 @@
 import type { Catalog } from '../catalog/catalog.ts';
+import type { Items } from '../catalog/items.ts';
 import { FOR_BROWSING } from '../catalog/lookup.ts';
 import type { Json } from '../json/json.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -23,6 +24,8 @@ export interface Listing {
  * definitions and counts toward no limit, so that a person can search it as they type.
  */
 export class Directory {
+  private readonly lastFiltered = new WeakMap<Items, { view: View; definitions: readonly Json[] }>();
+
   constructor(private readonly parts: { endpoints: Endpoints; views: Views; catalog: Catalog; policy: Policy }) {}
 
   /** The endpoints that exist for the caller, with the servers that they see on each. `/mcp` comes first. */
@@ -48,9 +51,7 @@ export class Directory {
     const { catalog, policy } = this.parts;
     const method = call.request.method as ListMethod;
     const snapshot = await catalog.offered(server, call, method, FOR_BROWSING);
-    const definitions = [...(snapshot?.items.values() ?? [])]
-      .filter((item) => view.shows(server, item) && !isConnectTool(server, item))
-      .map((item) => asShown(item).definition);
+    const definitions = snapshot ? this.filter(server, snapshot.items, view) : [];
 
     const guards = policy.guards.forAnswer(call, methodTarget(server.name, method), [server.name]);
     if (!guards) return definitions;
@@ -58,5 +59,16 @@ export class Directory {
     await guards.request();
     const { result } = await guards.response(Message.result(call.request.id, ownResult({ [field]: definitions })));
     return result?.get(field)?.items ?? [];
+  }
+
+  /** The rules are asked again only for a view that may differ from the last. */
+  private filter(server: Server, items: Items, view: View): readonly Json[] {
+    const last = this.lastFiltered.get(items);
+    if (last && view.listsAs(last.view, server)) return last.definitions;
+    const definitions = [...items.values()]
+      .filter((item) => view.shows(server, item) && !isConnectTool(server, item))
+      .map((item) => asShown(item).definition);
+    this.lastFiltered.set(items, { view, definitions });
+    return definitions;
   }
 }

@@ -4,7 +4,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { Fault } from '../protocol/errors.ts';
 import type { Log } from '../telemetry/log.ts';
 import { type Content, Html, html } from './html.ts';
-import { STYLE } from './style.ts';
+import { MARK, STYLE } from './style.ts';
 
 const MAX_FORM_BYTES = 16 * 1024;
 const STYLE_HASH = createHash('sha256').update(STYLE).digest('base64');
@@ -57,7 +57,7 @@ function renderPage({ title, body, status = 200, leavesSite = false }: Page, hom
 <style>${new Html(STYLE)}</style>
 </head>
 <body>
-<header><a href="${home}">Portico</a></header>
+<header><a href="${home}">${new Html(MARK)}Portico</a></header>
 <main>
 <h1>${title}</h1>
 ${body}

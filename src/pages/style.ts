@@ -1,16 +1,20 @@
-/** The one style sheet of the public pages. It is inlined, and the content security policy names its hash. */
+/** The gateway's mark, as in the web app. It is inlined, since the pages may load nothing. */
+export const MARK = `<svg width="24" height="24" viewBox="0 0 24 24" aria-hidden="true"><rect width="24" height="24" rx="6" fill="#2450c8"/><path fill="#fff" d="M12 4.5 19 9v1H5V9zM6.5 11h2v6h-2zM11 11h2v6h-2zM15.5 11h2v6h-2zM5 18h14v1.5H5z"/></svg>`;
+
+/** The public pages' style sheet, in the web app's colours. It is inlined, and the content security policy names its hash. */
 export const STYLE = `
-:root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --text: #1a1d23; --muted: #565e6c; --line: #d9dde3;
+:root { color-scheme: light dark; --page: #f6f7f9; --card: #fff; --text: #1a1d23; --muted: #5b6472; --line: #e3e6eb;
   --edge: #7b8494; --accent: #2450c8; --on-accent: #fff; --warning: #fff5db; --error: #b3261e; }
 @media (prefers-color-scheme: dark) {
-  :root { --page: #111318; --card: #1b1e25; --text: #e9ebef; --muted: #a4acba; --line: #333845;
+  :root { --page: #101217; --card: #191c23; --text: #e9ebef; --muted: #9da6b5; --line: #2a2f3a;
     --accent: #9db7ff; --on-accent: #10182e; --warning: #382f14; --error: #ffb4ab; }
 }
 * { box-sizing: border-box; }
 body { margin: 0; padding: min(10vh, 5rem) 1rem 2rem; background: var(--page); color: var(--text);
   font: 1rem/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
 header, main { max-width: 34rem; margin: 0 auto; }
-header { padding: 0 0 .75rem .25rem; color: var(--muted); font-weight: 600; letter-spacing: .02em; }
+header { padding: 0 0 .75rem .25rem; }
+header a { display: inline-flex; gap: .6rem; align-items: center; color: inherit; font-weight: 650; text-decoration: none; }
 main { padding: clamp(1.25rem, 5vw, 2rem); background: var(--card); border: 1px solid var(--line); border-radius: .75rem; }
 main > :last-child { margin-bottom: 0; }
 h1 { margin: 0 0 1rem; font-size: 1.375rem; line-height: 1.3; }

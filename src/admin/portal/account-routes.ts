@@ -20,7 +20,7 @@ export function accountRoutes({ config, registry, gateway, signIn }: AdminParts,
         if (!connection && !usable.has(server)) return [];
         return {
           server: name,
-          kind: 'account' as const,
+          kind: upstream.connector ? ('account' as const) : ('keys' as const),
           connectedAt: connection && new Date(connection.connectedAt).toISOString(),
           scopes: connection?.grantedScopes ?? connection?.scopes ?? [],
           url: addressesOf(config.publicUrl, name).page,

@@ -92,7 +92,8 @@ function describe(response: Message, record: CallRecord, publicUrl: string) {
   // Only the gateway's own words are searched, so that a server cannot have its link shown as the gateway's.
   const words = (response.isOwnError && response.errorText?.string?.split(' ')) || [];
   const page = (path: string) => words.find((word) => word.startsWith(`${publicUrl}${path}/`));
-  const [approval, account] = [record.decision === 'confirm' ? page(APPROVAL_PATH) : undefined, page(CONNECTIONS_PATH)];
+  const approval = record.decision === 'confirm' ? page(APPROVAL_PATH) : undefined;
+  const account = record.errorKind === 'not_connected' ? page(CONNECTIONS_PATH) : undefined;
   const ending = response.outcome === 'ok' ? 'ok' : 'failed';
   return {
     outcome: approval ? 'needs_approval' : account ? 'needs_account' : ending,

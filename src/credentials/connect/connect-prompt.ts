@@ -43,7 +43,8 @@ export class ConnectPrompts {
   }
 
   /** The link, as text that the model reads and can pass on. */
-  describe({ request, caller }: Call, need: Need): Message {
+  describe({ request, caller, record }: Call, need: Need): Message {
+    if (!isConnect(request)) record.errorKind = 'not_connected';
     if (!this.canSignIn(caller)) {
       const who = 'Only people who sign in to this gateway can connect one: ask its operator about auth.login.';
       return refusal(request, `The server "${this.context.name}" needs your own account. ${who}`);

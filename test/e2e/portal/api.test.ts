@@ -16,8 +16,13 @@ beforeAll(async () => {
   const setting = await startSetting({
     admin: {},
     auth: { grants: [{ scopes: ['write'] }, { scopes: ['root'], groups: ['platform'] }] },
-    mcpServers: { extra: { url: extra.url }, down: { url: `http://127.0.0.1:${await freePort()}/mcp` } },
+    mcpServers: {
+      extra: { url: extra.url },
+      browsed: { url: extra.url },
+      down: { url: `http://127.0.0.1:${await freePort()}/mcp` },
+    },
     rules: [
+      { server: 'browsed', tool: '*', when: "client == 'portico-portal' && size(args) >= 0", action: 'deny' },
       { server: 'extra', tool: 'scoped', scopes: ['write'], action: 'allow' },
       { server: 'extra', tool: 'reserved', scopes: ['root'], action: 'allow' },
       { server: 'extra', resource: 'file:///secret', action: 'deny' },
@@ -38,12 +43,14 @@ test('a person is shown the tools that their host is, and no server or group tha
   const { endpoints } = await get(staff, 'endpoints');
   expect(endpoints.map(({ name }) => name).toSorted()).toEqual([
     '',
+    'browsed',
     'crm',
     'down',
     'extra',
     'handbook',
     'orders',
     'sales',
+    'tracker',
     'wiki',
   ]);
   expect(endpoints.find(({ kind }) => kind === 'group').servers).toEqual(['orders', 'crm']);
@@ -52,7 +59,8 @@ test('a person is shown the tools that their host is, and no server or group tha
   const { result } = await (await cluster.host('orders', { token })).request('tools/list');
   const namesIn = ({ tools }) => tools.map(({ name }) => name);
   expect(namesIn(await get(staff, 'tools?endpoint=orders'))).toEqual(namesIn(result));
-  expect(JSON.stringify(await get(staff, 'tools'))).not.toMatch(/payroll|wipe|a@b\.com/);
+  expect(JSON.stringify(await get(staff, 'tools'))).not.toMatch(/payroll|wipe/);
+  expect(JSON.stringify(await get(staff, 'tools?endpoint=extra'))).toContain('Ask [masked:emails]');
   expect(await get(staff, 'tools?search=wipe')).toMatchObject({ total: 0, unavailable: ['down'] });
   expect(await get(admin, 'tools?search=wipe')).toMatchObject({ total: 2 });
 });
@@ -88,7 +96,7 @@ test('a search takes parts of words, puts names before descriptions, and has pag
   expect(await names('search=CANC+ord')).toEqual(['cancel_order']);
   expect(await names('endpoint=orders&search=customer+new')).toEqual(['create_order']);
   expect(await names('endpoint=orders&offset=1&limit=2')).toEqual(['create_order', 'cancel_order']);
-  expect(await names('search=con')).toEqual(['contact']);
+  expect(await names('endpoint=extra&search=con')).toEqual(['contact']);
 });
 
 test('a tried call keeps its numbers, and is audited with the portal as its host', async () => {
@@ -134,6 +142,17 @@ test("each person sees their own account's tools, and never another's", async ()
   }
   expect((await get(staff, 'tools?endpoint=crm')).tools[0].description).toBe('For staff');
   expect((await get(admin, 'tools?endpoint=crm')).tools[0].description).toBe('For admin');
+});
+
+test('a call that lacked an account says so among the calls', async () => {
+  expect(await recordOf((await run(staff, 'tracker', 'whoami')).requestId)).toMatchObject({
+    errorKind: 'not_connected',
+  });
+});
+
+test("a rule can stop the portal's calls and leave its lists", async () => {
+  expect((await get(staff, 'tools?endpoint=browsed')).total).toBe(4);
+  expect(await recordOf((await run(staff, 'browsed', 'contact')).requestId)).toMatchObject({ decision: 'deny' });
 });
 
 test("no one can sign out another's host", async () => {

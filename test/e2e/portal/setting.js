@@ -67,6 +67,7 @@ export async function startSetting(config = {}) {
       wiki: { url: wiki.url },
       crm: { url: guarded.url, auth: { type: 'oauth', allowPrivate: true } },
       handbook: { url: handbook.url },
+      tracker: { url: crm.url, headers: { 'x-account': '${personal:key}' }, personal: { key: { label: 'API key' } } },
       payroll: { url: orders.url },
       ...config.mcpServers,
     },

@@ -31,22 +31,32 @@ const ADD: Column<Endpoint> = {
   ),
 };
 
-/** The first page. Names show at once, and the numbers of tools follow when the servers have answered. */
+/** The first page. Names show at once, and the numbers of tools and skills follow when the servers have answered. */
 export function ServersPage() {
   const [search, setSearch] = useParam('search');
   const listed = useApi('GET /me/endpoints');
   const tools = useApi('GET /me/tools', { query: { limit: 0 } }).data;
+  const skills = useApi('GET /me/skills', { query: { limit: 0 } }).data;
   const accounts = useApi('GET /me/accounts').data?.accounts;
 
-  function toolsOf({ name }: Endpoint) {
+  function offerOf({ name }: Endpoint) {
     const account = accounts?.find(({ server, connectedAt }) => server === name && !connectedAt);
     if (account) return <a href={account.url}>{connectLabel(account)}</a>;
     if (tools?.unavailable.includes(name)) return <Status tone="warn">Not answering</Status>;
-    return tools && count(tools.counts[name] ?? 0, 'tool');
+    const [toolCount, skillCount] = [tools?.counts[name] ?? 0, skills?.counts[name] ?? 0];
+    return (
+      <>
+        {tools && (toolCount > 0 || skillCount === 0) && count(toolCount, 'tool')}
+        {toolCount > 0 && skillCount > 0 && ', '}
+        {skillCount > 0 && <a href={href(['skills'], { endpoint: name })}>{count(skillCount, 'skill')}</a>}
+      </>
+    );
   }
 
   function lists(endpoints: readonly Endpoint[]) {
-    const found = endpoints.filter(({ name, servers }) => matches(search, name, ...servers));
+    const found = endpoints
+      .filter(({ name, servers }) => matches(search, name, ...servers))
+      .sort((a, b) => a.name.localeCompare(b.name));
     const [groups = [], servers = []] = ['group', 'server'].map((kind) => found.filter((each) => each.kind === kind));
     const everything = endpoints[0];
     if (!everything?.servers.length) {
@@ -68,7 +78,11 @@ export function ServersPage() {
           actions={<Search label="Find a server or group" value={search} onSearch={setSearch} />}
         >
           {servers.length > 0 ? (
-            <Table rows={servers} keyOf={({ name }) => name} columns={[NAME, { title: 'Tools', cell: toolsOf }, ADD]} />
+            <Table
+              rows={servers}
+              keyOf={({ name }) => name}
+              columns={[NAME, { title: 'Offers', cell: offerOf }, ADD]}
+            />
           ) : (
             <Empty title="No server has this name.">
               <a href={href(['tools'], { search })}>Search the tools</a>
