@@ -4,6 +4,7 @@ import { load } from '../load.js';
 
 export default async function shaping(rig, compare) {
   const [{ url }, provider] = await Promise.all([rig.fixedServer(), startProvider()]);
+  provider.people['user-a'] = { groups: ['staff'] };
   const fixing = (owner) => ({ url, tools: { small: { name: 'find', arguments: { owner } } } });
   const portico = await rig.portico({
     auth: { login: { ...provider.login, allow: { everyone: true } }, lifetimes: { accessToken: '1h' } },

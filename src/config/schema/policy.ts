@@ -36,7 +36,7 @@ function durationUpTo(days: number) {
   return duration.refine((ms) => ms <= days * 86_400_000, { error: `may be at most ${days}d` });
 }
 
-const condition = z.string().transform((text, context) => {
+export const condition = z.string().transform((text, context) => {
   try {
     return new Condition(text);
   } catch (error) {

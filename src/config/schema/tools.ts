@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Condition } from './condition.ts';
+import { condition } from './policy.ts';
 
 const CALLER_VARIABLES: readonly string[] = ['claims', 'client'];
 
@@ -11,18 +11,10 @@ function isExact(value: unknown): boolean {
 
 const jsonValue = z.unknown().refine(isExact, { error: 'holds a number that is too large to be kept exactly' });
 
-const callerExpression = z.string().transform((text, context) => {
-  try {
-    const expression = new Condition(text);
-    const other = [...expression.variables].find((variable) => !CALLER_VARIABLES.includes(variable));
-    if (other) throw new Error(`it reads "${other}", and only ${CALLER_VARIABLES.join(' and ')} describe the caller`);
-    return expression;
-  } catch (error) {
-    const reason = (error as Error).message.replace(/^<input>:(\d+):(\d+):/, 'at $1:$2,');
-    context.addIssue({ code: 'custom', message: `is not a valid expression: ${reason}` });
-    return z.NEVER;
-  }
-});
+const callerExpression = condition.refine(
+  ({ variables }) => [...variables].every((variable) => CALLER_VARIABLES.includes(variable)),
+  { error: `can read only ${CALLER_VARIABLES.join(' and ')}, which describe the caller` },
+);
 
 const argument = z
   .strictObject({
