@@ -3,8 +3,10 @@ import { hintsOf } from '../../catalog/freshness.ts';
 import type { Items } from '../../catalog/items.ts';
 import type { ListRetry } from '../../catalog/list-retry.ts';
 import { type Snapshot, withCursor } from '../../catalog/snapshot.ts';
+import { toBytes } from '../../json/splice.ts';
 import type { Call } from '../../protocol/call.ts';
 import { asShown, type Item } from '../../protocol/item.ts';
+import { ListResponse } from '../../protocol/list-response.ts';
 import { Message } from '../../protocol/message.ts';
 import { LISTS, type ListMethod } from '../../protocol/methods.ts';
 import { amend, ownResult } from '../../protocol/results.ts';
@@ -20,6 +22,8 @@ const COMMA = Buffer.from(',');
 export class Lists {
   private readonly exposedItems = new WeakMap<Item, Buffer>();
   private readonly lastJoined = new WeakMap<Items, { view: View; run: Buffer }>();
+  /** By the first of its runs. */
+  private readonly lastArray = new WeakMap<Buffer, { runs: readonly Buffer[]; array: Buffer }>();
 
   constructor(private readonly parts: { catalog: Catalog; listRetry: ListRetry; seals: Seals }) {}
 
@@ -37,13 +41,15 @@ export class Lists {
       value.next === undefined ? [] : [[server.name, value.next]],
     );
     const runs = parts.map(({ server, value }) => this.join(server, value, view));
+    const { field } = LISTS[method];
     const fields = {
-      [LISTS[method].field]: runs.filter((run) => run.length > 0),
+      [field]: [],
       nextCursor: rest.length > 0 ? this.parts.seals.sealCursor(call, rest) : undefined,
       ...hintsOf(freshnessOfWhole(gathered, view)),
     };
-    const frame = singleServer && parts[0]?.value.result;
-    return Message.result(call.request.id, frame ? amend(frame, fields) : ownResult(fields), 'ok');
+    const given = singleServer && parts[0]?.value.result;
+    const frame = Message.result(call.request.id, given ? amend(given, fields) : ownResult(fields), 'ok');
+    return new ListResponse(frame, field, this.arrayOf(runs));
   }
 
   /** An item under its merged name. */
@@ -52,6 +58,16 @@ export class Lists {
       this.exposedItems.get(item) ?? exposeItem(server.name, item, LISTS[snapshot.method as ListMethod].key);
     this.exposedItems.set(item, bytes);
     return bytes;
+  }
+
+  /** The runs of several servers as one JSON array. The same runs give the same buffer. */
+  private arrayOf(all: readonly Buffer[]): Buffer {
+    const runs = all.filter((run) => run.length > 0);
+    const last = runs[0] && this.lastArray.get(runs[0]);
+    if (last?.runs.length === runs.length && last.runs.every((run, i) => run === runs[i])) return last.array;
+    const array = toBytes(runs);
+    if (runs[0]) this.lastArray.set(runs[0], { runs, array });
+    return array;
   }
 
   /** The items that the caller sees, with commas between them. They are joined again only for a view that may differ. */

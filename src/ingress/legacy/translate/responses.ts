@@ -1,14 +1,36 @@
-import type { Json } from '../../../json/json.ts';
-import type { Splice } from '../../../json/splice.ts';
+import { Json } from '../../../json/json.ts';
+import { Splice } from '../../../json/splice.ts';
 import { Fault, INVALID_PARAMS, RESOURCE_NOT_FOUND } from '../../../protocol/errors.ts';
+import { ListResponse } from '../../../protocol/list-response.ts';
 import type { Message } from '../../../protocol/message.ts';
 import { CACHEABLE_METHODS } from '../../../protocol/methods.ts';
 import { SINCE } from '../era.ts';
 import { substituteBlock, textBlock } from './content.ts';
 
+const loweredLists = new WeakMap<Buffer, Buffer>();
+
 /** A modern response to the host's `request`, in the form that `version` allows. Every other byte stays. */
 export function lowerResponse(response: Message, request: Message, version: string): Message {
-  return response.edit((splice) => lower(splice, response, request, version), response);
+  if (!(response instanceof ListResponse))
+    return response.edit((splice) => lower(splice, response, request, version), response);
+  const { frame, field, items } = response;
+  return new ListResponse(
+    lowerResponse(frame, request, version),
+    field,
+    request.method === 'tools/list' ? lowerTools(items) : items,
+  );
+}
+
+function lowerTools(items: Buffer): Buffer {
+  let lowered = loweredLists.get(items);
+  if (!lowered) {
+    const tools = Json.read(items);
+    const splice = new Splice(tools);
+    for (const tool of tools.items) lowerTool(splice, tool);
+    lowered = splice.changed ? splice.toBytes() : items;
+    loweredLists.set(items, lowered);
+  }
+  return lowered;
 }
 
 function lower(splice: Splice, response: Message, request: Message, version: string): void {
