@@ -156,13 +156,16 @@ export async function startApp(config: Config, telemetry: Telemetry): Promise<Ap
   };
 }
 
+/** Thousands of hosts connect at once after a restart, and Node's default queue holds 511. The kernel may cap this. */
+const BACKLOG = 16_384;
+
 /** `::` means every address, so on a machine with no IPv6 it means every IPv4 address. */
 async function listen(listener: FastifyInstance, { host, port }: { host: string; port: number }): Promise<void> {
   try {
-    await listener.listen({ host, port });
+    await listener.listen({ host, port, backlog: BACKLOG });
   } catch (error) {
     if (host !== '::' || (error as NodeJS.ErrnoException).code !== 'EAFNOSUPPORT') throw error;
-    await listener.listen({ host: '0.0.0.0', port });
+    await listener.listen({ host: '0.0.0.0', port, backlog: BACKLOG });
   }
 }
 
