@@ -1,12 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { LRUCache } from 'lru-cache';
 import type { ItemProblem } from '../protocol/item.ts';
 import { capabilityFor, LISTS, type ListMethod } from '../protocol/methods.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Arrival, Catalog } from './catalog.ts';
 import { isFresh } from './freshness.ts';
-import { type Invalidation, notificationFor } from './invalidation.ts';
+import { type Change, type Invalidation, notificationFor } from './invalidation.ts';
 import { FOR_BROWSING } from './lookup.ts';
 import { DISCOVER, type Snapshot } from './snapshot.ts';
 import { WATCHED_LEGACY_MS } from './snapshot-store.ts';
@@ -18,7 +17,14 @@ const ANNOUNCE_AGAIN_MS = 10_000;
 
 /** Tells listening hosts, on every replica, when a list turns out to have changed unannounced. */
 export function announceDifferences(catalog: Catalog, invalidation: Invalidation): void {
-  const announced = new LRUCache<string, true>({ max: 10_000, ttl: ANNOUNCE_AGAIN_MS });
+  /** The pause after each announcement, and whether another is due when it ends. */
+  const pauses = new Map<string, { isDue: boolean }>();
+  const announce = (key: string, change: Change) => {
+    const pause = { isDue: false };
+    pauses.set(key, pause);
+    void invalidation.publish(change);
+    setTimeout(() => (pause.isDue ? announce(key, change) : pauses.delete(key)), ANNOUNCE_AGAIN_MS).unref();
+  };
   catalog.onArrival(({ server, method, owner, snapshot, previous, substitute }) => {
     const notification = notificationFor(method);
     const toldAt = Math.max(
@@ -27,9 +33,11 @@ export function announceDifferences(catalog: Catalog, invalidation: Invalidation
     );
     const held = substitute ?? (previous && previous.askedAt > toldAt ? previous : undefined);
     const key = `${server.name} ${method} ${owner}`;
-    if (!notification || !held || held.items.digest === snapshot.items.digest || announced.has(key)) return;
-    announced.set(key, true);
-    void invalidation.publish({ server: server.name, notification, caller: owner, toldBy: 'gateway' });
+    if (!notification || !held || held.items.digest === snapshot.items.digest) return;
+    const pause = pauses.get(key);
+    if (!pause) announce(key, { server: server.name, notification, caller: owner, toldBy: 'gateway' });
+    // A host that the gateway gave an older list has no other way to learn of the new one.
+    else if (substitute) pause.isDue = true;
   });
 }
 

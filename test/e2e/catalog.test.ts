@@ -83,6 +83,27 @@ describe('a server that is ill', () => {
     expect((await first.call('ill__back')).error.message).toMatch(/"ill" cannot be reached|keeps failing/);
   });
 
+  test('leaves no host with an older list, however soon it changes again', async () => {
+    const slow = await startMockServer({ capabilities: { tools: {} } });
+    const gateway = await startGateway({ mcpServers: entriesOf({ slow }), bounds: { mergedList: '1h' } });
+    const host = await connect(gateway, 'user-a');
+    await host.request('tools/list');
+    slow.on['tools/list'] = () => {};
+
+    for (const [changes, [older, newer]] of [
+      ['echo', 'second'],
+      ['second', 'third'],
+    ].entries()) {
+      expect(names(await host.request('tools/list'))).toEqual([`slow__${older}`]);
+      await expect.poll(() => slow.received('tools/list')).toHaveLength(changes + 2);
+      slow
+        .received('tools/list')
+        .at(-1)
+        .reply({ tools: [tool(newer)] });
+      await expect.poll(() => told(host.stream)).toBe(changes + 1);
+    }
+  });
+
   test('that has never answered is waited for once, and then left out of lists and of looking for a name', async () => {
     const [wiki, hung] = await Promise.all([startMockServer(), startMockServer({ on: { '*': () => {} } })]);
     const mcpServers = { wiki: { url: wiki.url }, hung: { url: hung.url, protocol: 'modern' } };
