@@ -31,7 +31,10 @@ async function serveFrom(source, upstream, { global } = {}) {
   const host = new ModernHost(`${url}/mcp/wiki`, { token: run(cwd, portico, 'token') });
   const reply = await host.call('echo', { word: 'installed' });
   assert.match(reply.result?.content[0].text ?? '', /installed/, reply.text);
-  for (const path of ['/console', '/console/main.js']) assert.equal((await fetch(adminUrl + path)).status, 200, path);
+  for (const page of [`${adminUrl}/console`, `${url}/`]) {
+    const [, script] = /src="([^"]+\.js)"/.exec(await (await fetch(page)).text());
+    assert.equal((await fetch(new URL(script, page))).status, 200, page);
+  }
   assert.equal((await gateway.kill('SIGTERM')).code, 0);
 }
 

@@ -28,7 +28,7 @@ const POLICY = [
   "trusted-types 'none'",
 ];
 
-export const HEADERS = {
+const HEADERS = {
   'content-security-policy': POLICY.join('; '),
   'x-content-type-options': 'nosniff',
   'cross-origin-resource-policy': 'same-origin',

@@ -137,13 +137,8 @@ describe.skipIf(!hasRedis)('the admin API of two replicas', () => {
 
   test("the console's route serves its own files and no others, and only on the admin port", async () => {
     const { adminUrl, directUrl } = cluster.replicas[0];
-    const paths = [
-      '/console',
-      '/console/main.js',
-      '/console/',
-      '/console/absent.js',
-      '/console/..%2F..%2Fexamples%2Fstart.js',
-    ];
+    const [, script] = /src="\.(\/assets\/[^"]+)"/.exec((await send(`${adminUrl}/console`)).text);
+    const paths = ['/console', script, '/console/', '/assets/absent.js', '/assets/..%2F..%2Fapp.js'];
     const replies = await Promise.all([...paths.map((path) => send(adminUrl + path)), send(`${directUrl}/console`)]);
     expect(replies.map(({ status }) => status)).toEqual([200, 200, 302, 404, 404, 404]);
   });

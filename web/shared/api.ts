@@ -6,10 +6,13 @@ const TOKEN = 'portico.token';
 /** A failed request. Its message is fit to show. It has no `status` if the gateway did not answer. */
 export class ApiError extends Error {
   readonly status: number | undefined;
+  /** A token would help, as on the admin port, and signing in would not. */
+  readonly wantsToken: boolean;
 
-  constructor(message: string, status?: number) {
+  constructor(message: string, response?: Response) {
     super(message);
-    this.status = status;
+    this.status = response?.status;
+    this.wantsToken = response?.headers.has('www-authenticate') ?? false;
   }
 }
 
@@ -59,7 +62,7 @@ export async function send<R extends Route>(route: R, input: Input<R> & RequestO
   if (status === 401) session.dispatchEvent(new Event('refused'));
   // A proxy in between answers with a page of its own.
   const { error = `The gateway answered with status ${status}.` } = await response.json().catch(() => ({}));
-  throw new ApiError(error, status);
+  throw new ApiError(error, response);
 }
 
 /** Calls a route, as in `api('GET /servers/:server', { params: { server } })`. It throws an `ApiError`. */

@@ -37,7 +37,11 @@ export function accessRoutes(parts: AdminParts): Route[] {
       const caller = callerFrom(body.caller);
       const servers = await gateway.preview.of(caller, body.endpoint, seen);
       if (!servers) throw new ApiError(404, NO_ENDPOINT);
-      return { revoked: auth.revocations.matches(caller), servers };
+      const withCauses = servers.map((each) => {
+        const server = each.problem && parts.registry.get(each.server);
+        return { ...each, problem: (server && currentFailure(server)?.problem) || each.problem };
+      });
+      return { revoked: auth.revocations.matches(caller), servers: withCauses };
     }),
 
     route(explainCall, async ({ body }) => {

@@ -38,7 +38,7 @@ describe('people who administer', () => {
       await page.goto(`${cluster.url}/console`);
       await page.getByLabel('User').fill('platform');
       await page.getByRole('button', { name: 'Sign in' }).click();
-      await page.getByRole('heading', { name: 'Servers' }).first().waitFor();
+      await page.getByRole('heading', { name: 'Overview' }).first().waitFor();
       await screenshot(page, 'console-signed-in');
       const request = (method, path, options) =>
         page.evaluate(
