@@ -75,6 +75,15 @@ describe('schemas', () => {
     ]);
   });
 
+  test("a discriminator's values are shown, and choose among branches that overlap", async () => {
+    const discriminator = { propertyName: 'kind', mapping: { cat: 'Cat' } };
+    const pet = (kind = {}) => ({ type: 'object', properties: { kind } });
+    const pets = { Cat: pet(), Dog: pet(), Fish: pet({ enum: ['fish'] }) };
+    const schema = await inputOf({ oneOf: Object.keys(pets).map(ref), discriminator }, pets);
+    const accepted = ['cat', 'Cat', 'Dog', 'fish', 'Fish'].filter((kind) => ajv.validate(schema, { body: { kind } }));
+    expect(accepted).toEqual(['cat', 'Dog', 'fish']);
+  });
+
   test('64-bit numbers keep their digits, from JSON and from YAML', async () => {
     const json = JSON.stringify(documentOf({ '/x': taking({ maximum: 'LONG', enum: ['LONG'] }) })).replaceAll(
       '"LONG"',

@@ -1,7 +1,8 @@
 import { type Body, type Field, isJsonType, isTextType } from '../operation.ts';
+import { isBinary } from './dialect.ts';
 import { type Document, type Node, nodeOf, textOf, Unusable } from './document.ts';
 import { serializationOf } from './parameters.ts';
-import { isBinary, type Schemas } from './schemas.ts';
+import type { Schemas } from './schemas.ts';
 
 const MEDIA_TYPE = /^[\w.+*-]+\/[\w.+*-]+\s*(;[\x20-\x7e]*)?$/;
 /** Of several media types, the one that a model writes most reliably is used. */

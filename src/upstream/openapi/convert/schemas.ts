@@ -1,4 +1,5 @@
 import { isPattern } from '../../../protocol/json-schema.ts';
+import { discriminate, modernize } from './dialect.ts';
 import { type Document, isNode, listOf, type Node, nodeOf, unescapeKey } from './document.ts';
 import { isNumber } from './parse.ts';
 
@@ -14,17 +15,11 @@ const NUMBERS = words(
 );
 const TEXTS = words('title description format contentEncoding contentMediaType');
 const ANNOTATIONS = words('$ref title description default deprecated nullable');
-const MAX_EXAMPLE_LENGTH = 200;
 const DEFINITIONS = '#/$defs/';
 
 /** The definition that a converted schema's `$ref` names. */
 export function nameIn(reference: string): string {
   return reference.slice(DEFINITIONS.length);
-}
-
-/** Whether a schema of the document describes the bytes of a file. */
-export function isBinary({ type, format, contentMediaType, contentEncoding }: Node): boolean {
-  return type === 'file' || format === 'binary' || (type === undefined && !!contentMediaType && !contentEncoding);
 }
 
 /**
@@ -93,7 +88,7 @@ export class Schemas {
       const kept = this.keyword(keyword, value, readOnly);
       if (kept !== undefined) schema[keyword] = kept;
     }
-    return modernize(schema, source);
+    return modernize(discriminate(schema, source, this.document), source);
   }
 
   private keyword(keyword: string, value: unknown, readOnly: readonly string[]): unknown {
@@ -140,35 +135,6 @@ export class Schemas {
     this.references.set(name, reference);
     return name;
   }
-}
-
-/** Rewrites what OpenAPI 3.0 and older drafts say differently from JSON Schema 2020-12. */
-function modernize(schema: Node, source: Node): Node {
-  for (const [exclusive, bound] of [
-    ['exclusiveMinimum', 'minimum'],
-    ['exclusiveMaximum', 'maximum'],
-  ] as const) {
-    if (source[exclusive] !== true) continue;
-    schema[exclusive] = schema[bound];
-    delete schema[bound];
-  }
-  const examples = (source.example === undefined ? listOf(source.examples) : [source.example]).slice(0, 1);
-  if (examples.length > 0 && JSON.stringify(examples).length <= MAX_EXAMPLE_LENGTH) schema.examples = examples;
-  if (isBinary(source) || source.format === 'byte') {
-    Object.assign(schema, { type: schema.type ?? 'string', contentEncoding: 'base64' });
-    delete schema.format;
-  }
-  // A discriminator picks among branches that may overlap, and `oneOf` alone would then refuse every value.
-  if (source.discriminator && schema.oneOf && !schema.anyOf) {
-    schema.anyOf = schema.oneOf;
-    delete schema.oneOf;
-  }
-  if (source.nullable !== true) return schema;
-  if (schema.type) return { ...schema, type: [...new Set([schema.type, 'null'].flat())] };
-  const { description, ...rules } = schema;
-  return rules.$ref || rules.allOf || rules.anyOf || rules.oneOf
-    ? { description, anyOf: [rules, { type: 'null' }] }
-    : schema;
 }
 
 function annotationsOf(schema: Node): Node {
