@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../src/config/load.ts';
 import { fillPerCaller } from '../../src/config/per-caller.ts';
 import { bindingOf } from '../../src/credentials/sources/personal/binding.ts';
+import { PERSONAL_VALUES } from '../../src/credentials/sources/personal/personal-values.ts';
 
 const load = (file, name = 'portico.json') => parseConfig(JSON.stringify(file), name, { env: {} });
 
@@ -36,4 +38,17 @@ test("a new version or flag keeps people's values, and another program does not"
   const of = (...args) => bindingOf({ name: 'jira', entry: { command: 'npx', args } });
   expect(of('-y', '@acme/jira@2.0.0', '--read-only')).toBe(of('@acme/jira'));
   expect(of('@other/jira')).not.toBe(of('@acme/jira'));
+});
+
+test('values that were stored in the first format are still found and read', () => {
+  const record = JSON.parse(readFileSync(new URL('../fixtures/personal-record.json', import.meta.url), 'utf8'));
+  const entries = [
+    { command: 'npx', args: ['-y', '@acme/jira'] },
+    { url: ['https://jira.example/mcp'], args: [] },
+  ];
+  expect([PERSONAL_VALUES.prefix, PERSONAL_VALUES.schema.parse(record)]).toEqual(['personal:', record]);
+  expect(entries.map((entry) => bindingOf({ name: 'jira', entry }))).toEqual([
+    'UfSZmX2y1kC587OkiACPLg',
+    'XQaNRMaloOkfDmwtLmPLKQ',
+  ]);
 });
