@@ -40,7 +40,9 @@ export class Reads {
     const response = await server.send(call);
     const freshness = freshnessOf(response.outcome === 'ok' ? response.result : undefined);
     const read = { response, freshness, askedAt, size: response.bytes.length };
-    if (!isRetry && isFresh(freshness)) cache.set(freshness.isPublic ? sharedKey : privateKey, read);
+    // A skill's file has to match the digest in its latest manifest, and a host has no way to get past this cache.
+    const isSkillFile = call.request.name?.startsWith('skill:');
+    if (!isRetry && !isSkillFile && isFresh(freshness)) cache.set(freshness.isPublic ? sharedKey : privateKey, read);
     return read;
   }
 }

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { HeaderFields } from '../protocol/call.ts';
 import { Fault } from '../protocol/errors.ts';
 import { decodeHeaderValue, mismatch } from '../protocol/http/headers.ts';
-import { PARAM_PREFIX } from '../protocol/http/param-headers.ts';
+import { checkParamHeaders, PARAM_PREFIX } from '../protocol/http/param-headers.ts';
 import type { Message } from '../protocol/message.ts';
 import {
   KNOWN_REQUESTS,
@@ -45,6 +45,7 @@ function checkRequest(request: Message, headers: IncomingHttpHeaders): void {
   if (REMOVED_METHODS.has(method)) throw new Fault('unknown_method', `${MODERN_VERSION} has no method "${method}".`);
 
   const { name } = request;
+  if (name === undefined && !KNOWN_REQUESTS.includes(method)) checkLikelyMirrors(request, headers);
   if (name === undefined) return;
   const header = headers['mcp-name'];
   checkHeader(
@@ -68,6 +69,19 @@ export function nameParamOf(request: Message, headers: IncomingHttpHeaders): str
   const param = (usual.length > 0 ? usual : texts).find(({ string }) => string === name);
   if (!param) throw mismatch('Mcp-Name does not match what the body names.');
   return param.key;
+}
+
+/** An unknown method has no schema to say what a header mirrors, so it is held to the argument of the same name. */
+function checkLikelyMirrors({ params }: Message, headers: IncomingHttpHeaders): void {
+  const sent = paramHeadersOf(headers);
+  for (const owner of [params, params?.get('arguments')]) {
+    const mirrors = owner?.members.map(({ key }) => ({ header: PARAM_PREFIX + key.toLowerCase(), path: [key] })) ?? [];
+    checkParamHeaders(
+      mirrors.filter(({ header }) => header in sent),
+      owner,
+      sent,
+    );
+  }
 }
 
 /** Every `Mcp-Param-*` header crosses the gateway, whether or not a schema names it. */

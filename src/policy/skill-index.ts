@@ -19,12 +19,13 @@ export interface KnownSkill {
  */
 export class SkillIndex {
   private readonly byServer = new WeakMap<object, LRUCache<string, KnownSkill>>();
-  private readonly added = new WeakSet<object>();
+  /** The server that each list was last added for. A server that is removed and added again can get the same list. */
+  private readonly added = new WeakMap<object, object>();
 
   /** Adds valid skills, and the skills nested in them. */
   addAll(server: object, skills: ReadonlyMap<string, Item>): void {
-    if (this.added.has(skills)) return;
-    this.added.add(skills);
+    if (this.added.get(skills) === server) return;
+    this.added.set(skills, server);
     for (const skill of skills.values()) this.add(server, skill);
   }
 

@@ -5,6 +5,7 @@ import { ownName } from '../../catalog/shaping/names.ts';
 import type { Snapshot } from '../../catalog/snapshot.ts';
 import type { Call } from '../../protocol/call.ts';
 import { Fault } from '../../protocol/errors.ts';
+import { rootOf } from '../../protocol/extensions/skills.ts';
 import { asShown, type Item } from '../../protocol/item.ts';
 import type { Server } from '../../upstream/server.ts';
 import { type Gathered, gather, namesOf } from '../methods/gather.ts';
@@ -21,7 +22,7 @@ export const LIST_OF = {
   event: 'events/list',
 } as const;
 
-const RESOURCE_LISTS = ['resources/list', 'resources/templates/list'] as const;
+const RESOURCE_LISTS = ['resources/list', 'resources/templates/list', 'skills/list'] as const;
 const MAX_ECHO_LENGTH = 200;
 
 export interface Owner {
@@ -30,7 +31,7 @@ export interface Owner {
   readonly name: string;
 }
 
-/** Each server's list of one kind of item, and for resources its templates too. */
+/** Each server's list of one kind of item, and for resources its templates and skills too. */
 type Offers = Gathered<readonly (Snapshot | undefined)[]>;
 
 /** What is hidden gets the same answer as what does not exist. */
@@ -100,7 +101,9 @@ export class Owners {
 /** Apps and prose use bare names. One is routed only when it is certain that a single server offers it. */
 function findBare({ parts, failed }: Offers, view: View, kind: Kind, name: string): Owner {
   const ownAt = (server: Server) => (kind === 'tool' ? ownName(server, name) : name);
-  const offering = parts.filter(({ server, value: [list, templates] }) => {
+  const offering = parts.filter(({ server, value: [list, templates, skills] }) => {
+    const skill = [...(skills?.items.values() ?? [])].find((each) => `${name}/`.startsWith(`${rootOf(each.name)}/`));
+    if (skill && view.shows(server, skill)) return true;
     const item = list?.items.get(ownAt(server) ?? '');
     if (item) return view.shows(server, item);
     const fits = [...(templates?.items.keys() ?? [])].some((template) => fitsTemplate(template, name));

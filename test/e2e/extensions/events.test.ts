@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stopAll } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { startEventsServer } from '../../support/extension-server.js';
+import { startGateway } from '../../support/gateway.js';
 import { listen } from '../../support/ports.js';
 import { connectLegacy } from '../../support/sdk-clients.js';
 import { until } from '../../support/until.js';
@@ -21,13 +22,14 @@ beforeAll(async () => {
   const guard = await listen(
     http.createServer(async (request, response) => {
       const { body } = await json(request);
+      if (request.url === '/slow') await sleep(200);
       if (guardIsDown) response.writeHead(500).end();
       else response.end(JSON.stringify({ action: JSON.stringify(body).includes('spam') ? 'block' : 'allow' }));
     }),
   );
   const ticker = { command: process.execPath, args: [fileURLToPath(new URL('stdio-server.js', import.meta.url))] };
   config = {
-    mcpServers: { ops: { url: ops.url }, hr: { url: hr.url }, ticker },
+    mcpServers: { ops: { url: ops.url }, hr: { url: hr.url }, pinned: { url: hr.url, pin: true }, ticker },
     groups: { both: { servers: ['ops', 'hr'] } },
     rules: [
       { name: 'no-salaries', event: 'salary.*', action: 'deny' },
@@ -36,6 +38,7 @@ beforeAll(async () => {
     ],
     guards: [
       { event: 'mail.*', mask: 'emails' },
+      { event: 'flood', url: `${guard.origin}/slow`, on: ['result'] },
       { name: 'spam', event: 'mail.*', url: guard.origin, on: ['result'] },
     ],
     bounds: { streamsPerCaller: 4 },
@@ -188,6 +191,38 @@ test("event streams count against the caller's cap, which listening shares", asy
   expect((await (await stream(host, { name: 'incident.created' })).next()).error.code).toBe(-32025);
   for (const each of open) each.close();
   await until(() => ops.open === 0);
+});
+
+test('a pinned server offers no event type until it is approved', async () => {
+  const host = await cluster.host('pinned');
+  expect((await host.request('events/list')).result.events).toEqual([]);
+  expect((await poll(host, { name: 'incident.created' })).error.code).toBe(-32023);
+  await cluster.admin('/api/servers/pinned/approve', { body: {} });
+  await until(async () => (await poll(host, { name: 'incident.created' })).result);
+});
+
+test('a full replica turns a stream away with 503, so that its host tries another', async () => {
+  const full = await startGateway({ history: false, mcpServers: { ops: { url: ops.url } }, bounds: { streams: 1 } });
+  const host = await full.host('ops');
+  const held = await stream(host, { name: 'incident.created' });
+  expect((await stream(host, { name: 'incident.created' })).status).toBe(503);
+  held.close();
+  await full.stop();
+});
+
+test('a stream ends with its token, as one that may be resumed', async () => {
+  const token = (await cluster.cli('token', '--user', 'brief', '--ttl', '4s')).stdout.trim();
+  const reply = await (await stream(await cluster.host('ops', { token }), { name: 'incident.created' })).finished;
+  expect(reply.notifications.map(({ method }) => method)).toEqual(['notifications/events/active']);
+  expect(reply.result.resultType).toBe('complete');
+});
+
+test('a host that falls far behind a stdio server has its stream ended, with no event skipped', async () => {
+  const reply = await stream(await cluster.replicas[0].host('ticker'), { name: 'flood' });
+  await reply.finished;
+  const numbers = reply.notifications.flatMap(({ params }) => (params.eventId ? Number(params.eventId) : []));
+  expect(numbers).toEqual(numbers.map((_, index) => index));
+  expect(reply.result.resultType).toBe('complete');
 });
 
 test('a stream ends when its caller is revoked', async () => {

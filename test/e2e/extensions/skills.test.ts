@@ -30,15 +30,20 @@ async function startPlainServer(baseUri, listed) {
     entries.push(await skillEntry(name, own, { baseUri }));
     for (const [path, text] of Object.entries(own)) contents.set(`${baseUri}${name}/${path}`, { text });
   }
+  const generated = {
+    ...(await skillEntry('daily', { 'SKILL.md': skillText('daily') }, { baseUri })),
+    resources: 'dynamic',
+  };
+  contents.set(`${baseUri}daily/today.md`, { text: `Ask ${EMAIL}` });
   const source = {
     list: async () => ({ skills: listed ? entries : [] }),
-    get: async (uri) => entries.find((entry) => entry.uri === uri),
+    get: async (uri) => [...entries, generated].find((entry) => entry.uri === uri),
     read: async (uri) => contents.get(uri),
   };
   return startSdkServer(new SkillsExtension({ source, baseUri }));
 }
 
-let cluster, pinned, git;
+let cluster, pinned, git, cached;
 
 beforeAll(async () => {
   const [wiki, docs] = [
@@ -46,12 +51,14 @@ beforeAll(async () => {
     await startSkillsServer(filesOf('docs')),
   ];
   pinned = await startSkillsServer(filesOf('pinned'));
+  cached = await startSkillsServer(filesOf('cached'), { cacheHint: { ttlMs: 60_000, cacheScope: 'public' } });
   git = await startPlainServer('git://repo/skills/', true);
   const valid = await skillEntry('good', { 'SKILL.md': skillText('good') });
   const skills = [valid, { ...valid, uri: 'skill://other/SKILL.md' }, { uri: 'skill://bare/SKILL.md' }];
   const capabilities = { resources: {}, extensions: { 'io.modelcontextprotocol/skills': {} } };
   const flawed = await startMockServer({ capabilities, on: { 'skills/list': () => ({ skills }) } });
   const servers = {
+    cached,
     wiki,
     docs,
     pinned,
@@ -66,7 +73,7 @@ beforeAll(async () => {
       ...Object.fromEntries(Object.entries(servers).map(([name, { url }]) => [name, { url, pin: name === 'pinned' }])),
       old: { url: (await startLegacyOnly(wiki)).url },
     },
-    groups: { both: { servers: ['wiki', 'docs'] } },
+    groups: { lone: { servers: ['git'] }, both: { servers: ['wiki', 'docs'] } },
     rules: [
       { name: 'no-payroll', when: isFor('intern'), skill: ['payroll', 'closed'], action: 'deny' },
       { when: isFor('intern'), resource: 'skill://reports/private/*', action: 'deny' },
@@ -75,7 +82,7 @@ beforeAll(async () => {
     ],
     guards: [
       { name: 'emails', server: 'masked', mask: 'emails' },
-      { server: 'unlisted', skill: 'closed', mask: 'emails' },
+      { server: 'unlisted', skill: ['closed', 'daily'], mask: 'emails' },
     ],
   });
 });
@@ -206,6 +213,14 @@ describe('rules', () => {
     expect((await read('wiki', 'guest', 'skill://pdf/../reports/SKILL.md')).error.code).toBe(-32602);
   });
 
+  test("an allowed skill's file is found without its prefix, by a replica that has listed nothing", async () => {
+    await cluster.replicas[1].restart();
+    const host = await cluster.replicas[1].host('lone', { user: 'guest' });
+    const readBare = (name) => host.request('resources/read', { uri: `git://repo/skills/${name}/notes/a.md` });
+    expect((await readBare('open')).result).toBeDefined();
+    expect((await readBare('closed')).error.code).toBe(-32602);
+  });
+
   test('portico explain takes a skill by its name', async () => {
     const { stdout } = await cluster.cli('explain', '--user', 'intern', '--server', 'wiki', '--skill', 'payroll');
     expect(stdout).toContain('Denied by no-payroll');
@@ -221,6 +236,24 @@ test('a mask that would change a file with a digest blocks it, and leaves the ot
   const host = await cluster.host('unlisted');
   expect((await host.request('resources/read', { uri: 'skill://closed/notes/a.md' })).error.code).toBe(-31008);
   expect((await host.request('resources/read', { uri: 'skill://open/notes/a.md' })).text).toContain(EMAIL);
+});
+
+test('a mask does change the file of a skill that has no digests', async () => {
+  const { result } = await (await cluster.host('unlisted')).request('resources/read', {
+    uri: 'skill://daily/today.md',
+  });
+  expect(result.contents[0].text).toMatch(/^Ask (?!someone)/);
+});
+
+test('a file that has changed matches its new digest at once, though its server allows caching', async () => {
+  const skills = await connect('cached');
+  const read = async () => skills.read((await skills.get('skill://pdf/SKILL.md')).skill, 'references/forms.md');
+  for (const replica of cluster.replicas) {
+    await (await replica.host('cached')).request('resources/read', { uri: 'skill://pdf/references/forms.md' });
+  }
+  cached.files['pdf/references/forms.md'] = 'New forms';
+  await cached.catalog.reload();
+  expect(await read()).toMatchObject({ verified: true, text: 'New forms' });
 });
 
 test('a pinned server serves a skill only as it was approved', async () => {

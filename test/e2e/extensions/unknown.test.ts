@@ -33,6 +33,13 @@ test.each([[{ name: 'plans' }], [{ name: 'plans', note: 'salaries' }], [{}]])(
   },
 );
 
+test('a parameter header that disagrees with the parameter of its name is refused', async () => {
+  const headers = { 'mcp-param-region': 'eu' };
+  expect((await open({ region: 'eu' }, undefined, headers)).result.region).toBe('eu');
+  expect((await open({ region: 'us' }, undefined, headers)).error.code).toBe(-32020);
+  expect((await open({ arguments: { region: 'us' } }, undefined, headers)).error.code).toBe(-32020);
+});
+
 test("a legacy host's request gets the name header that it cannot send", async () => {
   const legacy = new LegacyHost(gateway.endpoint('boards'), { token: await gateway.token() });
   await legacy.initialize();

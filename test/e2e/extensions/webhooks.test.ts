@@ -141,6 +141,21 @@ test('an event waits at its server while the host is down, and outlasts a restar
   expect((await send(url, { headers, body })).status).toBe(410);
 });
 
+test('a gap reaches the host with a cursor of its own', async () => {
+  const gaps = [];
+  const host = await connect('ops');
+  const followed = await host.follow('incident.created', 'webhook', { onGap: (cursor) => gaps.push(cursor) });
+  host.refuseWith = 413;
+  await servers.ops.emit('incident.created', 'too large');
+  await until(() => posts.some(({ body, status }) => body.includes('too large') && status === 413));
+  host.refuseWith = undefined;
+  await servers.ops.emit('incident.created', 'next');
+  const cursor = await until(() => gaps[0]);
+  const reply = await request(await cluster.host('ops'), 'events/poll', { name: 'incident.created', cursor });
+  expect(reply.result.events).toEqual([]);
+  await followed.subscription.cancel();
+});
+
 test('a subscription is granted for no longer than its token, and renewing it keeps its id', async () => {
   const { url, follow } = await connect('ops');
   const followed = await follow('incident.created');
