@@ -14,7 +14,8 @@ export function EndpointChoice({ endpoints, value, onChoose }: Props) {
   const options = endpoints
     .toSorted((a, b) => a.kind.localeCompare(b.kind) || a.name.localeCompare(b.name))
     .map(
-      ({ name, kind }) => [name, { all: 'All your servers', group: `${name} (group)`, server: name }[kind]] as const,
+      ({ name, kind, title = name }) =>
+        [name, { all: 'All your servers', group: `${name} (group)`, server: title }[kind]] as const,
     );
   if (!endpoints.some(({ name }) => name === value)) options.push([value, `${value} (not available)`]);
   return <Select label="Server or group" options={options} value={value} onChoose={onChoose} />;

@@ -22,8 +22,14 @@ const MAX_SHOWN_LENGTH = 200_000;
  * Tries a tool through the whole pipeline. The portal declares no capabilities, so a call that needs an approval or an
  * account is answered with a link to the gateway's page for that.
  */
-export function callRoute({ config, gateway, budget, telemetry }: AdminParts, callers: PortalCallers): Route {
+export function callRoute({ config, auth, gateway, budget, telemetry }: AdminParts, callers: PortalCallers): Route {
   const ids = new RequestIds();
+  const running = new Set<Call>();
+  auth.revocations.onRevoked(() => {
+    for (const { caller, cancellation } of running) {
+      if (auth.revocations.matches(caller)) cancellation.cancel(new Fault('denied', 'Your access was revoked.'));
+    }
+  });
 
   /** As a host does, it asks once for the scopes that a rule wants. The person is here, so no consent page is needed. */
   async function handle(call: Call, request: Request): Promise<Message> {
@@ -41,6 +47,7 @@ export function callRoute({ config, gateway, budget, telemetry }: AdminParts, ca
     const { record, cancellation, reservation } = call;
     const leave = () => cancellation.cancel();
     request.reply.raw.once('close', leave);
+    running.add(call);
     recordMessage(record, call.request, {}, telemetry);
     const response = await handle(call, request).catch((error) => {
       const fault = Fault.from(error);
@@ -49,9 +56,10 @@ export function callRoute({ config, gateway, budget, telemetry }: AdminParts, ca
       return Message.fault(call.request.id, fault);
     });
     request.reply.raw.off('close', leave);
+    running.delete(call);
     reservation.close();
     recordResponse(record, response);
-    if (cancellation.reason) record.outcome = 'cancelled';
+    if (cancellation.reason?.kind === 'cancelled') record.outcome = 'cancelled';
     telemetry.callEnded(record);
     return response;
   }

@@ -29,6 +29,7 @@ export function directoryRoutes({ config, gateway, budget }: AdminParts, callers
       endpoints: gateway.directory.endpointsOf(await callers.caller(request)).map(({ name, endpoint, servers }) => ({
         name,
         kind: name === '' ? ('all' as const) : endpoint.singleServer ? ('server' as const) : ('group' as const),
+        title: endpoint.singleServer?.entry.title,
         url: resourceUrl(config.publicUrl, name),
         servers: servers.map((server) => server.name),
       })),

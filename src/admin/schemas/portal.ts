@@ -15,6 +15,7 @@ export const listOwnEndpoints = routeSchema({
     endpoints: z.array(
       z.object({
         name: z.string().describe('Empty for `/mcp`.'),
+        title: text.describe("A server's name for people, if it has one."),
         kind: z.enum(['all', 'group', 'server']),
         url: z.string(),
         servers: z.array(z.string()).describe('Those of its servers that they may use.'),

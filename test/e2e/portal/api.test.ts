@@ -8,7 +8,7 @@ import { freePort } from '../../support/ports.js';
 import { until } from '../../support/until.js';
 import { startSetting } from './setting.js';
 
-let cluster, orders, crmIssuer, staff, admin;
+let cluster, signIn, orders, crmIssuer, staff, admin;
 
 beforeAll(async () => {
   const tools = ['contact', 'limited', 'scoped', 'reserved'].map((name) => tool(name, { description: 'Ask a@b.com' }));
@@ -17,7 +17,7 @@ beforeAll(async () => {
     admin: {},
     auth: { grants: [{ scopes: ['write'] }, { scopes: ['root'], groups: ['platform'] }] },
     mcpServers: {
-      extra: { url: extra.url },
+      extra: { url: extra.url, title: '顧客' },
       browsed: { url: extra.url },
       down: { url: `http://127.0.0.1:${await freePort()}/mcp` },
     },
@@ -30,7 +30,7 @@ beforeAll(async () => {
     limits: [{ server: 'extra', tool: 'limited', max: 1, window: '1d' }],
     guards: [{ server: 'extra', method: ['tools/list', 'tools/call'], mask: ['emails'] }],
   });
-  ({ cluster, orders, crmIssuer } = setting);
+  ({ cluster, signIn, orders, crmIssuer } = setting);
   [staff, admin] = [await setting.signIn('staff'), await setting.signIn('platform')];
 });
 afterAll(stopAll);
@@ -53,6 +53,7 @@ test('a person is shown the tools that their host is, and no server or group tha
     'tracker',
     'wiki',
   ]);
+  expect(endpoints.find(({ name }) => name === 'extra').title).toBe('顧客');
   expect(endpoints.find(({ kind }) => kind === 'group').servers).toEqual(['orders', 'crm']);
 
   const { access_token: token } = await (await OAuthHost.register(cluster)).signIn({ user: 'staff' });
@@ -153,6 +154,16 @@ test('a call that lacked an account says so among the calls', async () => {
 test("a rule can stop the portal's calls and leave its lists", async () => {
   expect((await get(staff, 'tools?endpoint=browsed')).total).toBe(4);
   expect(await recordOf((await run(staff, 'browsed', 'contact')).requestId)).toMatchObject({ decision: 'deny' });
+});
+
+test('a revocation ends a tried call that is still running', async () => {
+  const leaver = await signIn('user-b');
+  orders.on.find_orders = () => {};
+  const reply = run(leaver, 'orders', 'find_orders');
+  await until(() => orders.received('find_orders').length > 0);
+  await cluster.admin('/api/revocations', { method: 'POST', body: { email: 'user-b@example.com' } });
+  expect(await reply).toMatchObject({ outcome: 'failed', content: [{ text: 'Your access was revoked.' }] });
+  expect((await leaver('GET', '/me/tools')).status).toBe(401);
 });
 
 test("no one can sign out another's host", async () => {

@@ -14,9 +14,10 @@ const MAX_NAMED = 8;
 
 const NAME: Column<Endpoint> = {
   title: 'Name',
-  cell: ({ name }) => (
+  cell: ({ name, title = name }) => (
     <span class="title">
-      <a href={href(['tools'], { endpoint: name })}>{name}</a>
+      <a href={href(['tools'], { endpoint: name })}>{title}</a>
+      {title !== name && <span class="muted">{name}</span>}
     </span>
   ),
 };
@@ -55,7 +56,7 @@ export function ServersPage() {
 
   function lists(endpoints: readonly Endpoint[]) {
     const found = endpoints
-      .filter(({ name, servers }) => matches(search, name, ...servers))
+      .filter(({ name, title, servers }) => matches(search, name, title, ...servers))
       .sort((a, b) => a.name.localeCompare(b.name));
     const [groups = [], servers = []] = ['group', 'server'].map((kind) => found.filter((each) => each.kind === kind));
     const everything = endpoints[0];
