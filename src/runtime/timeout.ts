@@ -30,3 +30,6 @@ export function waitAtMost(promise: Promise<unknown>, ms: number): Promise<void>
 export function untilCancelled(cancellation: Cancellation): Promise<never> {
   return new Promise((_, reject) => cancellation.on(reject));
 }
+
+/** The longest delay that a timer takes. A longer one would fire at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;

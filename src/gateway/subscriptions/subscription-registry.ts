@@ -7,7 +7,7 @@ import { Fault, StreamsFull, tooManyStreams } from '../../protocol/errors.ts';
 import { Message } from '../../protocol/message.ts';
 import { META } from '../../protocol/methods.ts';
 import { KeyedCounter } from '../../runtime/keyed-counter.ts';
-import { waitAtMost, withTimeout } from '../../runtime/timeout.ts';
+import { MAX_TIMER_MS, waitAtMost, withTimeout } from '../../runtime/timeout.ts';
 import type { SessionIndex } from '../../upstream/session-index.ts';
 import type { Owners } from '../routing/resolve-name.ts';
 import type { View } from '../routing/view.ts';
@@ -16,7 +16,6 @@ import { fanOut } from './audiences.ts';
 import { isListsOnly, readFilter } from './filter.ts';
 import { type Agreement, Subscription, type SubscriptionParts } from './subscription.ts';
 
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const DAY_MS = 24 * 3_600_000;
 /** What an idle stream takes of the heap, with a margin. Streams may fill half of it. */
 const STREAM_BYTES = 48 * 1024;

@@ -4,11 +4,10 @@ import { EVENTS } from '../../../protocol/extensions/events.ts';
 import { Message } from '../../../protocol/message.ts';
 import { META } from '../../../protocol/methods.ts';
 import { Cancellation } from '../../../runtime/cancellation.ts';
+import { MAX_TIMER_MS } from '../../../runtime/timeout.ts';
 import type { Server } from '../../../upstream/server.ts';
 import type { ExtensionParts } from '../extension.ts';
 import { asEventsFault, type EventSubscription, type Send } from './event-subscription.ts';
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * Answers `events/stream`. No message is ever skipped: whatever goes wrong ends the stream, and the host resumes on any
