@@ -55,7 +55,7 @@ describe('schemas', () => {
   test("3.0's keywords become JSON Schema, and properties may have keywords' names", async () => {
     const properties = {
       id: { type: 'integer', readOnly: true },
-      nullable: { type: 'number', nullable: true, minimum: 0, exclusiveMinimum: true, example: 2, 'x-unit': 'kg' },
+      nullable: { type: 'number', nullable: true, minimum: '0', exclusiveMinimum: true, example: 2, 'x-unit': 'kg' },
       $ref: { type: 'string', pattern: '(?P<python>.)', required: true, default: { $ref: 'data' } },
       parent: { nullable: true, allOf: [ref('Text')] },
     };

@@ -12,8 +12,12 @@ const WRITTEN_LONG = /(?<!\\)"\\u0000integer (-?\d+)"/g;
 const LONG_DIGITS = /^-?[1-9]\d{15,}$/;
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
 
-export function isNumber(value: unknown): boolean {
-  return Number.isFinite(value) || (typeof value === 'string' && value.startsWith(LONG));
+/** A number as the schemas carry it, even if the document has it in quotes. `undefined` for anything else. */
+export function numberOf(value: unknown): unknown {
+  if (typeof value !== 'string') return Number.isFinite(value) ? value : undefined;
+  if (LONG_DIGITS.test(value)) return LONG + value;
+  if (value.startsWith(LONG)) return value;
+  return /^-?\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
 }
 
 /** As `JSON.stringify`, with 64-bit integers as the document spelled them. */

@@ -1,7 +1,7 @@
 import { isPattern } from '../../../protocol/json-schema.ts';
 import { discriminate, modernize } from './dialect.ts';
 import { type Document, isNode, listOf, type Node, nodeOf, unescapeKey } from './document.ts';
-import { isNumber } from './parse.ts';
+import { numberOf } from './parse.ts';
 
 const TYPES: readonly unknown[] = ['array', 'boolean', 'integer', 'null', 'number', 'object', 'string'];
 const words = (text: string) => new Set(text.split(' '));
@@ -100,7 +100,7 @@ export class Schemas {
       const members = Object.entries(nodeOf(value)).filter(([name]) => isKept(name));
       return Object.fromEntries(members.map(([name, each]) => [name, this.convert(each)]));
     }
-    if (NUMBERS.has(keyword)) return isNumber(value) ? value : undefined;
+    if (NUMBERS.has(keyword)) return numberOf(value);
     if (TEXTS.has(keyword)) return typeof value === 'string' && value ? value : undefined;
     switch (keyword) {
       case '$ref':
