@@ -4,12 +4,12 @@ import { capabilityFor, LISTS, type ListMethod } from '../protocol/methods.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Arrival, Catalog } from './catalog.ts';
+import { type Change, type Invalidation, notificationFor } from './changes/invalidation.ts';
+import type { Watches } from './changes/watches.ts';
 import { isFresh } from './freshness.ts';
-import { type Change, type Invalidation, notificationFor } from './invalidation.ts';
 import { FOR_BROWSING } from './lookup.ts';
 import { DISCOVER, type Snapshot } from './snapshot.ts';
 import { WATCHED_LEGACY_MS } from './snapshot-store.ts';
-import type { Watches } from './watches.ts';
 
 const MAX_REPORTED = 100;
 /** Some lists differ every time. Hosts that list again whenever they are told must not be kept at it. */

@@ -6,12 +6,12 @@ import { andThen } from '../runtime/and-then.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Server } from '../upstream/server.ts';
 import { variantOf } from './cache.ts';
-import { Fetch } from './fetch.ts';
-import { FetchBudget } from './fetch-budget.ts';
+import { Fetch } from './fetching/fetch.ts';
+import { FetchBudget } from './fetching/fetch-budget.ts';
+import { Responsiveness } from './fetching/responsiveness.ts';
 import { lasting } from './freshness.ts';
 import { ItemPool } from './items.ts';
 import { FOR_BROWSING, type Lookup, type Need } from './lookup.ts';
-import { Responsiveness } from './responsiveness.ts';
 import { type CatalogMethod, DISCOVER, fetchSnapshot, type Snapshot } from './snapshot.ts';
 import type { SnapshotStore } from './snapshot-store.ts';
 

@@ -2,8 +2,8 @@ import type { Call } from '../protocol/call.ts';
 import type { Message } from '../protocol/message.ts';
 import type { Server } from '../upstream/server.ts';
 import type { Cache } from './cache.ts';
+import type { Invalidation } from './changes/invalidation.ts';
 import { type Freshness, freshnessOf, isFresh } from './freshness.ts';
-import type { Invalidation } from './invalidation.ts';
 
 export interface Read {
   /** Its id may be another request's. */

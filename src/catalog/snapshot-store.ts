@@ -1,10 +1,10 @@
 import { isExtensionList } from '../protocol/methods.ts';
 import type { Cache } from './cache.ts';
+import type { Invalidation } from './changes/invalidation.ts';
+import type { Watches } from './changes/watches.ts';
 import { isFresh } from './freshness.ts';
-import type { Invalidation } from './invalidation.ts';
 import type { Lookup, Need } from './lookup.ts';
 import type { Snapshot } from './snapshot.ts';
-import type { Watches } from './watches.ts';
 
 /** A legacy server gives no lifetimes. Its shared snapshots are fresh for this long, or longer while it is watched. */
 const LEGACY_MS = 10_000;

@@ -1,11 +1,11 @@
 import { announceDifferences, reportFlaws, watchWhatIsKept } from '../catalog/arrivals.ts';
 import { Cache } from '../catalog/cache.ts';
 import { Catalog } from '../catalog/catalog.ts';
-import { Invalidation } from '../catalog/invalidation.ts';
-import { ListRetry } from '../catalog/list-retry.ts';
+import { Invalidation } from '../catalog/changes/invalidation.ts';
+import { Watches } from '../catalog/changes/watches.ts';
+import { ListRetry } from '../catalog/fetching/list-retry.ts';
 import { Reads } from '../catalog/reads.ts';
 import { SnapshotStore } from '../catalog/snapshot-store.ts';
-import { Watches } from '../catalog/watches.ts';
 import type { Config } from '../config/schema/config.ts';
 import type { People } from '../config/schema/sign-in.ts';
 import type { Outbound } from '../net/outbound.ts';

@@ -1,5 +1,5 @@
 import type { Arrival, Catalog } from '../catalog/catalog.ts';
-import type { Invalidation } from '../catalog/invalidation.ts';
+import type { Invalidation } from '../catalog/changes/invalidation.ts';
 import { ServerError } from '../catalog/server-error.ts';
 import { DISCOVER } from '../catalog/snapshot.ts';
 import { Pins, type Review } from '../policy/pins/pins.ts';

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { ListRetry } from '../../src/catalog/list-retry.ts';
+import { ListRetry } from '../../src/catalog/fetching/list-retry.ts';
 import { NOBODY, ownCall, ownRequest } from '../../src/protocol/call.ts';
 import { Fault } from '../../src/protocol/errors.ts';
 import { ByteBudget } from '../../src/runtime/byte-budget.ts';

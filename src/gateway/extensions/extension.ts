@@ -1,5 +1,5 @@
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { Invalidation } from '../../catalog/invalidation.ts';
+import type { Invalidation } from '../../catalog/changes/invalidation.ts';
 import type { Json } from '../../json/json.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Call, Target } from '../../protocol/call.ts';

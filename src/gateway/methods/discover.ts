@@ -1,6 +1,6 @@
 import type { Catalog } from '../../catalog/catalog.ts';
+import type { ListRetry } from '../../catalog/fetching/list-retry.ts';
 import { hintsOf } from '../../catalog/freshness.ts';
-import type { ListRetry } from '../../catalog/list-retry.ts';
 import type { Json } from '../../json/json.ts';
 import { instructionsIn } from '../../policy/pins/versions.ts';
 import type { Policy } from '../../policy/policy.ts';

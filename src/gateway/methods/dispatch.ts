@@ -1,5 +1,5 @@
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { ListRetry } from '../../catalog/list-retry.ts';
+import type { ListRetry } from '../../catalog/fetching/list-retry.ts';
 import { ServerError } from '../../catalog/server-error.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Call } from '../../protocol/call.ts';

@@ -1,6 +1,6 @@
 import type { Catalog } from '../../catalog/catalog.ts';
+import type { ListRetry } from '../../catalog/fetching/list-retry.ts';
 import { type Freshness, lasting, narrowest } from '../../catalog/freshness.ts';
-import type { ListRetry } from '../../catalog/list-retry.ts';
 import { FOR_HOST, FOR_MERGING } from '../../catalog/lookup.ts';
 import { ServerError } from '../../catalog/server-error.ts';
 import { type CatalogMethod, DISCOVER, type Snapshot } from '../../catalog/snapshot.ts';

@@ -1,7 +1,7 @@
 import type { Catalog } from '../../catalog/catalog.ts';
+import type { ListRetry } from '../../catalog/fetching/list-retry.ts';
 import { hintsOf } from '../../catalog/freshness.ts';
 import type { Items } from '../../catalog/items.ts';
-import type { ListRetry } from '../../catalog/list-retry.ts';
 import { type Snapshot, withCursor } from '../../catalog/snapshot.ts';
 import { toBytes } from '../../json/splice.ts';
 import type { Call } from '../../protocol/call.ts';

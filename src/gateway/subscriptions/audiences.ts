@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { declaredBy } from '../../catalog/cache.ts';
 import type { Catalog } from '../../catalog/catalog.ts';
-import { SHORT_WAIT_MS } from '../../catalog/fetch.ts';
+import type { UpstreamStream } from '../../catalog/changes/upstream-stream.ts';
+import type { Watches } from '../../catalog/changes/watches.ts';
+import { SHORT_WAIT_MS } from '../../catalog/fetching/fetch.ts';
 import { FOR_BROWSING } from '../../catalog/lookup.ts';
 import { DISCOVER } from '../../catalog/snapshot.ts';
-import type { UpstreamStream } from '../../catalog/upstream-stream.ts';
-import type { Watches } from '../../catalog/watches.ts';
 import type { Call } from '../../protocol/call.ts';
 import type { Message } from '../../protocol/message.ts';
 import { Cancellation } from '../../runtime/cancellation.ts';

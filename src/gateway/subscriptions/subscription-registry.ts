@@ -1,6 +1,6 @@
 import { getHeapStatistics } from 'node:v8';
-import { SHORT_WAIT_MS } from '../../catalog/fetch.ts';
-import type { ListRetry } from '../../catalog/list-retry.ts';
+import { SHORT_WAIT_MS } from '../../catalog/fetching/fetch.ts';
+import type { ListRetry } from '../../catalog/fetching/list-retry.ts';
 import type { Bounds } from '../../config/schema/bounds.ts';
 import type { Call, Caller } from '../../protocol/call.ts';
 import { Fault, StreamsFull, tooManyStreams } from '../../protocol/errors.ts';

@@ -1,5 +1,5 @@
-import type { Invalidation } from '../../catalog/invalidation.ts';
-import { UpstreamStream } from '../../catalog/upstream-stream.ts';
+import type { Invalidation } from '../../catalog/changes/invalidation.ts';
+import { UpstreamStream } from '../../catalog/changes/upstream-stream.ts';
 import type { Json } from '../../json/json.ts';
 import type { Splice } from '../../json/splice.ts';
 import { type Call, ignore, type Notify } from '../../protocol/call.ts';

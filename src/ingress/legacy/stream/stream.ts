@@ -53,7 +53,7 @@ export class Stream {
   async run(expiresAt: number, reopened: boolean): Promise<void> {
     const { leases, mailbox } = this.parts.state;
     const { exchange, session } = this;
-    const box = mailbox.open((bytes) => this.obey(JSON.parse(bytes.toString())));
+    const box = mailbox.open((bytes) => this.handleOrder(JSON.parse(bytes.toString())));
     const onLost = () => exchange.cancellation.cancel();
     const lease = new StickyLease(leases, leaseName(session), box, { leaseMs: LEASE_MS, onLost });
     const leave = Buffer.from(JSON.stringify({ kind: 'leave' } satisfies Order));
@@ -67,14 +67,14 @@ export class Stream {
       if (reopened && agreed) this.announceChanges(agreed);
       exchange.beat();
       exchange.keepAlive();
-      await this.tend(expiresAt);
+      await this.maintain(expiresAt);
     } finally {
       exchange.cancellation.cancel();
       void lease.release();
     }
   }
 
-  private async tend(expiresAt: number): Promise<void> {
+  private async maintain(expiresAt: number): Promise<void> {
     const { cancellation } = this.exchange;
     for (let failures = 0; ; ) {
       failures = this.behind ? failures + 1 : 0;
@@ -105,7 +105,7 @@ export class Stream {
     }
   }
 
-  private async obey(order: Order): Promise<void> {
+  private async handleOrder(order: Order): Promise<void> {
     if (order.kind === 'leave') return this.exchange.cancellation.cancel();
     const refusal = await this.reload().then(
       (agreed) => {

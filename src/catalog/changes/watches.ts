@@ -1,11 +1,11 @@
-import { type Call, capabilitiesOf, isFromLegacyHost, NOBODY, ownCall, ownRequest } from '../protocol/call.ts';
-import type { Message } from '../protocol/message.ts';
-import { EVERY_LIST, LISTEN, listChangesIn } from '../protocol/methods.ts';
-import type { ByteBudget } from '../runtime/byte-budget.ts';
-import { Cancellation } from '../runtime/cancellation.ts';
-import { MAX_TIMER_MS } from '../runtime/timeout.ts';
-import type { Server } from '../upstream/server.ts';
-import { declaredBy } from './cache.ts';
+import { type Call, capabilitiesOf, isFromLegacyHost, NOBODY, ownCall, ownRequest } from '../../protocol/call.ts';
+import type { Message } from '../../protocol/message.ts';
+import { EVERY_LIST, LISTEN, listChangesIn } from '../../protocol/methods.ts';
+import type { ByteBudget } from '../../runtime/byte-budget.ts';
+import { Cancellation } from '../../runtime/cancellation.ts';
+import { MAX_TIMER_MS } from '../../runtime/timeout.ts';
+import type { Server } from '../../upstream/server.ts';
+import { declaredBy } from '../cache.ts';
 import { type Invalidation, notificationFor, outdatedBy } from './invalidation.ts';
 import { UpstreamStream } from './upstream-stream.ts';
 

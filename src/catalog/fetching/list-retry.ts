@@ -1,10 +1,10 @@
-import type { Bus, Topic } from '../cluster/bus.ts';
-import { type Call, type Caller, NOBODY } from '../protocol/call.ts';
-import type { Cancellation } from '../runtime/cancellation.ts';
-import { retry } from '../runtime/retry.ts';
-import type { Server } from '../upstream/server.ts';
-import { type Catalog, isOutage } from './catalog.ts';
-import { type CatalogMethod, DISCOVER } from './snapshot.ts';
+import type { Bus, Topic } from '../../cluster/bus.ts';
+import { type Call, type Caller, NOBODY } from '../../protocol/call.ts';
+import type { Cancellation } from '../../runtime/cancellation.ts';
+import { retry } from '../../runtime/retry.ts';
+import type { Server } from '../../upstream/server.ts';
+import { type Catalog, isOutage } from '../catalog.ts';
+import { type CatalogMethod, DISCOVER } from '../snapshot.ts';
 
 /** Longer than a stdio server gets to download itself and start. */
 const GIVE_UP_MS = 180_000;

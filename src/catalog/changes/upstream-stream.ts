@@ -1,13 +1,13 @@
-import type { Json } from '../json/json.ts';
-import { type Call, NOBODY, type Notify } from '../protocol/call.ts';
-import { Message } from '../protocol/message.ts';
-import { ACKNOWLEDGED, CANCELLED, listChangesIn, RESOURCE_UPDATED } from '../protocol/methods.ts';
-import type { Cancellation } from '../runtime/cancellation.ts';
-import { keepRunning } from '../runtime/retry.ts';
-import { badReply, NothingToWatch } from '../upstream/faults.ts';
-import type { Server } from '../upstream/server.ts';
+import type { Json } from '../../json/json.ts';
+import { type Call, NOBODY, type Notify } from '../../protocol/call.ts';
+import { Message } from '../../protocol/message.ts';
+import { ACKNOWLEDGED, CANCELLED, listChangesIn, RESOURCE_UPDATED } from '../../protocol/methods.ts';
+import type { Cancellation } from '../../runtime/cancellation.ts';
+import { keepRunning } from '../../runtime/retry.ts';
+import { badReply, NothingToWatch } from '../../upstream/faults.ts';
+import type { Server } from '../../upstream/server.ts';
+import { ServerError, successful } from '../server-error.ts';
 import type { Invalidation } from './invalidation.ts';
-import { ServerError, successful } from './server-error.ts';
 
 /** After a stream that lasted this long, the next attempt need not wait. */
 const STABLE_MS = 5000;

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import type { Lookup } from '../lookup.ts';
 import type { Fetch } from './fetch.ts';
-import type { Lookup } from './lookup.ts';
 
 const MAX_REMEMBERED = 50_000;
 

@@ -1,8 +1,8 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
-import type { Call } from '../protocol/call.ts';
-import { Fault } from '../protocol/errors.ts';
-import { Cancellation } from '../runtime/cancellation.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Call } from '../../protocol/call.ts';
+import { Fault } from '../../protocol/errors.ts';
+import { Cancellation } from '../../runtime/cancellation.ts';
+import type { Snapshot } from '../snapshot.ts';
 
 /** How long callers wait for a new snapshot when there is an older one. */
 export const SHORT_WAIT_MS = 250;

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import type { Bus, Topic } from '../cluster/bus.ts';
-import { CACHEABLE_METHODS, LIST_CHANGES, RESOURCE_UPDATED } from '../protocol/methods.ts';
+import type { Bus, Topic } from '../../cluster/bus.ts';
+import { CACHEABLE_METHODS, LIST_CHANGES, RESOURCE_UPDATED } from '../../protocol/methods.ts';
 
 const MAX_CALLER_MARKS = 100_000;
 

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { Call, CallRecord } from '../protocol/call.ts';
-import { Fault, tooMany } from '../protocol/errors.ts';
-import { KeyedCounter } from '../runtime/keyed-counter.ts';
-import type { Server } from '../upstream/server.ts';
+import type { Call, CallRecord } from '../../protocol/call.ts';
+import { Fault, tooMany } from '../../protocol/errors.ts';
+import { KeyedCounter } from '../../runtime/keyed-counter.ts';
+import type { Server } from '../../upstream/server.ts';
 
 const MAX_IN_FLIGHT = 64;
 const MAX_WASTED = 50;
