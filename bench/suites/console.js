@@ -29,12 +29,9 @@ export default async function consolePages(rig, compare) {
   const { url } = await startMockServer({ on: { 'tools/list': () => ({ tools, ttlMs: 300_000 }) } });
   const entries = Array.from({ length: SERVERS }, (_, index) => [`server-${index}`, { url, pin: index % 10 === 0 }]);
   const stateDir = tempFolder().path;
+  await fillHistory({ stateDir }, CALLS);
   const history = { keepCalls: '40d', maxSize: '100GiB' };
   const portico = await rig.portico({ mcpServers: Object.fromEntries(entries), history, stateDir, redis: undefined });
-  // A gateway refuses a state folder that already holds other files, so it makes the folder before that is filled.
-  await portico.kill('SIGTERM');
-  await fillHistory({ stateDir }, CALLS);
-  await portico.start();
   await portico.admin('/api/servers');
 
   const page = await (await startBrowser()).newPage({ viewport: { width: 1240, height: 800 } });

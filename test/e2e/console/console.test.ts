@@ -322,7 +322,16 @@ describe.skipIf(!hasBrowser)('the console', () => {
     await follow('Explain refund', part('guarded'));
     await sees(/Stopped\..*"scanner" could not check it/, dialog());
     await press('Close');
+    await expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel)).toBe('Explain refund');
     expect(await field('Groups').inputValue()).toBe('sales');
+  });
+
+  test("leaves the next page's address alone when a link leads away from an open dialog", async () => {
+    await follow('Explain echo');
+    await dialog().waitFor();
+    await visit('history?server=crm');
+    await sees('refund', part('Records'));
+    expect(await field('Server').inputValue()).toBe('crm');
   });
 
   test('says what holds when a person is revoked twice, and when one of two revocations is lifted', async () => {

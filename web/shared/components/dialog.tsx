@@ -16,8 +16,9 @@ export function Dialog({ title, onClose, children }: Props) {
     dialog?.showModal();
     return () => dialog?.close();
   }, []);
+  // The event also comes after the dialog has been removed, when `onClose` would act on whatever replaced it.
   return (
-    <dialog ref={ref} aria-label={title} onClose={onClose}>
+    <dialog ref={ref} aria-label={title} onClose={(event) => event.currentTarget.isConnected && onClose()}>
       <h2>{title}</h2>
       {children}
     </dialog>
