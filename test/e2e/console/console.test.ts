@@ -246,6 +246,7 @@ describe.skipIf(!hasBrowser)('the console', () => {
     await seesOnReload(/config was rejected[\s\S]*rulez/, part('Needs attention'));
     await seesOnReload(/cannot be reached.*ECONNREFUSED/, part('Needs attention'));
     await seesOnReload(/refund\s+crm\s+user-b\s+6 of 6/, part('Failing tools'));
+    await seesOnReload(/"crm" answers, but 6 of its last/, part('Needs attention'));
     const failing = await part('Failing tools').boundingBox();
     expect(failing.y + failing.height).toBeLessThan(800);
 

@@ -1,3 +1,4 @@
+import { useEffect } from 'preact/hooks';
 import { Loaded } from '../../shared/components/loaded.tsx';
 import { Page, Section } from '../../shared/components/page.tsx';
 import { count } from '../../shared/format.ts';
@@ -16,6 +17,9 @@ export function OverviewPage() {
   const troubles = useApi('GET /troubles', {}, { pollMs: POLL_MS });
   const [servers, traffic] = [useServers(), useTraffic()];
   const rows = rowsOf(servers.data?.servers ?? [], traffic.data);
+  const troubled = rows.filter(({ health }) => health.problem);
+  // A server's first answer comes sooner than the next poll of the troubles.
+  useEffect(() => void (troubled.length > 0 && troubles.reload()), [troubled.length]);
   const callsOf = ({ series }: Row) => series?.total.calls ?? 0;
   const lead = (
     <>
@@ -32,7 +36,7 @@ export function OverviewPage() {
       <Loaded of={troubles}>
         {(data) => (
           <>
-            <Troubles troubles={data.troubles} />
+            <Troubles reported={data.troubles} troubled={troubled} />
             <FailingTools />
             {servers.data && rows.length === 0 ? (
               <NoServers />

@@ -3,6 +3,7 @@ import { Section } from '../../shared/components/page.tsx';
 import { Paged } from '../../shared/components/paged.tsx';
 import { Badge, Status } from '../../shared/components/status.tsx';
 import { href } from '../../shared/location.ts';
+import type { Row } from '../servers/server-table.tsx';
 
 const TITLES: Record<Trouble['kind'], string> = {
   store_unavailable: 'The store is unavailable',
@@ -15,7 +16,16 @@ const TITLES: Record<Trouble['kind'], string> = {
   pins_pending: 'A review is waiting',
 };
 
-export function Troubles({ troubles }: { troubles: Trouble[] }) {
+/** What the gateway reports, and the servers that only their traffic shows to be failing. Errors come first. */
+export function Troubles({ reported, troubled }: { reported: Trouble[]; troubled: Row[] }) {
+  const isReported = (name: string) =>
+    reported.some(({ kind, server }) => kind === 'server_failing' && server === name);
+  const more = troubled.flatMap(({ server: { name }, health }): Trouble[] =>
+    isReported(name)
+      ? []
+      : [{ kind: 'server_failing', severity: 'error', server: name, message: health.problem ?? '' }],
+  );
+  const troubles = [...reported, ...more].sort((a, b) => a.severity.localeCompare(b.severity));
   if (troubles.length === 0) return null;
   return (
     <Section title="Needs attention" actions={<Badge tone="plain">{troubles.length}</Badge>}>

@@ -36,7 +36,7 @@ export function useServers() {
 export const failuresIn = ({ total }: Series) => total.errors + total.toolErrors;
 
 /** One verdict from every replica's, and from recent calls. A server that only some replicas reach is in trouble. */
-export function healthOf({ health, problem, checking, replicas }: Server, series?: Series): Health {
+export function healthOf({ name, health, problem, checking, replicas }: Server, series?: Series): Health {
   const troubled = replicas.filter((each) => each.health === 'failing' || each.health === 'down');
   const worst = troubled.find((each) => each.health === 'down') ?? troubled[0];
   const isUpSomewhere = replicas.some((each) => each.health === 'up');
@@ -47,7 +47,7 @@ export function healthOf({ health, problem, checking, replicas }: Server, series
   }
   if (problem) return { ...STATES.failing, problem };
   if (series && failuresIn(series) >= Math.max(ENOUGH_FAILURES, series.total.calls / 2)) {
-    const problem = `It answers, but ${failuresIn(series)} of its last ${series.total.calls} calls failed.`;
+    const problem = `The server "${name}" answers, but ${failuresIn(series)} of its last ${series.total.calls} calls failed.`;
     return { tone: 'warn', label: 'Calls fail', problem };
   }
   if (isUpSomewhere) return STATES.up;
