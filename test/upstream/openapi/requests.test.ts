@@ -144,6 +144,7 @@ describe('where requests go', () => {
     ];
     expect(await pathWith(root, settings)).toBe('/orders/x?key=k');
     expect(await pathWith(root, settings, [{ url: 'https://api.example/v1/beta' }])).toBe('/orders/beta/x?key=k');
+    expect(await pathWith([{ url: 'http://api.example/v1' }], settings, root)).toBe('/orders/x?key=k');
     for (const url of ['https://files.example/v1', 'https://proxy.example/payroll'])
       expect(await pathWith(root, settings, [{ url }])).toContain('outside');
   });

@@ -40,7 +40,11 @@ export class BasePaths {
     const urls = this.urlsOf(servers);
     if (urls.length === 0 || (declared.length === 0 && locations.serviceUrl)) return pathOf(service);
     for (const url of urls) {
-      const root = [service, ...declared].find((each) => isOn(url, each) && isUnder(url, each));
+      // The document's servers only stand for `url`, so their schemes do not matter.
+      const isRoot = (each: URL) =>
+        (isOn(url, each) || (each !== service && url.host === each.host && !!locations.serviceUrl)) &&
+        isUnder(url, each);
+      const root = [service, ...declared].find(isRoot);
       if (root) return pathOf(service) + pathOf(url).slice(pathOf(root).length);
       if (!locations.serviceUrl && isOn(url, service)) return pathOf(url);
     }
