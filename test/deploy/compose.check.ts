@@ -187,6 +187,8 @@ describe('its services, as plain processes', () => {
 
     await startReplica('gateway-1');
     await replicas['gateway-2'].kill('SIGKILL');
+    // Until the proxy has seen its idle connections close, it may send on one, and only a GET can then be sent again.
+    for (const _ of Object.keys(replicas)) expect((await send(`${origin}/readyz`, { ca })).status).toBe(200);
     for (let call = 0; call < 4; call++) expect((await search()).text).toContain('through Portico');
   });
 });
