@@ -275,6 +275,7 @@ describe.skipIf(!hasBrowser)('the console', () => {
     await expect.poll(() => field('Caller').inputValue()).toBe('user-b');
     await follow('Changes and sign-ins');
     await sees(/server\.changed/);
+    await looksRight('events');
   });
 
   test('shows usage by tool as a chart, and gives it as CSV', async () => {

@@ -1,11 +1,14 @@
 import { Status, type Tone } from '../../shared/components/status.tsx';
 import type { Column } from '../../shared/components/table.tsx';
-import { date, duration, NONE } from '../../shared/format.ts';
+import { date, duration, json, NONE } from '../../shared/format.ts';
 import { href, usePlace } from '../../shared/location.ts';
 import type { Reply } from '../../shared/routes.ts';
 
 export type Call = Reply<'GET /calls'>['calls'][number];
 export type Event = Reply<'GET /events'>['events'][number];
+
+const SHOWN_ELSEWHERE = ['level', 'type', 'schema', 'time', 'event', 'server'];
+const MAX_INLINE_LENGTH = 100;
 
 export const OUTCOMES: Record<string, [Tone, string]> = {
   ok: ['good', 'Succeeded'],
@@ -46,7 +49,7 @@ export const CALL_COLUMNS: Column<Call>[] = [
       </>
     ),
   },
-  { title: 'Server', cell: ({ server }) => <FilterLink by="server" value={server} /> },
+  { title: 'Server', class: 'whole', cell: ({ server }) => <FilterLink by="server" value={server} /> },
   {
     title: 'Caller',
     cell: ({ email, subject, host }) => (
@@ -71,17 +74,27 @@ export const EVENT_COLUMNS: Column<Event>[] = [
       </>
     ),
   },
-  { title: 'Server', cell: ({ server }) => <FilterLink by="server" value={server} /> },
-  {
-    title: 'Details',
-    cell: ({ type: _type, schema: _schema, time: _time, event: _event, server: _server, ...rest }) => (
-      <div class="links">
-        {Object.entries(rest).map(([field, value]) => (
-          <span key={field}>
-            <span class="muted">{field}</span> <bdi>{typeof value === 'string' ? value : JSON.stringify(value)}</bdi>
-          </span>
-        ))}
-      </div>
-    ),
-  },
+  { title: 'Server', class: 'whole', cell: ({ server }) => <FilterLink by="server" value={server} /> },
+  { title: 'Details', cell: (event) => <Details event={event} /> },
 ];
+
+function Details({ event }: { event: Event }) {
+  const fields = Object.entries(event).filter(([field]) => !SHOWN_ELSEWHERE.includes(field));
+  return (
+    <div class="links">
+      {fields.map(([field, value]) => {
+        const text = typeof value === 'string' ? value : JSON.stringify(value);
+        return text.length > MAX_INLINE_LENGTH ? (
+          <details key={field}>
+            <summary class="muted">{field}</summary>
+            <pre>{json(value)}</pre>
+          </details>
+        ) : (
+          <span key={field}>
+            <span class="muted">{field}</span> <bdi>{text}</bdi>
+          </span>
+        );
+      })}
+    </div>
+  );
+}
