@@ -405,7 +405,7 @@ describe.skipIf(!hasBrowser)('the console', () => {
 
   test('says when the gateway is gone, keeps what it showed, and recovers', async () => {
     await follow('Servers');
-    await sees('wiki');
+    await sees('wiki', part('All servers'));
     await gateway.kill('SIGKILL');
     await ui.returnToTab();
     await sees(/does not answer\. This is as of[\s\S]*wiki/);
