@@ -63,7 +63,8 @@ export class Host {
       headers: { authorization, accept, 'content-type': 'application/json', ...this.#session },
       body: method && JSON.stringify({ jsonrpc: '2.0', id, method, params }),
     };
-    const { headers, body } = this.isModern ? modern : legacy;
+    const { headers: all, body } = this.isModern ? modern : legacy;
+    const headers = Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
     const request = http.request(this.url, { method: method ? 'POST' : 'GET', headers, agent: this.#agent });
     const [response] = await once(request.on('error', () => {}).end(body), 'response');
     if (response.statusCode >= 300) throw new Error(`${method ?? 'GET'}: ${response.resume().statusCode}`);

@@ -30,6 +30,6 @@ test('a key that was stored in format 1 is still accepted, as the same caller', 
 test('changes to a server of the file that were stored in format 1 still apply', async () => {
   const { row, inFile } = sample.serverChanges;
   const { table } = await tableWith('wiki', row);
-  const served = new FileChanges(table, log).apply('wiki', server.parse(inFile));
+  const served = new FileChanges(table, log, () => undefined).apply('wiki', server.parse(inFile));
   expect(served).toMatchObject({ headers: { 'x-api-key': 'new' }, exclude: ['wipe'] });
 });

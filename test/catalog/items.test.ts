@@ -3,7 +3,7 @@ import { ItemPool } from '../../src/catalog/items.ts';
 import { Json } from '../../src/json/json.ts';
 import { versionOf } from '../../src/policy/pins/versions.ts';
 
-const [wiki, crm] = [{ id: 'wiki' }, { id: 'crm' }];
+const [wiki, crm] = ['wiki', 'crm'].map((id) => ({ id, entry: {} }));
 const page = (...names) => Json.read(Buffer.from(JSON.stringify(names.map((name) => ({ name })))));
 
 test('a server that sends the same bytes gets the same items, even after another list', () => {
