@@ -20,7 +20,7 @@ export class StateError extends Error {}
 export const SERVE_FIRST = 'Start "portico serve" first, and run this in the same folder or with the same --config.';
 
 /** What Portico puts in the folder, and what a volume may come with. */
-const OWN_FILE = /^(secret|public-url|homes|\.gitignore|history\.db|state\.mdb|serve\.mdb|lost\+found|\.DS_Store)/;
+const OWN_FILE = /^(secret|public-url|homes|\.gitignore|history\.db|(state|serve|open)\.mdb|lost\+found|\.DS_Store)/;
 
 /** Makes the folder, private and ignored by git. */
 export function prepareStateDir(folder: string): void {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadKeys } from '../../src/state/state-dir.ts';
 import { describeStore } from '../../src/state/store/describe.ts';
@@ -92,6 +93,28 @@ test('one serve is admitted, and after kill -9 the next one opens every acknowle
   const table = await state.table('t', { sealed: true });
   for (const key of acknowledged) expect([await state.vault.get(key), table.get(key)]).toEqual([key.repeat(500), key]);
   expect(await state.leases.holder('process')).toBeUndefined();
+});
+
+test('opening the records while another process writes to them undoes none of its writes', async () => {
+  const folder = temporaryFolder();
+  const script = join(import.meta.dirname, 'record-writer.js');
+  const writer = spawn(process.execPath, [script, folder], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const closed = once(writer, 'close');
+  onTestFinished(() => writer.kill('SIGKILL'));
+  const acknowledged = [];
+  createInterface(writer.stdout).on('line', (key) => acknowledged.push(key));
+  await expect.poll(() => acknowledged.length).toBeGreaterThan(0);
+  for (let opened = 0; opened < 1500; opened++) {
+    await new Records(folder, 1).close();
+    // Without a pause, each opening would follow a commit, and never meet one.
+    await sleep(opened % 3);
+  }
+  writer.kill('SIGKILL');
+  expect(await closed).toEqual([null, 'SIGKILL']);
+
+  const records = new Records(folder, 1);
+  onTestFinished(() => records.close());
+  expect(acknowledged.filter((key) => !records.get(key))).toEqual([]);
 });
 
 test('a full store refuses new expiring records, loses none, and has room once they expire', async () => {

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import { unavailable } from '../../../protocol/errors.ts';
+import { OpenLock } from './open-lock.ts';
 
 const FILE = 'state.mdb';
 const PRIVATE = { permissionsMode: 0o600 };
@@ -18,6 +19,7 @@ export interface StoredRecord {
 
 /** Records with lifetimes, in LMDB, which several processes may have open. Change them only inside `transaction`. */
 export class Records {
+  private readonly lock: OpenLock;
   private readonly root: RootDatabase;
   private readonly records: Database<StoredRecord, Buffer>;
   /** Keyed by expiry time and then by the record's key, so that the next to expire comes first. */
@@ -31,15 +33,23 @@ export class Records {
     readonly folder: string,
     private readonly maxExpiring: number,
   ) {
-    // Every write is a transaction already, and the batch of a turn would leave a failed commit's rejection unhandled.
-    this.root = open({ path: join(folder, FILE), eventTurnBatching: false, ...PRIVATE });
-    this.records = this.root.openDB({ name: 'records', encoding: 'json', keyEncoding: 'binary' });
-    this.expiries = this.root.openDB({ name: 'expiries', encoding: 'json', keyEncoding: 'binary' });
+    this.lock = new OpenLock(folder);
+    [this.root, this.records, this.expiries] = this.lock.opening(() => {
+      // Every write is a transaction already, and the batch of a turn would leave a failed commit's rejection unhandled.
+      const root = open({ path: join(folder, FILE), eventTurnBatching: false, ...PRIVATE });
+      const encodings = { encoding: 'json', keyEncoding: 'binary' } as const;
+      return [
+        root,
+        root.openDB<StoredRecord, Buffer>({ name: 'records', ...encodings }),
+        root.openDB<true, Buffer>({ name: 'expiries', ...encodings }),
+      ] as const;
+    });
   }
 
   /** Changes survive a crash once it resolves, and with `flush` a power cut. If `work` throws, none are made. */
   async transaction<R>(work: () => R, flush = false): Promise<R> {
-    const result = await this.root.childTransaction(work).catch(async (error) => {
+    const commit = this.lock.committing(() => this.root.childTransaction(work));
+    const result = await commit.catch(async (error) => {
       // The cause of a failed commit is a second promise, which would end the process if it were left unhandled.
       await error.commitError;
       throw error;
@@ -99,8 +109,9 @@ export class Records {
     }
   }
 
-  close(): Promise<void> {
-    return this.root.close();
+  async close(): Promise<void> {
+    await this.lock.close();
+    await this.root.close();
   }
 
   private isFull(): boolean {
